@@ -1,0 +1,1 @@
+"""Everything that touches the world. No module here is public."""

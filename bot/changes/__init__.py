@@ -1,0 +1,1 @@
+"""A fix's way from proposal through approval to a verified result."""

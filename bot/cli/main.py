@@ -1,0 +1,135 @@
+"""The scalewhy command. The heavy clients are imported only by the paths that use them."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.cli.text import printable, report_text, scan_text
+from bot.commands import questions
+from bot.commands.as_json import report_json, scan_json
+from bot.commands.targets import check_namespace, parse_target
+from bot.errors import BadInput, Problem
+from bot.settings import load_environment, load_settings
+from bot.sources.files.source import FileSource
+from playbooks.model.report import Report, Verdict
+from playbooks.model.world import World
+
+app = typer.Typer(help="Why isn't this shrinking?", add_completion=False, pretty_exceptions_enable=False)
+
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: all of them.")]
+Saved = Annotated[list[str] | None, typer.Option("--from", metavar="PATH", help="A saved file, a folder, or -.")]
+Now = Annotated[str | None, typer.Option(metavar="TIME", help="The time to judge by, such as 2026-12-14T07:46:44Z.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Cluster = Annotated[str | None, typer.Option(metavar="NAME", help="A cluster from the settings.")]
+Context = Annotated[str | None, typer.Option(metavar="NAME", help="A kubeconfig context.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE", envvar="SCALEWHY_CONFIG", help="The settings file.")]
+FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdict.")]
+
+
+@app.command()
+def why(
+    target: Annotated[list[str], typer.Argument(metavar="TARGET", help="NAME, hpa/NAME, deploy/NAME, sts/NAME, ...")],
+    namespace: Namespace = None,
+    saved: Saved = None,
+    now: Now = None,
+    as_json: AsJson = False,
+    cluster: Cluster = None,
+    context: Context = None,
+    config: Config = None,
+    fail_on: FailOn = None,
+) -> None:
+    """Explain what holds one HPA, workload or ScaledObject."""
+    asked = parse_target(target, namespace)
+    world, home = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
+    report = questions.why(world, asked, home)
+    typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
+    _exit([report], fail_on)
+
+
+@app.command()
+def scan(
+    namespace: Namespace = None,
+    saved: Saved = None,
+    now: Now = None,
+    as_json: AsJson = False,
+    cluster: Cluster = None,
+    context: Context = None,
+    config: Config = None,
+    fail_on: FailOn = None,
+) -> None:
+    """Give a verdict on every HPA."""
+    scope = check_namespace(namespace)
+    world, _ = _open(config, cluster, context, saved, scope, now, is_scan=True)
+    reports, gaps = questions.scan(world, scope)
+    typer.echo(scan_json(reports, gaps) if as_json else scan_text(reports, gaps, _footer(world)))
+    _exit(reports, fail_on)
+
+
+@app.command()
+def serve(config: Config = None) -> None:
+    """Run the Slack bot."""
+    settings, environment = load_settings(config), load_environment()
+    from bot.slack.server import run
+
+    run(settings, environment)
+
+
+def _open(
+    config: Path | None,
+    cluster: str | None,
+    context: str | None,
+    saved: list[str] | None,
+    namespace: str,
+    now: str | None,
+    *,
+    is_scan: bool,
+) -> tuple[World, str]:
+    """The World to ask, and the namespace that kubectl would assume."""
+    settings, time = load_settings(config).cluster(cluster), _time(now)
+    if saved:
+        source = FileSource(saved, namespace or "default")
+        return World(
+            settings.name, time or source.saved_at or datetime.now(UTC), source, settings.controller
+        ), "default"
+    from bot.sources.cluster.connection import Cluster
+
+    live = Cluster(settings.model_copy(update={"context": context}) if context else settings)
+    return live.world_for_scan(namespace, time) if is_scan else live.world(time), live.api.default_namespace
+
+
+def _time(written: str | None) -> datetime | None:
+    if written is None:
+        return None
+    try:
+        time = datetime.fromisoformat(written.strip().upper().removesuffix(" UTC"))
+    except ValueError:
+        time = None
+    if time is None or not 2000 <= time.year < 3000:
+        raise BadInput(f"--now: {written[:40]!r} is not a time such as 2026-12-14T07:46:44Z.")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _footer(world: World) -> str:
+    return (
+        f"{'Saved files' if world.is_partial else f'Cluster {world.cluster}'}, as of {world.now:%Y-%m-%d %H:%M:%S} UTC."
+    )
+
+
+def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:
+    if any(report.verdict in (fail_on or ()) for report in reports):
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    try:
+        status = app(sys.argv[1:] or ["--help"], prog_name="scalewhy", standalone_mode=False)
+    except Problem as problem:
+        typer.echo(f"scalewhy: {printable(str(problem))}", err=True)
+        status = problem.exit_status
+    except typer.TyperException as error:
+        typer.echo(f"scalewhy: {printable(error.format_message())} See scalewhy --help.", err=True)
+        status = BadInput.exit_status
+    sys.exit(status)

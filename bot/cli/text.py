@@ -1,0 +1,59 @@
+"""Reports as terminal text."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+import typer
+
+from bot.commands import prose
+from playbooks.model.report import Finding, Report, Verdict
+from playbooks.model.world import Unread
+
+_COLOURS = {Verdict.HELD: "red", Verdict.WAITING: "yellow", Verdict.FINE: "green", Verdict.UNKNOWN: "magenta"}
+
+
+def printable(text: str) -> str:
+    """Text from a cluster must not steer the terminal."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else "?" for char in text)
+
+
+def report_text(report: Report, footer: str) -> str:
+    parts = [typer.style(_wrap(report.headline), fg=_COLOURS[report.verdict], bold=True)]
+    table = [f"  {printable(row)}" for row in prose.metric_table(report)]
+    parts.append("\n".join(filter(None, [*table, _wrap(prose.basis(report), "  ")])))
+    parts += [_paragraph(finding) for finding in prose.told(report)]
+    for number, fix in enumerate(report.fixes, 1):
+        lines = [typer.style(_wrap(f"Fix {number}: {fix.summary} → {fix.effect.text}"), bold=True)]
+        lines += [_wrap(text, "  ") for text in (f"Risk: {fix.risk}", fix.reverted_by) if text]
+        parts.append("\n".join([*lines, *map(_command, prose.commands_for(fix))]))
+    parts += [_wrap(f"Note: {note.summary}") for note in report.notes]
+    parts.append(typer.style("\n".join(_wrap(line) for line in (*prose.gaps(report.unread), footer)), dim=True))
+    return "\n\n".join(filter(None, parts))
+
+
+def scan_text(reports: Sequence[Report], gaps: Sequence[Unread], footer: str) -> str:
+    rows = [
+        typer.style(f"{report.verdict:8}", fg=_COLOURS[report.verdict]) + _wrap(report.headline, " " * 8).lstrip()
+        for report in reports
+    ]
+    missed = dict.fromkeys([*gaps, *(unread for report in reports for unread in report.unread if unread.is_failure)])
+    closing = "\n".join(_wrap(line) for line in (*prose.gaps(list(missed)), footer))
+    parts = typer.style(prose.tally(reports), bold=True), "\n".join(rows), typer.style(closing, dim=True)
+    return "\n\n".join(filter(None, parts))
+
+
+def _paragraph(finding: Finding) -> str:
+    return "\n".join(
+        [_wrap(finding.summary), *(_wrap(each) for each in finding.advice), *map(_command, finding.commands)]
+    )
+
+
+def _command(command: str) -> str:
+    return f"  $ {printable(command)}"  # never wrapped, so that it can be pasted
+
+
+def _wrap(text: str, indent: str = "") -> str:
+    width = min(110, shutil.get_terminal_size((110, 0)).columns)
+    wrapper = textwrap.TextWrapper(width, indent, indent, break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(printable(text))

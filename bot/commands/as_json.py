@@ -1,0 +1,74 @@
+"""Reports in their public JSON form. Keys may be added here, never renamed or removed."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from bot.commands.prose import commands_for
+from playbooks.model.fix import Fix
+from playbooks.model.report import Finding, Report
+from playbooks.model.steps import describe
+from playbooks.model.world import Unread
+
+VERSION = 1
+
+
+def report_json(report: Report) -> str:
+    return _dump(_report(report))
+
+
+def scan_json(reports: Sequence[Report], gaps: Sequence[Unread]) -> str:
+    return _dump({"version": VERSION, "reports": [*map(_report, reports)], "unread": [*map(_unread, gaps)]})
+
+
+def _report(report: Report) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "cluster": report.target.cluster,
+        "target": str(report.target),
+        "verdict": report.verdict,
+        "summary": report.headline,
+        "ends_at": report.ends_at,
+        "findings": [*map(_finding, report.findings)],
+        "notes": [*map(_finding, report.notes)],
+        "metrics": [*map(asdict, report.metrics)],
+        "forecast": {"replicas": report.forecast_replicas, "final_replicas": report.settles_at},
+        "unread": [*map(_unread, report.unread)],
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "code": finding.code,
+        "subject": str(finding.subject),
+        "summary": finding.summary,
+        "facts": finding.facts,
+        "fixes": [*map(_fix, finding.fixes)],
+        "advice": finding.advice,
+        "commands": finding.commands,
+    }
+
+
+def _fix(fix: Fix) -> dict[str, Any]:
+    return {
+        "kind": fix.kind,
+        "summary": fix.summary,
+        "effect": fix.effect.text,
+        "risk": fix.risk,
+        "reverted_by": fix.reverted_by or None,
+        "change": [line for step in fix.steps for line in describe(step)],
+        "commands": commands_for(fix),
+    }
+
+
+def _unread(unread: Unread) -> dict[str, str]:
+    return {"source": unread.source, "reason": unread.reason, "lacks": unread.lacks}
+
+
+def _dump(value: object) -> str:
+    def timestamp(time: datetime) -> str:
+        return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    return json.dumps(value, indent=2, default=timestamp)

@@ -1,0 +1,84 @@
+"""The parts of an answer that read the same in Slack and in the terminal."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from playbooks import wording
+from playbooks.model.fix import Fix
+from playbooks.model.report import Finding, MetricLine, Report, Verdict
+from playbooks.model.steps import DeletePod, Patch
+from playbooks.model.world import Unread
+
+_FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.autoscaling": "HPAs"}
+
+
+def metric_table(report: Report) -> list[str]:
+    rows = [
+        (line.metric, line.reading, line.arithmetic, "← decides" if line.decides else "") for line in report.metrics
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def basis(report: Report) -> str:
+    """Which pods the figures rest on, and whether they were measured."""
+    sentences = []
+    if counted := next((line for line in report.metrics if line.pods), None):
+        sentences.append(_census(counted))
+    if estimated := [line.metric for line in report.metrics if line.is_estimate and line.replicas is not None]:
+        sentences.append(f"Estimated from the HPA's status: {wording.names(estimated)}.")
+    return " ".join(sentences)
+
+
+def told(report: Report) -> list[Finding]:
+    """The findings worth a paragraph. For a healthy target the first sentence and the table say it all."""
+    is_plain = report.verdict is Verdict.FINE and bool(report.metrics)
+    return [finding for finding in report.findings if not is_plain or finding.fixes]
+
+
+def gaps(unread: Sequence[Unread]) -> list[str]:
+    by_reason = defaultdict(list)
+    for each in unread:
+        by_reason[each.reason].append(each)
+    lines = []
+    for reason, group in by_reason.items():
+        sources = wording.names([_familiar(each.source) for each in group], 8)
+        lacks = "; ".join(dict.fromkeys(each.lacks for each in group))
+        lines.append(f"Not read: {sources} ({reason}). So this lacks {lacks}.")
+    return lines
+
+
+def tally(reports: Sequence[Report]) -> str:
+    if not reports:
+        return "There are no HPAs or ScaledObjects here."
+    counts = Counter(report.verdict for report in reports)
+    return f"{wording.plural(len(reports), 'autoscaler')}: {', '.join(f'{n} {v}' for v, n in counts.items())}."
+
+
+def commands_for(fix: Fix) -> list[str]:
+    """The same change by hand."""
+    pods = [step.ref for step in fix.steps if isinstance(step, DeletePod)]
+    commands = [wording.kubectl("delete", pods[0], *(f"pod/{pod.name}" for pod in pods[1:]))] if pods else []
+    return commands + [_patch_command(step) for step in fix.steps if isinstance(step, Patch)]
+
+
+def _patch_command(patch: Patch) -> str:
+    if patch.subresource == "scale":
+        change = patch.changes[0]
+        return wording.kubectl("scale", patch.ref, f"--current-replicas={change.before}", f"--replicas={change.after}")
+    operations = json.dumps(patch.operations, separators=(",", ":"), default=str)
+    return wording.kubectl("patch", patch.ref, "--type=json", "-p", operations)
+
+
+def _census(line: MetricLine) -> str:
+    counted = line.pods["counted"]
+    left_out = {"unready": "unready", "unmeasured": "without metrics", "ignored": "terminating or failed"}
+    others = [f"{len(line.pods[group])} {label}" for group, label in left_out.items() if line.pods[group]]
+    if not others:
+        return f"Counted: {wording.plural(len(counted), 'pod')}, none left out."
+    return f"Counted for {line.metric}: {wording.plural(len(counted), 'pod')}. Besides those: {wording.names(others)}."
+
+
+def _familiar(source: str) -> str:
+    return _FAMILIAR.get(source) or (source if " " in source or "/" in source else source.partition(".")[0])

@@ -1,0 +1,102 @@
+"""From a typed target to the one object that it means."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+
+from bot.commands.targets import ASKABLE, Target
+from bot.errors import BadInput, Unreachable
+from playbooks import wording
+from playbooks.model import kinds
+from playbooks.model.hpa import Hpa
+from playbooks.model.keda import ScaledObject
+from playbooks.model.kinds import Kind, Ref
+from playbooks.model.meta import Resource
+from playbooks.model.world import Gap, Unread, World
+
+_BY_BARE_NAME = (kinds.HPA, kinds.SCALED_OBJECT, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.ROLLOUT)
+
+
+@dataclass
+class _Search:
+    found: dict[Ref, Ref] = field(default_factory=dict)  # each object, and the workload that it leads to
+    gaps: list[Unread] = field(default_factory=list)
+
+
+def resolve(world: World, target: Target, home_namespace: str = "default") -> Ref:
+    exact = _search(world, target, target.name)
+    is_confined = not exact.found and not target.namespace and any(gap.gap is Gap.DENIED for gap in exact.gaps)
+    if is_confined and (at_home := _search(world, replace(target, namespace=home_namespace), target.name)).found:
+        exact = at_home  # someone who may read one namespace only means that one
+    if exact.found:
+        return _the_one(target, exact.found)
+    _raise_if_down(exact.gaps)
+
+    everything = _search(world, target, "")
+    if implied := {ref: workload for ref, workload in everything.found.items() if _matches(target, ref)}:
+        return _the_one(target, implied)
+    if exact.gaps:
+        hint = "" if target.namespace else "; or name a namespace with -n"
+        raise Unreachable(f"Can't look for {target}: {exact.gaps[0].reason}{hint}.")
+    raise BadInput(_unknown(world, target))
+
+
+def _search(world: World, target: Target, name: str) -> _Search:
+    search = _Search()
+    own = [kind for kind in ASKABLE if kind.name == target.kind]
+    searched: list[Kind] = own if name and target.kind else list(dict.fromkeys([*_BY_BARE_NAME, *own]))
+    for kind in searched:
+        listed = world.source.list(kind, target.namespace, name=name)
+        if not isinstance(listed, Unread):
+            for resource in listed:
+                search.found.update(link for link in _links(world, resource) if not name or link[0].kind == kind.name)
+        elif listed.gap is not Gap.NOT_SAVED:
+            search.gaps.append(listed)
+    return search
+
+
+def _links(world: World, resource: Resource) -> Iterator[tuple[Ref, Ref]]:
+    """The object, and those that it names: an HPA tells of a workload or ScaledObject that wasn't saved."""
+    ref = world.ref(resource)
+    if not isinstance(resource, Hpa | ScaledObject):
+        yield ref, ref
+        return
+    scaled = resource.spec.scale_target_ref if isinstance(resource, Hpa) else resource.workload
+    workload = Ref(ref.cluster, scaled.kind, ref.namespace, scaled.name)
+    yield ref, workload
+    yield workload, workload
+    if isinstance(resource, Hpa) and resource.scaled_object_name:
+        yield Ref(ref.cluster, kinds.SCALED_OBJECT.name, ref.namespace, resource.scaled_object_name), workload
+
+
+def _matches(target: Target, ref: Ref) -> bool:
+    is_kind = not target.kind or target.kind.lower() in (ref.kind.lower(), f"{ref.kind.lower()}s")
+    return is_kind and ref.name == target.name
+
+
+def _the_one(target: Target, found: dict[Ref, Ref]) -> Ref:
+    namespaces = sorted({ref.namespace for ref in found})
+    if len(namespaces) > 1:
+        raise BadInput(f"{target} exists in several namespaces: {wording.names(namespaces, 20)}. Pick one with -n.")
+    if len(set(found.values())) > 1:
+        choices = [f"{ref.short_kind}/{ref.name}" for ref in found]
+        raise BadInput(f"{target} could mean {' or '.join(choices)}, which are different workloads. Pick one.")
+    return next(iter(found))
+
+
+def _raise_if_down(gaps: list[Unread]) -> None:
+    if down := next((gap for gap in gaps if gap.gap is Gap.UNREACHABLE), None):
+        raise Unreachable(f"Can't read the cluster: {down.reason}.")
+
+
+def _unknown(world: World, target: Target) -> str:
+    known = _search(world, replace(target, namespace=""), "").found or _search(world, target, "").found
+    names = sorted({ref.name for ref in known})
+    near = [*get_close_matches(target.name, names, cutoff=0.6), *(name for name in names if target.name in name)]
+    first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
+    suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
+    where = "these files" if world.is_partial else f"cluster {world.cluster}"
+    scope = f"namespace {target.namespace} of " if target.namespace else ""
+    what = target if target.kind else f"HPA, workload or ScaledObject named {target}"
+    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in suggestions[:3]]
+    return f"No {what} in {scope}{where}." + (f" Did you mean {' or '.join(spelled)}?" if spelled else "")

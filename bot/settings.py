@@ -1,0 +1,180 @@
+"""The settings file and the environment, checked at start-up."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot import yaml_errors
+from bot.errors import BadInput
+from playbooks.model.durations import parse_duration
+from playbooks.model.hpa import HpaDefaults
+
+
+def _duration(written: object) -> timedelta:
+    return parse_duration(f"{written}s" if str(written).isdecimal() else str(written).replace(" ", ""))
+
+
+def _slack_id(prefixes: str, example: str) -> BeforeValidator:
+    def check(written: object) -> str:
+        text = str(written).strip()
+        if len(text) < 2 or text[0] not in prefixes or not text.isalnum() or text != text.upper():
+            raise ValueError(f"expected a Slack id such as {example}, not a name")
+        return text
+
+    return BeforeValidator(check)
+
+
+Duration = Annotated[timedelta, BeforeValidator(_duration)]
+Approver = Annotated[str, _slack_id("UWS", "U012ABCDEF or S034GHIJKL")]
+Channel = Annotated[str, _slack_id("CGD", "C056MNOPQR")]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_keys_are_unset(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+
+
+class ApprovalRule(_Section):
+    """An empty list puts no limit on the scope."""
+
+    approvers: list[Approver] = []
+    clusters: list[str] = []
+    namespaces: list[str] = []
+    groups: list[str] = []
+    kinds: list[str] = []
+
+
+class Approvals(_Section):
+    approvers: list[Approver] = []
+    rules: list[ApprovalRule] = []
+    second_person: Literal["irreversible", "always", "never"] = "irreversible"
+    expire_after: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=1))] = timedelta(minutes=15)
+
+    @property
+    def is_read_only(self) -> bool:
+        return not self.approvers and not any(rule.approvers for rule in self.rules)
+
+
+class ControllerFlags(_Section):
+    tolerance: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    downscale_window: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(minutes=5)
+
+
+class ClusterSettings(_Section):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,62}$")] = "default"
+    context: str | None = None
+    eks: str | None = None
+    region: str | None = None
+    role_arn: str | None = None
+    channels: list[Channel] = []
+    hpa_defaults: ControllerFlags = ControllerFlags()
+
+    @property
+    def controller(self) -> HpaDefaults:
+        return HpaDefaults(self.hpa_defaults.tolerance, int(self.hpa_defaults.downscale_window.total_seconds()))
+
+    @field_validator("eks")
+    @classmethod
+    def _eks_is_refused(cls, _: str) -> str:
+        # Ignoring it would send this cluster's writes to whatever the kubeconfig points at.
+        raise ValueError("not supported yet; name a kubeconfig context instead")
+
+
+class Digest(_Section):
+    channel: Channel | None = None
+    cron: str | None = None
+    timezone: str | None = None
+
+
+class Settings(_Section):
+    approvals: Approvals = Approvals()
+    clusters: list[ClusterSettings] = [ClusterSettings()]
+    digests: list[Digest] = []
+
+    @field_validator("clusters")
+    @classmethod
+    def _names_differ(cls, clusters: list[ClusterSettings]) -> list[ClusterSettings]:
+        if len({cluster.name for cluster in clusters}) < len(clusters):
+            raise ValueError("two clusters have the same name")
+        return clusters or [ClusterSettings()]
+
+    def cluster(self, name: str | None, channel: str = "") -> ClusterSettings:
+        """The named cluster, else the one bound to the channel, else the first."""
+        if name is None:
+            return next((each for each in self.clusters if channel in each.channels), self.clusters[0])
+        found = next((each for each in self.clusters if each.name == name), None)
+        if found is None:
+            raise BadInput(f"No cluster named {name!r}. Configured: {', '.join(each.name for each in self.clusters)}.")
+        return found
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True)
+
+    slack_bot_token: SecretStr
+    slack_app_token: SecretStr | None = None
+    slack_signing_secret: SecretStr | None = None
+    scalewhy_redis_url: SecretStr = SecretStr("redis://localhost:6379/0")
+    scalewhy_listen: str | None = None
+    scalewhy_slack_api_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = "https://slack.com/api/"
+
+    @field_validator("scalewhy_listen")
+    @classmethod
+    def _is_host_and_port(cls, address: str | None) -> str | None:
+        if address is not None:
+            host, colon, port = address.rpartition(":")
+            if not colon or not port.isdecimal() or int(port) > 65535:
+                raise ValueError("expected HOST:PORT")
+            return f"{host or '*'}:{port}"
+        return None
+
+
+def load_settings(path: Path | None) -> Settings:
+    if path is None:
+        return Settings()
+    try:
+        return Settings.model_validate(yaml.safe_load(path.read_bytes()) or {})
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except ValidationError as error:
+        raise BadInput(f"{path}: {'; '.join(map(_complaint, error.errors()))}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise BadInput(f"{path}: {yaml_errors.describe(error)}") from None
+
+
+def load_environment() -> Environment:
+    try:
+        environment = Environment()  # type: ignore[call-arg]
+    except ValidationError as error:
+        raise BadInput("; ".join(_complaint(each, upper=True) for each in error.errors())) from None
+    if not environment.slack_app_token and not environment.slack_signing_secret:
+        raise BadInput("Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.")
+    return environment
+
+
+def _complaint(error: ErrorDetails, upper: bool = False) -> str:
+    """Names the key but never the value, which may be a secret."""
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).removeprefix(".")
+    plain = {"extra_forbidden": "unknown key", "missing": "not set", "model_type": "expected keys and values"}
+    reason = plain.get(error["type"], error["msg"].removeprefix("Value error, "))
+    return f"{key.upper() if upper else key}: {reason}" if key else reason

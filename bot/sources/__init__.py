@@ -1,0 +1,1 @@
+"""Where a World's facts come from."""

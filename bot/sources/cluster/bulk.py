@@ -1,0 +1,52 @@
+"""One list a kind for a scan, so that calls grow with pages and not with objects."""
+
+from collections.abc import Sequence
+
+from bot.sources.cluster.live import LiveSource
+from bot.sources.index import Index
+from playbooks.model import kinds
+from playbooks.model.cluster import Event
+from playbooks.model.kinds import Kind
+from playbooks.model.meta import ObjectName, Resource
+from playbooks.model.metrics import Metric
+from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.workloads import Workload
+from playbooks.model.world import Gap, Unread
+
+
+class BulkSource:
+    is_partial = False
+
+    def __init__(self, live: LiveSource, namespace: str) -> None:
+        self._live = live
+        self._namespace = namespace
+        self._indexes: dict[Kind, Index | Unread] = {}
+        self._custom: dict[tuple[str, ...], Workload | Unread | None] = {}
+
+    def list(
+        self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
+    ) -> Sequence[Resource] | Unread:
+        index = self._index(kind)
+        return index if isinstance(index, Unread) else index.find(namespace, selector, name)
+
+    def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
+        if kind := kinds.known_kind(target.kind, target.api_version or "v1"):
+            found = self.list(kind, namespace, name=target.name)
+            return found if isinstance(found, Unread) else next((w for w in found if isinstance(w, Workload)), None)
+        key = namespace, target.api_version, target.kind, target.name
+        if key not in self._custom:  # scale subresources can't be listed
+            self._custom[key] = self._live.workload(namespace, target)
+        return self._custom[key]
+
+    def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
+        index = self._index(kinds.EVENT)
+        return index if isinstance(index, Unread) else index.events_about(namespace, kind, name)
+
+    def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Unread:
+        return Unread(f"metric {metric.label}", "a scan takes it from the HPA's status", Gap.SKIPPED)
+
+    def _index(self, kind: Kind) -> Index | Unread:
+        if kind not in self._indexes:
+            found = self._live.list(kind, self._namespace)
+            self._indexes[kind] = found if isinstance(found, Unread) else Index(found)
+        return self._indexes[kind]

@@ -1,0 +1,167 @@
+"""Targeted reads for one question."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Generic, TypeVar, cast
+
+import msgspec
+
+from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
+from bot.sources.cluster.paths import discover, path_of, preferred_version
+from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload, quantity_hook
+from playbooks.model import kinds
+from playbooks.model.cluster import Event
+from playbooks.model.kinds import Kind
+from playbooks.model.meta import ObjectName, Resource
+from playbooks.model.metrics import Metric, MetricValue
+from playbooks.model.pods import Pod
+from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.workloads import Workload
+from playbooks.model.world import Gap, Unread
+
+T = TypeVar("T")
+PAGE_SIZE = 500
+_OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT)  # a cluster without their definitions has none
+
+
+class _ListMeta(msgspec.Struct):
+    next_page: str = msgspec.field(default="", name="continue")
+
+
+class _Page(msgspec.Struct, Generic[T]):
+    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
+    items: list[T] | None = None
+
+
+class LiveSource:
+    is_partial = False
+
+    def __init__(self, api: KubernetesApi, page_size: int = PAGE_SIZE) -> None:
+        self._api = api
+        self._page_size = page_size
+        self._outage: Unread | None = None
+
+    def list(
+        self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
+    ) -> Sequence[Resource] | Unread:
+        query = {"labelSelector": str(selector), "fieldSelector": _fields({"metadata.name": name} if name else {})}
+        return self._list(kind, namespace, query)
+
+    def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
+        query = {"fieldSelector": _fields({"involvedObject.kind": kind, "involvedObject.name": name})}
+        return cast(Sequence[Event] | Unread, self._list(kinds.EVENT, namespace, query))
+
+    def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
+        kind = self._read(target.kind, "discover", "", lambda: discover(self._api, target.kind, target.api_version))
+        if not isinstance(kind, Kind):
+            return kind
+        found = self._get(kind, namespace, target.name)
+        if kind in kinds.WORKLOAD_KINDS:
+            if not isinstance(found, dict):
+                return found
+            return self._read(kind.resource, "get", namespace, lambda: cast(Workload, decode(kind, found)))
+        scale = self._get(kind, namespace, target.name, "scale")
+        if not isinstance(scale, dict):
+            return scale
+        # The Scale is enough for the replay; the object itself only adds its owners.
+        document = found if isinstance(found, dict) else scale | {"kind": kind.name, "apiVersion": kind.api_version}
+        return self._read(kind.resource, "get", namespace, lambda: decode_custom_workload(document, scale))
+
+    def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
+        def read() -> list[MetricValue]:
+            path, query = self._metric_request(namespace, metric, pods)
+            return [convert(item, MetricValue) for item in self._items(path, query, Document)]
+
+        found = self._read(metric.api_group, "list" if metric.type == "External" else "get", namespace, read)
+        return replace(found, source=f"metric {metric.label}") if isinstance(found, Unread) else found
+
+    def _metric_request(self, namespace: str, metric: Metric, pods: Selector) -> tuple[str, dict[str, str]]:
+        def served(plural: str, *rest: str) -> str:
+            return path_of(Kind("", preferred_version(self._api, metric.api_group), plural, ""), namespace, *rest)
+
+        if metric.type == "External":
+            return served(metric.name.lower()), {"labelSelector": str(metric.selector)}
+        query = {"metricLabelSelector": str(metric.selector)}
+        about = metric.described
+        if about is None:
+            return served("pods", "*", metric.name), query | {"labelSelector": str(pods)}
+        if about.kind == "Namespace":
+            return served("metrics", metric.name), query
+        kind = discover(self._api, about.kind, about.api_version)
+        if kind is None:
+            raise ApiError(404, f"the cluster has no kind {about.kind} in {about.api_version or 'v1'}")
+        return served(kind.resource, about.name, metric.name), query
+
+    def _list(self, kind: Kind, namespace: str, query: dict[str, str]) -> Sequence[Resource] | Unread:
+        def read() -> list[Resource]:
+            path, paged = path_of(kind, namespace), query | {"limit": str(self._page_size)}
+            if kind is kinds.POD:  # the bulk of any cluster: straight from bytes into the few fields in use
+                return [*self._items(path, paged, Pod)]
+            try:
+                return [decode(kind, item) for item in self._items(path, paged, Document)]
+            except ApiError as error:
+                if error.status == 404 and kind in _OPTIONAL:
+                    return []
+                raise
+
+        found = self._read(kind.resource, "list", namespace if kind.is_namespaced else "", read)
+        # Authorization comes first, so a denial doesn't show that the kind exists.
+        is_denied = isinstance(found, Unread) and found.gap is Gap.DENIED
+        return [] if is_denied and kind in _OPTIONAL and self._lacks_group(kind.group) else found
+
+    def _lacks_group(self, group: str) -> bool:
+        try:
+            preferred_version(self._api, group)
+        except (ApiError, NoAnswer) as error:
+            return isinstance(error, ApiError) and error.status == 404
+        return False
+
+    def _items(self, path: str, query: dict[str, str], item_type: type[T]) -> Iterator[T]:
+        query = {key: value for key, value in query.items() if value}
+        page_type = cast(Any, _Page)[item_type]
+        while True:
+            page = msgspec.json.decode(self._api.call("GET", path, query), type=page_type, dec_hook=quantity_hook)
+            yield from page.items or ()
+            if not page.metadata.next_page:
+                return
+            query = query | {"continue": page.metadata.next_page}
+
+    def _get(self, kind: Kind, namespace: str, name: str, *subresource: str) -> Document | Unread | None:
+        def read() -> Document | None:
+            try:
+                return cast(Document, json.loads(self._api.call("GET", path_of(kind, namespace, name, *subresource))))
+            except ApiError as error:
+                if error.status == 404:
+                    return None
+                raise
+
+        return self._read("/".join([kind.resource, *subresource]), "get", namespace, read)
+
+    def _read(self, resource: str, verb: str, namespace: str, read: Callable[[], T]) -> T | Unread:
+        if self._outage:
+            return replace(self._outage, source=resource)  # one timeout a question is enough
+        try:
+            return read()
+        except NoAnswer as error:
+            unread = Unread(resource, str(error), Gap.UNREACHABLE)
+            # A slow metrics adapter says nothing about the API server.
+            self._outage = unread if error.is_down or "metrics.k8s.io" not in resource else None
+            return unread
+        except ApiError as error:
+            return self._refusal(error, resource, verb, namespace)
+        except MALFORMED as error:
+            return Unread(resource, f"{self._api.address} gave an answer that can't be read: {error}", Gap.UNREACHABLE)
+
+    def _refusal(self, error: ApiError, resource: str, verb: str, namespace: str) -> Unread:
+        if error.status == 401:
+            return Unread(resource, f"{self._api.address} rejects the credentials", Gap.UNREACHABLE)
+        if error.status == 403:
+            scope = f"in namespace {namespace}" if namespace else "across the cluster"
+            return Unread(resource, f"denied: needs the permission to {verb} {resource} {scope}", Gap.DENIED)
+        return Unread(resource, str(error), Gap.UNREACHABLE if error.status == 429 else Gap.FAILED)
+
+
+def _fields(wanted: dict[str, str]) -> str:
+    escapes = str.maketrans({"\\": "\\\\", ",": "\\,", "=": "\\="})
+    return ",".join(f"{key}={value.translate(escapes)}" for key, value in wanted.items())

@@ -1,0 +1,81 @@
+"""The only code that writes to a cluster, and the look that tells afterwards whether a write happened."""
+
+import json
+from typing import Any
+
+from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
+from bot.sources.cluster.paths import discover, path_of
+from playbooks.model import kinds
+from playbooks.model.kinds import Kind
+from playbooks.model.steps import DeletePod, Patch, Step, value_at
+
+
+class WriteRefused(Exception):
+    """Nothing was written, for certain."""
+
+
+class WriteInDoubt(Exception):
+    """Only the object's state can tell whether it was written."""
+
+
+def send(api: KubernetesApi, step: Step) -> None:
+    try:
+        kind = _kind(api, step)
+    except (ApiError, NoAnswer) as error:
+        raise WriteRefused(str(error)) from None
+    try:
+        if isinstance(step, DeletePod):
+            # No grace period is given, so the delete is never forced.
+            api.call("DELETE", _path(kind, step), body={"preconditions": {"uid": step.uid}})
+        else:
+            operations = [{"op": "test", "path": "/metadata/uid", "value": step.uid}, *step.operations]
+            api.call("PATCH", _path(kind, step), {"fieldManager": "scalewhy"}, operations, "json-patch+json")
+    except NoAnswer as error:
+        raise WriteInDoubt(str(error)) from None
+    except ApiError as error:
+        if error.status >= 500:
+            raise WriteInDoubt(str(error)) from None
+        if not (error.status == 404 and isinstance(step, DeletePod)):
+            raise WriteRefused(_explain(error, kind, step)) from None
+
+
+def took_effect(api: KubernetesApi, step: Step) -> bool | None:
+    """None where the object can't be read, or holds neither the old values nor the new."""
+    try:
+        found: Any = json.loads(api.call("GET", _path(_kind(api, step), step)))
+    except (ApiError, NoAnswer) as error:
+        is_gone = isinstance(error, ApiError) and error.status == 404
+        return True if is_gone and isinstance(step, DeletePod) else None
+    is_same_object = found["metadata"]["uid"] == step.uid
+    if isinstance(step, DeletePod):
+        return not is_same_object or "deletionTimestamp" in found["metadata"]
+    if not is_same_object:
+        return None
+    if step.subresource == "scale":
+        found["spec"].setdefault("replicas", 0)
+    if all(change.shows_in(found) for change in step.changes):
+        return True
+    return False if all(value_at(found, change.path) == change.before for change in step.changes) else None
+
+
+def _kind(api: KubernetesApi, step: Step) -> Kind:
+    kind = kinds.POD if isinstance(step, DeletePod) else discover(api, step.ref.kind, step.api_version)
+    if kind is None:
+        raise ApiError(404, f"the cluster no longer has the kind {step.ref.kind}")
+    return kind
+
+
+def _path(kind: Kind, step: Step) -> str:
+    subresource = [step.subresource] if isinstance(step, Patch) and step.subresource else []
+    return path_of(kind, step.ref.namespace, step.ref.name, *subresource)
+
+
+def _explain(error: ApiError, kind: Kind, step: Step) -> str:
+    if error.status == 403 and " cannot " in str(error):
+        verb = "delete" if isinstance(step, DeletePod) else "patch"
+        resource = "/".join(filter(None, [kind.resource, step.subresource if isinstance(step, Patch) else ""]))
+        return f"denied: needs the permission to {verb} {resource} in namespace {step.ref.namespace}"
+    # A failed JSON patch test comes back as a bare 422.
+    if error.status == 409 or (error.status == 422 and "rejected our request" in str(error)):
+        return f"{step.ref} changed just before the write"
+    return str(error)

@@ -1,0 +1,94 @@
+"""From API documents to typed facts, for the live source and saved files alike."""
+
+from typing import Any, TypeVar
+
+import msgspec
+
+from bot.sources.old_hpas import as_v2
+from playbooks.model import kinds
+from playbooks.model.cluster import ApiService, Event, Node
+from playbooks.model.hpa import Hpa
+from playbooks.model.keda import ScaledObject
+from playbooks.model.kinds import Kind
+from playbooks.model.meta import Resource
+from playbooks.model.pods import Pod, PodMetrics
+from playbooks.model.quantity import Quantity
+from playbooks.model.selector import Selector
+from playbooks.model.steps import value_at
+from playbooks.model.workloads import Workload
+
+T = TypeVar("T")
+Document = dict[str, Any]
+
+_TYPES: dict[Kind, type[Resource]] = {
+    kinds.HPA: Hpa,
+    kinds.SCALED_OBJECT: ScaledObject,
+    kinds.POD: Pod,
+    kinds.POD_METRICS: PodMetrics,
+    kinds.EVENT: Event,
+    kinds.NODE: Node,
+    kinds.API_SERVICE: ApiService,
+    **dict.fromkeys(kinds.WORKLOAD_KINDS, Workload),
+}
+_CPU_AT_80 = {
+    "type": "Resource",
+    "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}},
+}
+# What a document of the wrong shape raises on its way through here.
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
+
+
+def quantity_hook(_: type, written: object) -> Quantity:
+    return Quantity(written)
+
+
+def convert(document: object, into: type[T]) -> T:
+    return msgspec.convert(_without_nulls(document), into, dec_hook=quantity_hook)
+
+
+def decode(kind: Kind, document: Document) -> Resource:
+    document = _without_nulls(document) | {"kind": kind.name}
+    spec = document.get("spec", {})
+    if kind is kinds.HPA:
+        document = as_v2(document)
+        spec = document["spec"] | {"metrics": document["spec"].get("metrics") or [_CPU_AT_80]}
+    if kind is kinds.REPLICATION_CONTROLLER and "selector" in spec:
+        spec = spec | {"selector": {"matchLabels": spec["selector"]}}
+    if kind is kinds.ROLLOUT and (in_force := value_at(document, ("status", "selector"))):
+        # The HPA goes by this one, which under blue-green names the active version only.
+        spec = spec | {"selector": msgspec.to_builtins(Selector.parse(in_force))}
+    if kind is kinds.EVENT and "regarding" in document:  # events.k8s.io spells it differently
+        document |= {"involvedObject": document["regarding"], "message": document.get("note", "")}
+        document |= {
+            "count": document.get("deprecatedCount", 1),
+            "lastTimestamp": document.get("deprecatedLastTimestamp"),
+        }
+    document |= {"apiVersion": kind.api_version, "spec": spec, "writtenSpec": spec}
+    return msgspec.convert(document, _TYPES[kind], dec_hook=quantity_hook)
+
+
+def decode_custom_workload(document: Document, scale: Document | None) -> Workload:
+    """A custom resource may hold anything, so without its Scale only the usual paths are tried."""
+    source = scale or document
+    selector = next(filter(None, (value_at(source, ("status", key)) for key in ("selector", "labelSelector"))), None)
+    if isinstance(selector, str):
+        selector = msgspec.to_builtins(Selector.parse(selector))
+    elif not scale and value_at(document, ("spec", "selector", "matchLabels")):
+        selector = document["spec"]["selector"]
+
+    def count(section: str) -> int | None:
+        found = value_at(source, (section, "replicas"))
+        return found if isinstance(found, int) else 0 if scale else None
+
+    shaped = {key: document[key] for key in ("kind", "apiVersion", "metadata")}
+    shaped["spec"] = {"replicas": count("spec"), "selector": selector}
+    if (running := count("status")) is not None:
+        shaped["status"] = {"replicas": running, "updatedReplicas": running}
+    return convert(shaped, Workload)
+
+
+def _without_nulls(value: Any) -> Any:
+    """Go writes null for many empty things, and to the API null means unset."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

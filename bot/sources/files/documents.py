@@ -1,0 +1,64 @@
+"""The YAML and JSON documents in the files, folders and pipes that someone names."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import yaml
+
+from bot import yaml_errors
+from bot.errors import BadInput
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_HOW_TO_SAVE = "save objects with: kubectl get hpa,deploy,sts,rs,pods -n NAMESPACE -o yaml"
+
+
+def read_documents(paths: Iterable[str]) -> Iterator[tuple[str, object]]:
+    """Each document, with the name of its file."""
+    for name in paths:
+        path = Path(name).expanduser()
+        try:
+            if name == "-":
+                yield from _named("standard input", sys.stdin.buffer.read())
+            elif path.is_dir():
+                yield from _in_folder(path)
+            else:
+                yield from _named(name, path.read_bytes())
+        except OSError as error:
+            raise BadInput(f"{error.filename or name}: {error.strerror}") from None
+
+
+def _in_folder(folder: Path) -> Iterator[tuple[str, object]]:
+    for path in sorted(folder.rglob("*")):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if is_hidden or not path.is_file() or path.suffix in (".log", ".md"):
+            continue
+        data = path.read_bytes()
+        # Whatever its name, a file that looks like API output must parse; notes and pictures are passed over.
+        if path.suffix.lower() in _SUFFIXES or b"apiVersion" in data.replace(b"\0", b""):
+            yield from _named(str(path), data)
+
+
+def _named(name: str, data: bytes) -> Iterator[tuple[str, object]]:
+    if name.endswith(".log"):
+        return
+    try:
+        text = data.decode(json.detect_encoding(data))
+        is_json = text.lstrip().startswith(("{", "[")) and not text.lstrip().startswith("{{")
+        documents = list(_json_stream(text) if is_json else yaml.load_all(text, yaml.CSafeLoader))
+    except json.JSONDecodeError as error:
+        raise BadInput(f"{name}: line {error.lineno}: {error.msg.removesuffix(' at')}") from None
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise BadInput(f"{name}: {yaml_errors.describe(error)}") from None
+    if any(isinstance(document, str) for document in documents):
+        raise BadInput(f"{name} is plain text, not YAML or JSON; {_HOW_TO_SAVE}")
+    yield from ((name, document) for document in documents)
+
+
+def _json_stream(text: str) -> Iterator[object]:
+    """Several kubectl calls into one file give one value after another."""
+    decoder, position = json.JSONDecoder(), 0
+    while (position := next((at for at in range(position, len(text)) if not text[at].isspace()), -1)) >= 0:
+        document, position = decoder.raw_decode(text, position)
+        yield document

@@ -1,0 +1,137 @@
+"""Saved files behind a World. They are a partial view: what wasn't saved is unread, not absent."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from bot.errors import BadInput
+from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
+from bot.sources.files.documents import read_documents
+from bot.sources.index import Index
+from playbooks.model import kinds
+from playbooks.model.cluster import Event
+from playbooks.model.hpa import Hpa
+from playbooks.model.kinds import Kind
+from playbooks.model.meta import ObjectName, Resource
+from playbooks.model.metrics import Metric, MetricValue
+from playbooks.model.pods import PodMetrics
+from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.workloads import Workload
+from playbooks.model.world import Gap, Unread
+
+
+class FileSource:
+    is_partial = True
+
+    def __init__(self, paths: Iterable[str], default_namespace: str) -> None:
+        self._default_namespace = default_namespace
+        self._saved: dict[Kind, list[Resource]] = defaultdict(list)
+        self._custom: dict[tuple[str, str, str], Document] = {}
+        self._values: dict[str, MetricValue] = {}
+        for name, document in read_documents(paths):
+            item: Document = {}
+            try:
+                for item in _items(document):
+                    self._add(item)
+            except (*MALFORMED, RecursionError) as error:
+                metadata = item.get("metadata")
+                what = f"{item.get('kind', '')} {metadata.get('name', '') if isinstance(metadata, dict) else ''}"
+                reason = error if isinstance(error, ValueError) else "not in the shape that the API gives it"
+                raise BadInput(f"{name}: {what.strip() or 'a document'}: {reason}") from None
+        self._indexes = {kind: Index(resources) for kind, resources in self._saved.items()}
+
+    @property
+    def saved_at(self) -> datetime | None:
+        """Metrics are sampled as they are saved, which dates the files."""
+        samples = self._saved.get(kinds.POD_METRICS, ())
+        times = [each.timestamp for each in samples if isinstance(each, PodMetrics)]
+        return max(filter(None, [*times, *(value.timestamp for value in self._values.values())]), default=None)
+
+    def list(
+        self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
+    ) -> Sequence[Resource] | Unread:
+        index = self._indexes.get(kind)
+        if index is None or not index.find(namespace, name=name):
+            return _not_saved(f"{kind.short}/{name}" if name else kind.resource)
+        # Samples are matched to pods by name, since saved ones may lack labels.
+        return index.find(namespace, EVERYTHING if kind is kinds.POD_METRICS else selector, name)
+
+    def workload(self, namespace: str, target: ObjectName) -> Workload | Unread:
+        if kind := kinds.known_kind(target.kind, target.api_version):
+            found = self.list(kind, namespace, name=target.name)
+            return found[0] if not isinstance(found, Unread) and isinstance(found[0], Workload) else _lacking(target)
+        document = self._custom.get((target.kind, namespace, target.name))
+        scale = self._custom.get(("Scale", namespace, target.name))
+        if document is None and scale is None:
+            return _lacking(target)
+        try:
+            names = {"kind": target.kind, "apiVersion": target.api_version}
+            return decode_custom_workload((document or scale or {}) | names, scale)
+        except MALFORMED as error:
+            raise BadInput(f"{target.kind} {target.name}: {error}") from None
+
+    def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
+        index = self._indexes.get(kinds.EVENT)
+        return index.events_about(namespace, kind, name) if index else _not_saved(kinds.EVENT.resource)
+
+    def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
+        values = [value for value in self._values.values() if _is_value_of(value, namespace, metric)]
+        if values and metric.type == "External" and self._is_claimed_twice(namespace, metric, values):
+            return Unread(f"metric {metric.label}", "the saved values don't say which HPA they are for", Gap.NOT_SAVED)
+        return values or _not_saved(f"metric {metric.label}")
+
+    def _is_claimed_twice(self, namespace: str, metric: Metric, values: Sequence[MetricValue]) -> bool:
+        """External values carry no namespace, and often no labels: KEDA calls many metrics s0-prometheus."""
+        hpas = (hpa for hpa in self._saved.get(kinds.HPA, ()) if isinstance(hpa, Hpa))
+        return any(
+            (hpa.namespace, other.selector) != (namespace, metric.selector)
+            and any(_is_value_of(value, hpa.namespace, other) for value in values)
+            for hpa in hpas
+            for other in hpa.metrics
+        )
+
+    def _add(self, item: Document) -> None:
+        name, version = item.get("kind", ""), item.get("apiVersion", "")
+        if name in ("MetricValue", "ExternalMetricValue"):
+            value = convert(item, MetricValue)
+            self._values[repr((value.name, value.described_object, value.metric_labels))] = value
+            return
+        metadata = item.get("metadata")
+        if not isinstance(name, str) or not isinstance(metadata, dict):
+            return
+        kind = kinds.EVENT if name == "Event" else kinds.known_kind(name, version)
+        if not metadata.get("namespace") and (kind is None or kind.is_namespaced):
+            item = item | {"metadata": metadata | {"namespace": self._default_namespace}}
+        if kind:
+            self._saved[kind].append(decode(kind, item))
+        elif name != "Secret":
+            self._custom[name, str(item["metadata"]["namespace"]), str(metadata.get("name"))] = item
+
+
+def _items(document: object) -> Iterator[Document]:
+    """The objects in a document. Items of a typed list have no kind of their own."""
+    if isinstance(document, list):
+        yield from (item for each in document for item in _items(each))
+    elif isinstance(document, dict) and str(document.get("kind", "")).endswith("List"):
+        implied = {"kind": document["kind"].removesuffix("List"), "apiVersion": document.get("apiVersion", "")}
+        yield from _items([implied | item for item in document.get("items") or ()])
+    elif isinstance(document, dict):
+        yield document
+
+
+def _is_value_of(value: MetricValue, namespace: str, metric: Metric) -> bool:
+    about = value.described_object
+    if value.name.lower() != metric.name.lower() or (metric.type == "External") == bool(about.name):
+        return False
+    if metric.type == "External":
+        return not value.metric_labels or metric.selector.matches(metric.selector.match_labels | value.metric_labels)
+    wanted = metric.described or ObjectName(about.name, "Pod")
+    return about.namespace in ("", namespace) and about.name == wanted.name and about.kind in ("", wanted.kind)
+
+
+def _lacking(target: ObjectName) -> Unread:
+    return _not_saved(f"{target.kind} {target.name}")
+
+
+def _not_saved(source: str) -> Unread:
+    return Unread(source, "not in these files", Gap.NOT_SAVED)

@@ -1,0 +1,48 @@
+"""Objects of one kind in memory, found by namespace, name or labels."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from playbooks.model.cluster import Event
+from playbooks.model.meta import Resource
+from playbooks.model.selector import EVERYTHING, Selector
+
+
+class Index:
+    def __init__(self, resources: Iterable[Resource]) -> None:
+        self._by_name = {(resource.namespace, resource.name): resource for resource in resources}
+        self._by_namespace: dict[str, list[Resource]] = defaultdict(list)
+        for key in sorted(self._by_name):
+            self._by_namespace[key[0]].append(self._by_name[key])
+
+    def find(self, namespace: str, selector: Selector = EVERYTHING, name: str = "") -> Sequence[Resource]:
+        if not namespace:
+            candidates = [resource for group in self._by_namespace.values() for resource in group]
+        elif name:
+            candidates = [found] if (found := self._by_name.get((namespace, name))) else []
+        else:
+            labelled = (self._by_label.get((namespace, *label), []) for label in selector.match_labels.items())
+            candidates = min(labelled, key=len, default=self._by_namespace.get(namespace, []))
+        if not name and selector == EVERYTHING:
+            return candidates
+        return [each for each in candidates if name in ("", each.name) and selector.matches(each.metadata.labels)]
+
+    def events_about(self, namespace: str, kind: str, name: str) -> Sequence[Event]:
+        return self._by_subject.get((namespace, kind, name), [])
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, str, str], list[Resource]]:
+        postings = defaultdict(list)
+        for resource in self.find(""):
+            for key, value in resource.metadata.labels.items():
+                postings[resource.namespace, key, value].append(resource)
+        return postings
+
+    @cached_property
+    def _by_subject(self) -> dict[tuple[str, str, str], list[Event]]:
+        events = defaultdict(list)
+        for event in self._by_name.values():
+            if isinstance(event, Event):
+                events[event.namespace, event.involved_object.kind, event.involved_object.name].append(event)
+        return events

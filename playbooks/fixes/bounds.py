@@ -1,0 +1,44 @@
+"""hpa.set-bounds"""
+
+from dataclasses import replace
+
+from playbooks.fixes.autoscaler import autoscaler_draft, pass_of, setting
+from playbooks.fixes.draft import Draft, Refused
+from playbooks.fixes.prediction import predict
+from playbooks.model.edits import SetBounds
+from playbooks.model.hpa import Hpa
+from playbooks.model.keda import ScaledObject
+from playbooks.model.steps import Change
+from playbooks.situation.situation import Situation
+
+
+def set_bounds(situation: Situation, edit: SetBounds) -> Draft:
+    before = pass_of(situation)
+    if not 1 <= edit.minimum <= edit.maximum:
+        raise Refused("the minimum must lie between 1 and the maximum")
+    after = replace(before, minimum=edit.minimum, maximum=edit.maximum)
+    if edit.maximum < before.current:
+        # The controller jumps to a bound without looking at a metric.
+        if before.failing or before.asked is None or any(gauge.reading is None for gauge in before.gauges):
+            raise Refused("a lower maximum would cut replicas while the load is unknown")
+        if before.asked > edit.maximum:
+            raise Refused(f"the load needs {before.asked} replicas, more than that maximum")
+    elif before.asked is not None and after.within_bounds(before.asked) >= before.current:
+        raise Refused("the metrics ask for the present count anyway")
+
+    keda = situation.scaled_object
+    keeps_maximum = edit.maximum == (keda.spec.max_replica_count if keda else before.maximum)
+
+    def changes(owner: Hpa | ScaledObject, suffix: str) -> list[Change]:
+        minimum = setting(owner, (f"min{suffix}",), edit.minimum)
+        return [minimum] if keeps_maximum else [minimum, setting(owner, (f"max{suffix}",), edit.maximum)]
+
+    return autoscaler_draft(
+        situation,
+        "hpa.set-bounds",
+        f"Lower the minimum to {edit.minimum}" if keeps_maximum else f"Set bounds to {edit.minimum}–{edit.maximum}",
+        predict(after),
+        "Fewer replicas stand ready for a sudden burst or a lost node.",
+        lambda hpa: changes(hpa, "Replicas"),
+        lambda scaled_object: changes(scaled_object, "ReplicaCount"),
+    )

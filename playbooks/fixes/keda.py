@@ -1,0 +1,75 @@
+"""keda.patch, for the settings that only KEDA has."""
+
+from dataclasses import replace
+
+from playbooks import wording
+from playbooks.fixes import triggers
+from playbooks.fixes.autoscaler import gauge_of, keda_draft, pass_of, scaled_object_of, setting
+from playbooks.fixes.draft import Draft, Refused
+from playbooks.fixes.prediction import MARGIN, predict
+from playbooks.model.edits import IdleCountAsMinimum, RemoveKedaMarks, SetActivation, SetCooldown
+from playbooks.model.fix import Effect, KedaResumed, ReplicasAtMost
+from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, ScaledObject
+from playbooks.model.steps import Change
+from playbooks.replay.readings import Total
+from playbooks.situation.situation import Situation
+
+
+def remove_marks(situation: Situation, edit: RemoveKedaMarks) -> Draft:
+    owner = scaled_object_of(situation)
+    marks = {PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, FORCE_ACTIVATION}.intersection(edit.annotations)
+    present = sorted(mark for mark in marks if owner.is_marked(mark))
+    if not present:
+        raise Refused(f"ScaledObject {owner.name} no longer has that annotation")
+    changes = [Change(("metadata", "annotations", mark), owner.metadata.annotations[mark], None) for mark in present]
+    lowest = owner.spec.min_replica_count if owner.idle_count is None else owner.idle_count
+    text = f"KEDA's triggers set the count again, between {lowest} and {owner.spec.max_replica_count}."
+    effect = Effect(text, KedaResumed(), MARGIN) if owner.is_frozen else Effect(text)
+    if present == [PAUSED_SCALE_IN] and (before := situation.next_pass) and before.current > before.minimum:
+        effect = predict(replace(before, brakes=replace(before.brakes, select="Max")))
+    summary = "Stop forcing activation" if present == [FORCE_ACTIVATION] else "Resume autoscaling"
+    risk = f"Someone set this on purpose: ask first. With idle triggers the count can fall to {lowest} at once."
+    return keda_draft(situation, summary, effect, risk, changes)
+
+
+def set_cooldown(situation: Situation, edit: SetCooldown) -> Draft:
+    owner = scaled_object_of(situation)
+    last_active = owner.status.last_active_time
+    if last_active is None or not owner.status.condition("Active").is_false:
+        raise Refused("no cooldown is running")
+    left = max(0, edit.seconds - int((situation.world.now - last_active).total_seconds()))
+    summary = f"Shorten the cooldown to {wording.span(edit.seconds)}"
+    risk = "Work that comes after a short gap waits for a cold start, and work still in a pod is cut off sooner."
+    changes = [setting(owner, ("cooldownPeriod",), edit.seconds)]
+    return keda_draft(situation, summary, _going_idle(owner, left), risk, changes)
+
+
+def set_activation(situation: Situation, edit: SetActivation) -> Draft:
+    owner = scaled_object_of(situation)
+    gauge = gauge_of(pass_of(situation), edit.metric)
+    if not isinstance(gauge.reading, Total) or gauge.reading.value > edit.threshold * 1000:
+        raise Refused(f"{gauge.metric.label} would still be above that threshold")
+    summary = f"Stay idle until it exceeds {edit.threshold}"
+    risk = f"Up to {edit.threshold} real items would wait, unprocessed, until more arrive."
+    changes = triggers.set_activation(owner, gauge.metric, edit.threshold)
+    return keda_draft(situation, summary, _going_idle(owner, owner.spec.cooldown_period), risk, changes)
+
+
+def idle_count_as_minimum(situation: Situation, _: IdleCountAsMinimum) -> Draft:
+    owner = scaled_object_of(situation)
+    idle = owner.spec.idle_replica_count
+    if not idle:
+        raise Refused("idleReplicaCount is no longer above zero")
+    before = situation.next_pass
+    effect = predict(replace(before, minimum=idle)) if before else Effect(f"The HPA may go down to {idle}.")
+    risk = f"Under light load it runs {wording.replicas(idle)}, not {owner.spec.min_replica_count}."
+    changes = [setting(owner, ("minReplicaCount",), idle), setting(owner, ("idleReplicaCount",), None)]
+    return keda_draft(situation, f"Make {idle} the minimum", effect, risk, changes)
+
+
+def _going_idle(owner: ScaledObject, cooldown_left: int) -> Effect:
+    if owner.idle_count is None or owner.has_trigger_error or owner.pauses:
+        raise Refused("KEDA would not go idle anyway")
+    seconds = cooldown_left + owner.spec.polling_interval
+    text = f"{wording.replicas(owner.idle_count)} within about {wording.span(seconds)}."
+    return Effect(text, ReplicasAtMost(owner.idle_count), seconds + MARGIN)

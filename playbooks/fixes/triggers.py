@@ -1,0 +1,73 @@
+"""Changes to an HPA's metric, spelled as changes to the KEDA trigger that generates it."""
+
+import re
+
+from playbooks.fixes.autoscaler import setting
+from playbooks.fixes.draft import Refused
+from playbooks.model.keda import ScaledObject
+from playbooks.model.metrics import Metric
+from playbooks.model.quantity import from_milli, to_decimal
+from playbooks.model.steps import Change
+
+# Each scaler has its own name for the target, and names the activation threshold after it.
+_TARGET_KEY = re.compile(
+    r"threshold|value|(queue|list)Length|lag(Threshold|Count)|messageCount|msgBacklogThreshold|queryValue"
+    r"|target(Metric|Query)?Value|targetQueueSize"
+)
+
+
+def retarget(scaled_object: ScaledObject, old: Metric, new: Metric) -> list[Change]:
+    index = _index(scaled_object, old)
+    changes = [_identity(scaled_object, index)]
+    if new.target_type != old.target_type:
+        changes.append(setting(scaled_object, ("triggers", index, "metricType"), new.target_type))
+    if new.container != old.container:
+        changes.append(setting(scaled_object, ("triggers", index, "metadata", "containerName"), new.container))
+    if new.target != old.target:
+        written = from_milli(new.target) if new.is_resource else to_decimal(new.target)
+        value = str(new.target) if new.target_type == "Utilization" else written
+        changes.append(
+            setting(scaled_object, ("triggers", index, "metadata", _target_key(scaled_object, index)), value)
+        )
+    return changes
+
+
+def remove(scaled_object: ScaledObject, metric: Metric) -> list[Change]:
+    if not metric.is_resource:
+        raise Refused("only cpu and memory triggers can be removed")
+    if len(scaled_object.spec.triggers) < 2:
+        raise Refused("it is the ScaledObject's last trigger")
+    return [setting(scaled_object, ("triggers", _index(scaled_object, metric)), None)]
+
+
+def set_activation(scaled_object: ScaledObject, metric: Metric, threshold: int) -> list[Change]:
+    index = _index(scaled_object, metric)
+    present = [key for key in scaled_object.spec.triggers[index].metadata if key.startswith("activation")]
+    if len(present) == 1:
+        key = present[0]
+    else:
+        target = _target_key(scaled_object, index)
+        is_rabbit = scaled_object.spec.triggers[index].type == "rabbitmq"  # also with its older queueLength key
+        key = "activationValue" if is_rabbit else f"activation{target[0].upper()}{target[1:]}"
+    change = setting(scaled_object, ("triggers", index, "metadata", key), str(threshold))
+    return [_identity(scaled_object, index), change]
+
+
+def _index(scaled_object: ScaledObject, metric: Metric) -> int:
+    index = scaled_object.trigger_index(metric)
+    if index is None or (scaled_object.spec.triggers[index].is_resource != metric.is_resource):
+        raise Refused(f"no single trigger of {scaled_object.name} generates {metric.label}")
+    return index
+
+
+def _identity(scaled_object: ScaledObject, index: int) -> Change:
+    """Voids the patch if the triggers were reordered, without copying metadata that may be secret."""
+    return setting(scaled_object, ("triggers", index, "type"), scaled_object.spec.triggers[index].type)
+
+
+def _target_key(scaled_object: ScaledObject, index: int) -> str:
+    trigger = scaled_object.spec.triggers[index]
+    keys = [key for key in trigger.metadata if _TARGET_KEY.fullmatch(key)]
+    if len(keys) != 1:
+        raise Refused(f"the {trigger.type} trigger has no threshold that scalewhy knows")
+    return keys[0]

@@ -1,0 +1,1 @@
+"""Typed facts about a cluster, and the reports and fixes made from them."""

@@ -1,0 +1,65 @@
+"""A fix is data: what it does, what should follow, and how to tell. These are stored."""
+
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from playbooks.model.edits import Edit
+from playbooks.model.kinds import Ref
+from playbooks.model.steps import Step
+
+FIX_KINDS = (
+    "hpa.set-bounds",
+    "hpa.set-target",
+    "hpa.remove-metric",
+    "hpa.set-behavior",
+    "keda.patch",
+    "workload.scale",
+    "workload.set-grace-period",
+    "pod.delete",
+)
+
+
+class ReplicasAtMost(Struct, frozen=True, tag="replicas-at-most", tag_field="goal"):
+    replicas: int
+
+
+class ReplicasAtLeast(Struct, frozen=True, tag="replicas-at-least", tag_field="goal"):
+    replicas: int
+
+
+class KedaResumed(Struct, frozen=True, tag="keda-resumed", tag_field="goal"):
+    pass
+
+
+Goal = ReplicasAtMost | ReplicasAtLeast | KedaResumed
+
+
+class FixRequest(Struct, frozen=True):
+    """All that is needed to build a fix again from fresh reads."""
+
+    target: Ref
+    edit: Edit
+
+
+class Effect(Struct, frozen=True):
+    text: str
+    done_when: Goal | None = None  # None: nothing will show now
+    within_seconds: int = 0
+
+
+class Fix(Struct, frozen=True):
+    kind: str
+    request: FixRequest
+    summary: str
+    effect: Effect
+    risk: str
+    steps: tuple[Step, ...]
+    is_reversible: bool = True
+    reverted_by: str = ""  # who will undo it, and where the same edit belongs
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str
+    is_advice: bool = False  # the change would help, but someone has to make it elsewhere

@@ -1,0 +1,101 @@
+"""KEDA's ScaledObject."""
+
+import re
+from typing import Any
+
+from msgspec import field
+
+from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status, Time
+from playbooks.model.metrics import Metric
+
+PAUSED = "autoscaling.keda.sh/paused"
+PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"
+PAUSED_SCALE_IN = "autoscaling.keda.sh/paused-scale-in"
+FORCE_ACTIVATION = "autoscaling.keda.sh/force-activation"
+DEFAULT_COOLDOWN = 300
+
+_FALSE = ("0", "f", "F", "false", "False", "FALSE")  # KEDA takes anything else, typos too, as true
+
+
+class Trigger(Fact):
+    type: str
+    metadata: dict[str, Any] = {}  # may hold connection strings: quote single keys only
+
+    @property
+    def is_resource(self) -> bool:
+        return self.type in ("cpu", "memory")
+
+
+class Fallback(Fact):
+    replicas: int = 0
+    behavior: str = "static"
+
+
+class ScaledObjectSpec(Fact):
+    scale_target_ref: ObjectName
+    triggers: tuple[Trigger, ...] = ()
+    min_replica_count: Count = 0
+    max_replica_count: Count = 100
+    idle_replica_count: Count | None = None
+    cooldown_period: Count = DEFAULT_COOLDOWN
+    initial_cooldown_period: Count = 0
+    polling_interval: Count = 30
+    fallback: Fallback | None = None
+
+
+class TriggerHealth(Fact):
+    number_of_failures: int = 0
+    status: str = ""
+
+
+class ScaledObjectStatus(Status):
+    last_active_time: Time | None = None
+    health: dict[str, TriggerHealth] = {}
+
+
+class ScaledObject(Editable, kw_only=True):
+    spec: ScaledObjectSpec
+    status: ScaledObjectStatus = field(default_factory=ScaledObjectStatus)
+    written_spec: dict[str, Any] = {}  # the spec as the API holds it, for exact patches
+
+    @property
+    def workload(self) -> ObjectName:
+        target = self.spec.scale_target_ref
+        return ObjectName(target.name, target.kind or "Deployment", target.api_version or "apps/v1")
+
+    @property
+    def idle_count(self) -> int | None:
+        """Where KEDA itself takes the count once no trigger is active; None if it leaves all to the HPA."""
+        if self.spec.idle_replica_count is not None:
+            return self.spec.idle_replica_count
+        return None if self.spec.min_replica_count else 0
+
+    @property
+    def pauses(self) -> list[str]:
+        return [key for key in (PAUSED_REPLICAS, PAUSED, PAUSED_SCALE_IN) if self.is_marked(key)]
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.is_marked(PAUSED_REPLICAS) or self.is_marked(PAUSED)
+
+    @property
+    def is_falling_back(self) -> bool:
+        return self.status.condition("Fallback").is_true
+
+    @property
+    def has_trigger_error(self) -> bool:
+        failing = any(health.status == "Failing" for health in self.status.health.values())
+        return failing or self.status.condition("Ready").reason in ("TriggerError", "PartialTriggerError")
+
+    def is_marked(self, annotation: str) -> bool:
+        value = self.metadata.annotations.get(annotation)
+        return value is not None and (annotation == PAUSED_REPLICAS or value not in _FALSE)
+
+    def trigger_index(self, metric: Metric) -> int | None:
+        """The trigger behind a metric of the generated HPA. External ones are named s<index>-..."""
+        if metric.is_resource:
+            wanted = (metric.name, metric.container)
+            described = [(each.type, each.metadata.get("containerName", "")) for each in self.spec.triggers]
+            return described.index(wanted) if wanted in described else None
+        match = re.match(r"s(\d{1,4})-", metric.name)
+        return int(match[1]) if match and int(match[1]) < len(self.spec.triggers) else None

@@ -1,0 +1,111 @@
+"""Pods, and the usage that the resource metrics API reports for them."""
+
+from datetime import timedelta
+
+from msgspec import field
+
+from playbooks.model.durations import parse_duration
+from playbooks.model.meta import Count, Fact, Resource, Status, Time
+from playbooks.model.quantity import Quantity
+
+
+class Resources(Fact):
+    requests: dict[str, Quantity] = {}
+
+
+class Container(Fact):
+    name: str
+    resources: Resources = field(default_factory=Resources)
+    restart_policy: str = ""
+
+    def request(self, resource: str) -> int | None:
+        quantity = self.resources.requests.get(resource)
+        return quantity.milli if quantity else None
+
+
+class PodSpec(Fact):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources = field(default_factory=Resources)
+    overhead: dict[str, Quantity] = {}
+    node_name: str = ""
+    termination_grace_period_seconds: Count | None = None
+
+    @property
+    def lasting_containers(self) -> tuple[Container, ...]:
+        """App containers and native sidecars."""
+        return (*self.containers, *(each for each in self.init_containers if each.restart_policy == "Always"))
+
+
+class Waiting(Fact):
+    reason: str = ""
+
+
+class ContainerState(Fact):
+    waiting: Waiting | None = None
+
+
+class ContainerStatus(Fact):
+    state: ContainerState = field(default_factory=ContainerState)
+
+
+class PodStatus(Status):
+    phase: str = ""
+    start_time: Time | None = None
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Resource, kw_only=True):
+    kind: str = "Pod"
+    spec: PodSpec = field(default_factory=PodSpec)
+    status: PodStatus = field(default_factory=PodStatus)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.status.phase == "Running" and self.status.condition("Ready").is_true
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_terminating(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def is_live(self) -> bool:
+        return not self.is_finished and not self.is_terminating
+
+    @property
+    def trouble(self) -> str:
+        """Why a pod isn't ready, in the word that kubectl would show."""
+        states = (each.state for each in (*self.status.init_container_statuses, *self.status.container_statuses))
+        waiting = next((state.waiting.reason for state in states if state.waiting), "")
+        scheduled = self.status.condition("PodScheduled")
+        phase = "not Ready" if self.status.phase in ("Running", "") else self.status.phase
+        return waiting or (scheduled.reason if scheduled.is_false else "") or phase
+
+
+class ContainerUsage(Fact):
+    name: str
+    usage: dict[str, Quantity] = {}
+
+
+class PodMetrics(Resource, kw_only=True):
+    kind: str = "PodMetrics"
+    timestamp: Time | None = None
+    window: str = "0s"
+    containers: tuple[ContainerUsage, ...] = ()
+
+    def __post_init__(self) -> None:
+        parse_duration(self.window)
+
+    @property
+    def window_length(self) -> timedelta:
+        return parse_duration(self.window)
+
+    def usage(self, resource: str, container: str = "") -> int | None:
+        """None unless every container that counts reports the resource."""
+        figures = [each.usage.get(resource) for each in self.containers if container in ("", each.name)]
+        return sum(figure.milli for figure in figures if figure) if figures and all(figures) else None

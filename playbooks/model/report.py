@@ -1,0 +1,76 @@
+"""The answer to one question."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import IntEnum, StrEnum, auto
+from typing import Any
+
+from playbooks.model.fix import Fix
+from playbooks.model.kinds import Ref
+from playbooks.model.world import Unread
+
+
+class Verdict(StrEnum):
+    HELD = auto()
+    WAITING = auto()
+    FINE = auto()
+    UNKNOWN = auto()
+
+
+class Role(IntEnum):
+    """What a finding does to its target, the most decisive first."""
+
+    HOLDS = auto()
+    UNCLEAR = auto()
+    WAITS = auto()
+    EXPLAINS = auto()
+    NOTE = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    subject: Ref
+    role: Role
+    headline: str  # the answer's first sentence, should this finding come first
+    summary: str
+    facts: dict[str, Any] = field(default_factory=dict)
+    fixes: tuple[Fix, ...] = ()
+    advice: tuple[str, ...] = ()  # what to do where no fix of ours applies
+    commands: tuple[str, ...] = ()
+    ends_at: datetime | None = None
+
+    def as_note(self) -> "Finding":
+        """It holds nothing now, so mending it would shrink nothing."""
+        return replace(self, role=Role.NOTE, fixes=(), ends_at=None)
+
+
+@dataclass(frozen=True)
+class MetricLine:
+    """One metric's share of the controller's arithmetic."""
+
+    metric: str
+    reading: str
+    arithmetic: str
+    replicas: int | None
+    decides: bool
+    is_estimate: bool
+    pods: dict[str, list[str]]  # counted, unready, unmeasured and ignored, where the pods were read
+
+
+@dataclass(frozen=True)
+class Report:
+    target: Ref
+    verdict: Verdict
+    headline: str
+    ends_at: datetime | None
+    findings: tuple[Finding, ...]
+    notes: tuple[Finding, ...]
+    metrics: tuple[MetricLine, ...]
+    forecast_replicas: int | None
+    settles_at: int | None
+    unread: tuple[Unread, ...]
+
+    @property
+    def fixes(self) -> list[Fix]:
+        return [fix for finding in self.findings for fix in finding.fixes]

@@ -1,0 +1,63 @@
+"""Label selectors, in their structured and their text form."""
+
+import re
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+_TERM = re.compile(r"(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([\w\s.,-]*)\))?")
+
+
+class Requirement(Struct, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        if self.operator in ("In", "NotIn"):
+            return (labels.get(self.key) in self.values) == (self.operator == "In")
+        return (self.key in labels) == (self.operator == "Exists")
+
+    def __str__(self) -> str:
+        if self.operator in ("In", "NotIn"):
+            return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
+        return self.key if self.operator == "Exists" else f"!{self.key}"
+
+
+class Selector(Struct, frozen=True, rename="camel"):
+    """An empty selector matches everything."""
+
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> "Selector":
+        labels: dict[str, str] = {}
+        expressions = []
+        for term in re.split(r",(?![^(]*\))", text):
+            match = _TERM.fullmatch(term.strip())
+            if not match:
+                raise ValueError(f"{text[:80]!r} is not a label selector")
+            negated, key, comparison, value, membership, members = match.groups()
+            if membership:
+                values = tuple(member.strip() for member in members.split(","))
+                expressions.append(Requirement(key, "In" if membership == "in" else "NotIn", values))
+            elif not comparison:
+                expressions.append(Requirement(key, "DoesNotExist" if negated else "Exists"))
+            elif comparison == "!=":
+                expressions.append(Requirement(key, "NotIn", (value,)))
+            else:
+                labels[key] = value
+        return cls(labels, tuple(expressions))
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return self.match_labels.items() <= labels.items() and all(
+            requirement.matches(labels) for requirement in self.match_expressions
+        )
+
+    def __str__(self) -> str:
+        terms = [f"{key}={value}" for key, value in sorted(self.match_labels.items())]
+        return ",".join([*terms, *map(str, self.match_expressions)])
+
+
+EVERYTHING = Selector()

@@ -1,0 +1,107 @@
+"""The closed set of writes that a fix can be made of. These are stored."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from playbooks.model.kinds import Ref
+from playbooks.model.meta import Path
+
+
+def value_at(document: Any, path: Path) -> Any:
+    try:
+        for key in path:
+            document = document[key]
+    except (LookupError, TypeError):
+        return None
+    return document
+
+
+class Change(Struct, frozen=True):
+    """None stands for a field that isn't set. Equal sides make a pure precondition."""
+
+    path: Path
+    before: Any
+    after: Any
+
+    @classmethod
+    def setting(cls, document: dict[str, Any], path: Path, value: Any) -> "Change":
+        """A JSON patch can't create parents, so the change starts at the first one missing."""
+        while value is not None and len(path) > 1 and value_at(document, path[:-1]) is None:
+            path, value = path[:-1], {path[-1]: value}
+        return cls(path, value_at(document, path), value)
+
+    def shows_in(self, document: Any) -> bool:
+        found = value_at(document, self.path)
+        # Removing a list item moves the next one into its place.
+        return bool(found != self.before) if self.after is None else _contains(found, self.after)
+
+
+class Patch(Struct, frozen=True, tag="patch", tag_field="step"):
+    ref: Ref
+    api_version: str
+    uid: str
+    changes: tuple[Change, ...]
+    subresource: str = ""
+
+    @property
+    def operations(self) -> list[dict[str, Any]]:
+        """A JSON patch that applies only while every `before` still holds."""
+        tests, writes = [], []
+        for change in self.changes:
+            pointer = "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in change.path)
+            # A Scale leaves a count of zero out.
+            before = None if self.subresource == "scale" and change.before == 0 else change.before
+            tests.append({"op": "test", "path": pointer, "value": before})
+            if change.after is None:
+                writes.append({"op": "remove", "path": pointer})
+            elif change.after != change.before:
+                writes.append({"op": "add" if before is None else "replace", "path": pointer, "value": change.after})
+        return tests + writes
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for change in self.changes for line in _differences(change.path, change.before, change.after)]
+
+
+class DeletePod(Struct, frozen=True, tag="delete-pod", tag_field="step"):
+    ref: Ref
+    uid: str
+
+
+Step = Patch | DeletePod
+
+
+def describe(step: Step) -> list[str]:
+    """The exact change, as an approver reads it."""
+    if isinstance(step, DeletePod):
+        return [f"delete {step.ref}"]
+    return [str(step.ref), *(f"  {line}" for line in step.lines)]
+
+
+def _contains(found: Any, wanted: Any) -> bool:
+    """Equality that allows for the defaults that the API server adds to a map."""
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        return all(_contains(found.get(key), value) for key, value in wanted.items())
+    return bool(found == wanted)
+
+
+def _differences(path: Path, before: Any, after: Any) -> Iterator[str]:
+    if before == after:
+        return
+    if isinstance(after, dict) and isinstance(before, dict | None):
+        for key in (before or {}) | after:
+            yield from _differences((*path, key), (before or {}).get(key), after.get(key))
+    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        for index, pair in enumerate(zip(before, after, strict=True)):
+            yield from _differences((*path, index), *pair)
+    elif isinstance(before, list) and isinstance(after, list) and all(item in before for item in after):
+        for index, item in enumerate(before):
+            yield from _differences((*path, index), item, item if item in after else None)
+    else:
+        where = "".join(f".{key}" if isinstance(key, str) and key.isalnum() else f"[{key}]" for key in path)
+        old = "(not set)" if before is None else json.dumps(before, default=str)
+        new = "(removed)" if after is None else json.dumps(after, default=str)
+        yield f"{where.removeprefix('.')}: {old} → {new}"

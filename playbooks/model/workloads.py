@@ -1,0 +1,78 @@
+"""Anything with a scale subresource, in one shape."""
+
+from typing import Any
+
+from msgspec import field
+
+from playbooks.model.meta import Count, Editable, Fact, Status
+from playbooks.model.pods import PodSpec
+from playbooks.model.secrets import redact
+from playbooks.model.selector import Selector
+
+
+class PodTemplate(Fact):
+    spec: PodSpec = field(default_factory=PodSpec)
+
+
+class CanaryStep(Fact):
+    pause: dict[str, Any] | None = None
+
+
+class Canary(Fact):
+    steps: tuple[CanaryStep, ...] = ()
+
+
+class BlueGreen(Fact):
+    auto_promotion_enabled: bool = True
+
+
+class Strategy(Fact):
+    type: str = ""
+    canary: Canary | None = None
+    blue_green: BlueGreen | None = None
+
+
+class Ordinals(Fact):
+    start: Count = 0
+
+
+class WorkloadSpec(Fact):
+    replicas: Count | None = None
+    selector: Selector | None = None
+    template: PodTemplate | None = None
+    paused: bool = False
+    strategy: Strategy = field(default_factory=Strategy)
+    progress_deadline_seconds: Count = 600
+    min_ready_seconds: Count = 0
+    pod_management_policy: str = "OrderedReady"
+    ordinals: Ordinals = field(default_factory=Ordinals)
+
+
+class WorkloadStatus(Status):
+    replicas: Count = 0
+    ready_replicas: Count = 0
+    updated_replicas: Count = 0
+    # The rest is Argo Rollouts'.
+    scaled_replicas: Count | None = field(default=None, name="HPAReplicas")
+    phase: str = ""
+    message: str = ""
+    current_step_index: Count | None = None
+
+    def __post_init__(self) -> None:
+        self.message = redact(self.message)
+
+
+class Workload(Editable, kw_only=True):
+    spec: WorkloadSpec = field(default_factory=WorkloadSpec)
+    status: WorkloadStatus | None = None
+
+    @property
+    def running(self) -> int | None:
+        """The scale subresource's status.replicas."""
+        if self.status is None:
+            return None
+        return self.status.replicas if self.status.scaled_replicas is None else self.status.scaled_replicas
+
+    @property
+    def is_mid_rollout(self) -> bool:
+        return self.status is not None and self.status.updated_replicas < self.status.replicas

@@ -1,0 +1,1 @@
+"""The controllers' decisions, computed again from their inputs."""

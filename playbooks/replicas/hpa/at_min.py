@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from playbooks.model.edits import SetBounds
+from playbooks.model.report import Finding, Role
+from playbooks.replay.decision import Pass
+from playbooks.replicas.findings import finding
+from playbooks.situation.situation import Situation
+
+REDUNDANT = 2  # no fix goes below this
+ONE_A_ZONE = 3  # up to here a minimum needs no excuse
+LARGE = 10
+
+
+def at_min(situation: Situation) -> Iterator[Finding]:
+    """The minimum, not a metric, gives the count. That is fine unless it is pinned, or far above the need."""
+    next_pass, owner = situation.next_pass, situation.scaled_object
+    if situation.is_keda_owned and situation.replicas == 0:
+        yield finding(situation, "hpa.at-min", Role.EXPLAINS, {"minimum": 0, "is_idle": True})
+        return
+    if next_pass is None or next_pass.is_switched_off or next_pass.current > next_pass.minimum:
+        return
+    if owner and owner.idle_count is not None:
+        return  # KEDA goes below the HPA's minimum, so its rules tell why it hasn't
+    minimum, need = next_pass.minimum, _need(next_pass)
+    if need is not None and need > minimum:
+        return
+    has_surplus = need is not None and max(need, 1) < minimum
+    is_pinned = minimum == next_pass.maximum
+    is_excessive = minimum >= LARGE and need is not None and need <= minimum / 4
+    role = Role.HOLDS if has_surplus and (is_pinned or is_excessive) else Role.EXPLAINS
+    is_in_force = owner is None or owner.spec.min_replica_count == minimum
+    edits = []
+    if need is not None and has_surplus and is_in_force and (minimum > ONE_A_ZONE or role is Role.HOLDS):
+        edits = [SetBounds(max(need, REDUNDANT), next_pass.maximum)]
+    facts = {"minimum": minimum, "asks_for": need, "is_pinned": is_pinned, "is_idle": False}
+    yield finding(situation, "hpa.at-min", role, facts, edits=edits)
+
+
+def _need(next_pass: Pass) -> int | None:
+    return next_pass.asked if len(next_pass.proposals) == len(next_pass.gauges) else None

@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from playbooks import wording
+from playbooks.model.meta import Condition
+from playbooks.model.report import Finding, Role
+from playbooks.replay.descent import longest_period
+from playbooks.replicas.findings import finding
+from playbooks.replicas.pace import SLACK, Pace, pace_of
+from playbooks.situation.situation import Situation
+
+
+def disagrees(situation: Situation) -> Iterator[Finding]:
+    """The replay asks for fewer, and the controller neither acts nor gives a reason that holds."""
+    pace = pace_of(situation)
+    found = disagreement(pace) if pace else None
+    if pace is None or found is None:
+        return
+    problem, condition = found
+    lacks_pods = any(gauge.is_estimate and gauge.metric.is_per_pod for gauge in pace.next_pass.gauges)
+    highest = max(proposal.ratio for proposal in pace.next_pass.proposals)
+    facts = {
+        "problem": problem,
+        "asks_for": pace.wanted,
+        "reason": condition.reason,
+        "message": condition.message,
+        "last_rescale": pace.hpa.status.last_scale_time,
+        "lacks_pods": lacks_pods,
+        "explaining_tolerance": round(1 - highest + 0.005, 2) if highest >= 0.7 else None,
+    }
+    role = Role.UNCLEAR if problem == "blind" or (problem == "keeps" and lacks_pods) else Role.HOLDS
+    commands = [wording.kubectl("describe", situation.world.ref(pace.hpa))]
+    yield finding(situation, "hpa.disagrees", role, facts, commands=commands)
+
+
+def disagreement(pace: Pace) -> tuple[str, Condition] | None:
+    status, world = pace.hpa.status, pace.situation.world
+    able, active, limited = (status.condition(name) for name in ("AbleToScale", "ScalingActive", "ScalingLimited"))
+    created = pace.hpa.metadata.creation_timestamp
+    is_settled = created is not None and world.now - created > timedelta(seconds=SLACK)
+    if able.is_false:
+        return "cannot-write", able
+    if not status.conditions:
+        return ("silent", able) if is_settled and not world.is_partial else None
+    if active.is_false and active.reason != "ScalingDisabled":
+        return "blind", active
+    if not pace.controller_saw_it:
+        return None  # the load fell, or the count changed, after its last pass
+    if pace.is_limited:
+        is_overdue = is_settled and pace.since_rescale > longest_period(pace.next_pass.brakes) + SLACK
+        return ("limited", limited) if is_overdue else None
+    return ("keeps", able) if able.reason == "ReadyForNewScale" else None

@@ -1,0 +1,57 @@
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from playbooks import wording
+from playbooks.model.cluster import ApiService
+from playbooks.model.report import Finding
+from playbooks.model.world import Unread, or_empty
+from playbooks.replay.decision import Gauge
+from playbooks.replay.readings import Failure, Fault
+from playbooks.replicas.findings import finding
+from playbooks.replicas.hpa.metric_failing import fault_role
+from playbooks.situation.situation import Situation
+
+# What the controller reports when the API itself, not one metric, is at fault.
+_API_DOWN = re.compile(
+    r"currently unable to handle the request|no known available metric versions|no custom metrics API"
+    r"|could not find the requested resource \(get pods\.metrics\.k8s\.io\)"
+)
+
+
+def metrics_api(situation: Situation) -> Iterator[Finding]:
+    """The API behind a failing metric is down, not registered, or served by another product."""
+    by_group: dict[str, list[Gauge]] = {}
+    for gauge in situation.next_pass.failing if situation.next_pass else ():
+        if isinstance(gauge.reading, Failure) and gauge.reading.fault is Fault.NO_VALUE:
+            by_group.setdefault(gauge.metric.api_group, []).append(gauge)
+    for group, gauges in by_group.items():
+        registered = situation.world.api_services()
+        services = [service for service in or_empty(registered) if service.spec.group == group]
+        is_known = not isinstance(registered, Unread) and not situation.world.is_partial
+        if services:
+            problem = _problem_with(services, is_keda_metric=situation.is_keda_owned)
+        elif is_known:
+            problem = {"problem": "absent"}
+        else:
+            messages = (gauge.reading.message for gauge in gauges if isinstance(gauge.reading, Failure))
+            problem = {"problem": "silent"} if any(map(_API_DOWN.search, messages)) else {}
+        if problem:
+            facts = {"group": group, "metrics": [gauge.metric.label for gauge in gauges], **problem}
+            subject = situation.world.ref(services[0]) if services else None
+            look = wording.shell("kubectl", "get", "apiservice", *(service.name for service in services))
+            role = fault_role(situation)
+            yield finding(situation, "hpa.metrics-api", role, facts, subject=subject, commands=[look])
+
+
+def _problem_with(services: list[ApiService], *, is_keda_metric: bool) -> dict[str, Any]:
+    service = services[0]
+    backend = f"{service.spec.service.namespace}/{service.spec.service.name}" if service.spec.service else ""
+    facts = {"api_service": service.name, "backend": backend}
+    if all(each.status.condition("Available").is_false for each in services):
+        available = service.status.condition("Available")
+        return facts | {"problem": "down", "reason": available.reason, "error": available.message}
+    # A cluster has one external metrics API, and KEDA serves only the metrics of its own HPAs.
+    if service.spec.group.startswith("external.") and backend and ("keda" in backend) != is_keda_metric:
+        return facts | {"problem": "taken", "is_keda_metric": is_keda_metric}
+    return {}

@@ -1,0 +1,40 @@
+from collections.abc import Iterator
+
+from playbooks import wording
+from playbooks.model.edits import SetPace
+from playbooks.model.hpa import Policy
+from playbooks.model.report import Finding, Role
+from playbooks.replay.descent import policy_floor
+from playbooks.replicas.findings import finding
+from playbooks.replicas.hpa.disagrees import disagreement
+from playbooks.replicas.pace import Pace, pace_of
+from playbooks.situation.situation import Situation
+
+BRISK = SetPace(percent=50, period_seconds=60)
+SLOW_SECONDS = 300
+
+
+def rate_limited(situation: Situation) -> Iterator[Finding]:
+    """The scale-down policies let only some replicas go in each period."""
+    pace = pace_of(situation)
+    if pace is None or disagreement(pace) or not is_rate_limited(pace):
+        return
+    brakes, first, last = pace.next_pass.brakes, pace.drops[0], pace.drops[-1]
+    facts = {
+        "asks_for": pace.wanted,
+        "policies": [_describe(policy) for policy in brakes.policies],
+        "select": brakes.select,
+        "steps": [drop.replicas for drop in pace.drops],
+        "next_at": pace.after(first.after_seconds),
+    }
+    edits = [BRISK] if last.after_seconds - pace.window_left > SLOW_SECONDS else []
+    yield finding(situation, "hpa.rate-limited", Role.WAITS, facts, edits=edits, ends_at=pace.after(last.after_seconds))
+
+
+def is_rate_limited(pace: Pace) -> bool:
+    return pace.is_limited or policy_floor(pace.next_pass.brakes, pace.next_pass.current, []) > pace.wanted
+
+
+def _describe(policy: Policy) -> str:
+    share = wording.plural(policy.value, "pod") if policy.type == "Pods" else f"{policy.value}%"
+    return f"{share} every {wording.span(policy.period_seconds)}"

@@ -1,0 +1,50 @@
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from playbooks import wording
+from playbooks.fixes.pods import deleting
+from playbooks.model.pods import Pod
+from playbooks.model.report import Finding, Role
+from playbooks.replay.proposals import propose
+from playbooks.replay.readings import PodLoad
+from playbooks.replicas.findings import finding
+from playbooks.replicas.holding import Holding
+
+FIRST_SAMPLE = timedelta(minutes=2)  # a new pod's first sample takes about two scrapes
+
+
+def unmeasured_pods(holding: Holding) -> Finding | None:
+    """On a fall, the controller takes each pod without a sample to be fully busy."""
+    load, pods, situation = holding.reading, holding.census.unmeasured, holding.situation
+    if not isinstance(load, PodLoad) or not pods or holding.proposal.ratio >= 1:
+        return None
+    live = [pod for pod in pods if not pod.is_finished]
+    # Once mended, finished pods are gone and live ones look like the rest.
+    count = load.counted + len(live)
+    mended = replace(
+        load,
+        counted=count,
+        usage=load.usage * count // load.counted,
+        requested=load.requested * count // load.counted,
+        unmeasured_requests=(),
+    )
+    without = propose(holding.metric, mended, holding.next_pass.standing).replicas
+    if without >= min(holding.proposal.replicas, holding.next_pass.current):
+        return None
+    finished = [pod for pod in pods if pod.is_finished]
+    facts = {
+        "finished": [pod.name for pod in finished],
+        "running": [pod.name for pod in live],
+        "nodes": sorted({pod.spec.node_name for pod in live if pod.spec.node_name}),
+        "filled_value": wording.figure(holding.metric, holding.proposal.filled_value or 0),
+        "measured_asks_for": without,
+    }
+    ends_at = None if finished else _first_samples_due(live, situation.world.now)
+    role = Role.WAITS if ends_at else Role.HOLDS
+    edits = [deleting(finished)]
+    return finding(situation, "hpa.unmeasured-pods", role, holding.facts | facts, edits=edits, ends_at=ends_at)
+
+
+def _first_samples_due(pods: list[Pod], now: datetime) -> datetime | None:
+    due = [pod.status.start_time + FIRST_SAMPLE for pod in pods if pod.status.start_time]
+    return max(due) if len(due) == len(pods) and min(due) > now else None

@@ -1,0 +1,86 @@
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+from playbooks import wording
+from playbooks.model.edits import Edit, RemoveKedaMarks, SetActivation
+from playbooks.model.keda import FORCE_ACTIVATION, ScaledObject, Trigger
+from playbooks.model.report import Finding, Role
+from playbooks.replicas.findings import finding
+from playbooks.replicas.holding import Holding, readings
+from playbooks.situation.situation import Situation
+
+CODE = "keda.active"
+TRICKLE = 0.1  # of one replica's target: below this, what keeps a trigger active is no real work
+
+
+def active(situation: Situation) -> Iterator[Finding]:
+    """An active trigger keeps KEDA from going idle, or a cron window keeps its count."""
+    owner, count = situation.scaled_object, situation.replicas
+    if owner is None or owner.is_frozen or owner.is_falling_back or count is None:
+        return
+    is_forced = owner.is_marked(FORCE_ACTIVATION)
+    floor = owner.spec.min_replica_count if owner.idle_count is None else owner.idle_count
+    if count <= floor or not (is_forced or owner.status.condition("Active").is_true):
+        return
+    if window := _open_window(owner, count, situation.world.now):
+        facts = {"cause": "cron", "end": str(window[0].metadata["end"]), "floor": floor}
+        yield finding(situation, CODE, Role.WAITS, facts, ends_at=window[1])
+    elif count > max(1, owner.spec.min_replica_count):
+        return  # the HPA decides up here
+    elif is_forced:
+        facts = {"cause": "forced", "annotation": FORCE_ACTIVATION, "floor": floor}
+        yield finding(situation, CODE, Role.HOLDS, facts, edits=[RemoveKedaMarks((FORCE_ACTIVATION,))])
+    elif not all(trigger.is_resource for trigger in owner.spec.triggers):
+        yield _active_trigger(situation, owner, floor)
+
+
+def is_made_up(holding: Holding) -> bool:
+    """A figure that KEDA invents to get a count, which says nothing about load."""
+    owner = holding.situation.scaled_object
+    if owner is None or holding.metric.is_resource:
+        return False
+    index = owner.trigger_index(holding.metric)
+    is_cron = index is not None and owner.spec.triggers[index].type == "cron"
+    health = owner.status.health.get(holding.metric.name)
+    is_fallback = owner.is_falling_back and (health is None or health.status == "Failing")
+    return is_fallback or (is_cron and holding.proposal.ratio >= 1)
+
+
+def _active_trigger(situation: Situation, owner: ScaledObject, floor: int) -> Finding:
+    lit = [each for each in readings(situation) if not each.metric.is_resource and each.proposal.value > 0]
+    is_real_work = any(each.proposal.value >= TRICKLE * each.metric.target for each in lit)
+    facts = {
+        "cause": "trigger",
+        "floor": floor,
+        "triggers": sorted({trigger.type for trigger in owner.spec.triggers if not trigger.is_resource}),
+        "values": [f"{each.metric.label} is {wording.figure(each.metric, each.proposal.value)}" for each in lit],
+        "targets": [wording.figure(each.metric, each.metric.target) for each in lit],
+        "thresholds": [
+            f"{key}: {str(value)[:40]}"
+            for trigger in owner.spec.triggers
+            for key, value in trigger.metadata.items()
+            if key.startswith("activation")
+        ],
+    }
+    edits: list[Edit] = []
+    if len(lit) == 1 and not is_real_work:
+        edits = [SetActivation(lit[0].metric.key, -(-lit[0].proposal.value // 1000))]
+    return finding(situation, CODE, Role.EXPLAINS if is_real_work else Role.HOLDS, facts, edits=edits)
+
+
+def _open_window(owner: ScaledObject, count: int, now: datetime) -> tuple[Trigger, datetime] | None:
+    """The cron trigger that asks for the present count, and when its window closes."""
+    windows = []
+    for trigger in (each for each in owner.spec.triggers if each.type == "cron"):
+        try:
+            local = now.astimezone(ZoneInfo(str(trigger.metadata["timezone"])))
+            start, end = (next(CronSim(str(trigger.metadata[key]), local)) for key in ("start", "end"))
+            wanted = min(int(trigger.metadata["desiredReplicas"]), owner.spec.max_replica_count)
+        except (CronSimError, KeyError, OSError, StopIteration, TypeError, ValueError):
+            continue  # KEDA rejects it too, which keda.misconfigured reports
+        if end < start and wanted >= count:
+            windows.append((trigger, end.astimezone(UTC)))
+    return max(windows, key=lambda window: window[1], default=None)

@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from playbooks.model.edits import SetCooldown
+from playbooks.model.keda import DEFAULT_COOLDOWN, FORCE_ACTIVATION
+from playbooks.model.report import Finding, Role
+from playbooks.replicas.findings import finding
+from playbooks.situation.situation import Situation
+
+
+def cooldown(situation: Situation) -> Iterator[Finding]:
+    """No trigger is active, and KEDA waits before it goes idle."""
+    owner, count, now = situation.scaled_object, situation.replicas, situation.world.now
+    if owner is None or owner.idle_count is None or count is None or count <= owner.idle_count:
+        return
+    is_stopped = owner.pauses or owner.has_trigger_error or owner.is_falling_back or owner.is_marked(FORCE_ACTIVATION)
+    if is_stopped or owner.status.condition("Ready").is_false or not owner.status.condition("Active").is_false:
+        return
+    last_active = owner.status.last_active_time
+    period = owner.spec.cooldown_period if last_active else owner.spec.initial_cooldown_period
+    ends_at = (last_active or owner.metadata.creation_timestamp or now) + timedelta(seconds=period)
+    is_overdue = now > ends_at + timedelta(seconds=2 * owner.spec.polling_interval + 60)
+    facts = {
+        "idle_count": owner.idle_count,
+        "setting": "cooldownPeriod" if last_active else "initialCooldownPeriod",
+        "period": period,
+        "last_active": last_active,
+    }
+    edits = [SetCooldown(DEFAULT_COOLDOWN)] if period > DEFAULT_COOLDOWN and not is_overdue else []
+    role = Role.HOLDS if is_overdue else Role.WAITS
+    yield finding(situation, "keda.cooldown", role, facts, edits=edits, ends_at=ends_at)

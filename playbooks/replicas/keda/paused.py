@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from playbooks.model.edits import RemoveKedaMarks
+from playbooks.model.keda import PAUSED_REPLICAS
+from playbooks.model.report import Finding, Role
+from playbooks.replicas.findings import finding
+from playbooks.situation.situation import Situation
+
+
+def paused(situation: Situation) -> Iterator[Finding]:
+    """An annotation pins or freezes the count, or forbids scale-in."""
+    owner = situation.scaled_object
+    if owner is None or not owner.pauses:
+        return
+    annotations, next_pass = owner.metadata.annotations, situation.next_pass
+    floor = owner.spec.min_replica_count if owner.idle_count is None else owner.idle_count
+    is_needed = next_pass is not None and any(
+        each.ratio >= 1 and each.replicas >= next_pass.current for each in next_pass.proposals
+    )
+    has_surplus = not is_needed and (situation.replicas is None or situation.replicas > floor)
+    facts = {
+        "scaled_object": owner.name,
+        "annotations": [f"{key}: {annotations[key][:40]}" for key in owner.pauses],
+        "is_pinned": owner.is_marked(PAUSED_REPLICAS),
+        "is_frozen": owner.is_frozen,
+    }
+    role = Role.HOLDS if owner.is_frozen or has_surplus else Role.NOTE
+    yield finding(situation, "keda.paused", role, facts, edits=[RemoveKedaMarks(tuple(owner.pauses))])

@@ -1,0 +1,67 @@
+"""For an HPA whose metrics ask for fewer replicas: what its status says of the way down."""
+
+import math
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from playbooks.model.hpa import Hpa
+from playbooks.replay.decision import Pass
+from playbooks.replay.descent import SYNC_SECONDS, Drop, descend
+from playbooks.situation.situation import Situation
+
+SLACK = 8 * SYNC_SECONDS  # before a controller counts as late
+
+
+@dataclass(frozen=True)
+class Pace:
+    situation: Situation
+    hpa: Hpa
+    next_pass: Pass
+    wanted: int
+
+    @property
+    def is_status_current(self) -> bool:
+        return self.hpa.reported_replicas == self.next_pass.current
+
+    @property
+    def is_stabilized(self) -> bool:
+        return self.hpa.status.condition("AbleToScale").reason == "ScaleDownStabilized"
+
+    @property
+    def is_limited(self) -> bool:
+        return self.is_status_current and self.hpa.status.condition("ScalingLimited").reason == "ScaleDownLimit"
+
+    @property
+    def window_left(self) -> int:
+        return 0 if self.is_limited and not self.is_stabilized else self.next_pass.brakes.window
+
+    @property
+    def since_rescale(self) -> float:
+        last = self.hpa.status.last_scale_time
+        return max(0, (self.situation.world.now - last).total_seconds()) if last else math.inf
+
+    @property
+    def controller_saw_it(self) -> bool:
+        """Whether the figures of the controller's own last pass ask for fewer too."""
+        meter = self.situation.meter
+        if meter is None or not self.is_status_current:
+            return False
+        gauges = tuple(meter.reported_gauge(gauge.metric) for gauge in self.next_pass.gauges)
+        then = replace(self.next_pass, gauges=gauges).replicas
+        return then is not None and then < self.next_pass.current
+
+    @cached_property
+    def drops(self) -> list[Drop]:
+        return descend(self.next_pass, self.window_left, self.since_rescale)
+
+    def after(self, seconds: float) -> datetime:
+        return self.situation.world.now + timedelta(seconds=max(SYNC_SECONDS, math.ceil(seconds)))
+
+
+def pace_of(situation: Situation) -> Pace | None:
+    hpa, next_pass = situation.hpa, situation.next_pass
+    if hpa is None or next_pass is None or next_pass.is_out_of_bounds or next_pass.brakes.is_disabled:
+        return None
+    wanted = next_pass.replicas
+    return Pace(situation, hpa, next_pass, wanted) if wanted is not None and wanted < next_pass.current else None

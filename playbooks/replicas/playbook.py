@@ -1,0 +1,118 @@
+"""Runs the rules, and weighs their findings into one report."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from playbooks import wording
+from playbooks.model.kinds import Ref
+from playbooks.model.report import Finding, Report, Role, Verdict
+from playbooks.model.world import World
+from playbooks.replay.descent import resting_count
+from playbooks.replicas import rules
+from playbooks.replicas.arithmetic import metric_lines
+from playbooks.replicas.holding import readings
+from playbooks.situation.situation import Situation
+
+_VERDICTS = {Role.HOLDS: Verdict.HELD, Role.UNCLEAR: Verdict.UNKNOWN, Role.WAITS: Verdict.WAITING}
+
+
+def explain(world: World, target: Ref) -> Report:
+    situation = Situation(world, target)
+    found = sorted(_findings(situation), key=lambda each: (each.role, rules.CODES.index(each.code)))
+    findings = _without_repeated_fixes(each for each in found if each.role is not Role.NOTE)
+    next_pass = situation.next_pass
+    forecast = next_pass.replicas if next_pass else None
+
+    if findings and (findings[0].role <= Role.UNCLEAR or not _is_count_unexplained(situation, findings)):
+        verdict, headline = _VERDICTS.get(findings[0].role, Verdict.FINE), findings[0].headline
+    else:
+        verdict, headline = Verdict.UNKNOWN, _unknown_headline(situation)
+    ends = [each.ends_at for each in findings if each.role is Role.WAITS]
+    return Report(
+        target,
+        verdict,
+        headline,
+        max(end for end in ends if end) if verdict is Verdict.WAITING and all(ends) else None,
+        tuple(findings),
+        tuple(each for each in found if each.role is Role.NOTE),
+        metric_lines(next_pass) if next_pass else (),
+        forecast,
+        resting_count(next_pass) if next_pass and forecast is not None and forecast <= next_pass.current else forecast,
+        tuple(world.unread),
+    )
+
+
+def _findings(situation: Situation) -> list[Finding]:
+    of_metrics = list(_metric_findings(situation))
+    blockers = [*_run(rules.METRIC_FAULTS, situation), *_run(rules.BRAKES, situation)]
+    is_needed = any(each.code == "hpa.load" for each in of_metrics)
+    if is_needed:
+        # While real load needs the replicas, nothing else about the metrics holds any.
+        of_metrics = [each if each.code == "hpa.load" else each.as_note() for each in of_metrics]
+        blockers = [each.as_note() for each in blockers]
+    of_hpa = [*of_metrics, *blockers, *_run(rules.BOUNDS, situation)]
+
+    of_keda = list(_run(rules.KEDA, situation))
+    if any(each.code == "keda.cooldown" and each.role is Role.WAITS for each in of_keda):
+        of_hpa = [each.as_note() for each in of_hpa]  # KEDA will go idle whatever the HPA wants
+    elif is_needed:
+        of_keda = [each.as_note() if each.role is Role.WAITS else each for each in of_keda]
+
+    of_pods = list(_run(rules.LINGERING_PODS, situation))
+    unmanaged = list(_run(rules.UNMANAGED, situation))
+    if any(each.role is not Role.NOTE for each in of_pods):
+        unmanaged = [each.as_note() for each in unmanaged]  # someone has already lowered the count
+    return [*_run(rules.CHAIN, situation), *of_keda, *of_hpa, *of_pods, *unmanaged]
+
+
+def _metric_findings(situation: Situation) -> Iterator[Finding]:
+    for holding in readings(situation):
+        next_pass, proposal = holding.next_pass, holding.proposal
+        if rules.is_made_up(holding):
+            continue
+        holds = proposal.replicas >= next_pass.current
+        is_above_minimum = next_pass.within_bounds(proposal.replicas) > next_pass.minimum
+        distortions = [found for rule in rules.DISTORTIONS if (found := rule(holding))]
+        yield from (each if holds and is_above_minimum else each.as_note() for each in distortions)
+        if holds and proposal.ratio >= 1 and not distortions:
+            yield rules.load(holding)
+        is_plain = all(each.code in rules.ALSO_ROUNDED for each in distortions)
+        if holds and proposal.ratio < 1 and is_above_minimum and is_plain:
+            yield rules.tolerance(holding) or rules.rounding(holding)
+
+
+def _run(ordered: Iterable[Callable[[Situation], Iterable[Finding]]], situation: Situation) -> Iterator[Finding]:
+    return (found for rule in ordered for found in rule(situation))
+
+
+def _without_repeated_fixes(findings: Iterable[Finding]) -> list[Finding]:
+    kept: list[Finding] = []
+    for each in findings:
+        offered = [fix.request for earlier in kept for fix in earlier.fixes]
+        kept.append(replace(each, fixes=tuple(fix for fix in each.fixes if fix.request not in offered)))
+    return kept
+
+
+def _is_count_unexplained(situation: Situation, findings: list[Finding]) -> bool:
+    """What wasn't read must not pass for "fine" or "waiting"."""
+    if any(each.code in ("hpa.load", "keda.cooldown", "keda.active") for each in findings):
+        return False
+    if situation.hpa is None and situation.scaled_object is None:
+        return situation.chain.unseen_scalers is not None
+    if situation.is_keda_owned and situation.replicas == 0:
+        return False
+    return situation.next_pass is None or situation.next_pass.replicas is None
+
+
+def _unknown_headline(situation: Situation) -> str:
+    next_pass = situation.next_pass
+    missing = [gauge.metric.label for gauge in next_pass.gauges if gauge.reading is None] if next_pass else []
+    if missing:
+        reason = f"there is no value for {wording.names(missing)}"
+    elif situation.hpa is None:
+        reason = "its HPA wasn't read" if situation.scaled_object else "its autoscalers couldn't be read"
+    elif situation.replicas is None:
+        reason = f"the HPA has no status, and {situation.workload_ref} gives no count"
+    else:
+        reason = "nothing that was read explains its count"
+    return f"Can't tell what holds {situation.target.namespace}/{situation.target.name}: {reason}."

@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from playbooks import wording
+from playbooks.model.cluster import Node
+from playbooks.model.edits import SetGracePeriod
+from playbooks.model.pods import Pod
+from playbooks.model.report import Finding, Role
+from playbooks.model.selector import EVERYTHING
+from playbooks.model.world import or_empty
+from playbooks.replicas.findings import finding
+from playbooks.situation.situation import Situation
+
+CODE = "workload.pods-terminating"
+CLEAN_UP = timedelta(minutes=1)  # a kubelet needs a moment after the deadline
+LONG_GRACE = 300
+SHORTER_GRACE = 60
+BUSY_SHARE = 0.1  # of the cpu request
+MOST_NODES_READ = 5
+
+
+def pods_terminating(situation: Situation) -> Iterator[Finding]:
+    """Deleted pods linger: within their grace period, or past it because of a finalizer or a lost node."""
+    now = situation.world.now
+    deadlines = [(pod, due) for pod in situation.own_pods if (due := pod.metadata.deletion_timestamp)]
+    if overdue := [(pod, due) for pod, due in deadlines if now > due + CLEAN_UP]:
+        pods = [pod for pod, _ in overdue]
+        facts = {
+            "pods": [pod.name for pod in pods],
+            "due": min(due for _, due in overdue),
+            "finalizers": sorted({finalizer for pod in pods for finalizer in pod.metadata.finalizers}),
+            **_nodes(situation, pods),
+        }
+        look = wording.kubectl("describe", situation.world.ref(pods[0]))
+        yield finding(situation, CODE, Role.HOLDS, facts, commands=[look])
+    if in_grace := [(pod, due) for pod, due in deadlines if now <= due + CLEAN_UP]:
+        pods = [pod for pod, _ in in_grace]
+        grace = max(pod.metadata.deletion_grace_period_seconds or 0 for pod in pods)
+        busy = _busy(situation, pods) if grace > LONG_GRACE else []
+        facts = {"pods": [pod.name for pod in pods], "grace": grace, "busy": busy}
+        template = situation.workload.spec.template if situation.workload else None
+        is_long = template is not None and (template.spec.termination_grace_period_seconds or 0) > LONG_GRACE
+        edits = [SetGracePeriod(SHORTER_GRACE)] if is_long and not busy else []
+        yield finding(situation, CODE, Role.WAITS, facts, edits=edits, ends_at=max(due for _, due in in_grace))
+
+
+def _nodes(situation: Situation, pods: list[Pod]) -> dict[str, list[str]]:
+    names = sorted({pod.spec.node_name for pod in pods if pod.spec.node_name})
+    nodes = {name: situation.world.node(name) for name in names[:MOST_NODES_READ]}
+    lost = [
+        name
+        for name, node in nodes.items()
+        if node is None or (isinstance(node, Node) and not node.status.condition("Ready").is_true)
+    ]
+    return {"nodes": names, "lost_nodes": lost}
+
+
+def _busy(situation: Situation, pods: list[Pod]) -> list[str]:
+    """Pods that still use their grace period for work."""
+    samples = situation.world.pod_metrics(situation.target.namespace, situation.selector or EVERYTHING)
+    usage = {sample.name: sample.usage("cpu") or 0 for sample in or_empty(samples)}
+
+    def threshold(pod: Pod) -> float:
+        return BUSY_SHARE * (sum(each.request("cpu") or 0 for each in pod.spec.lasting_containers) or 500)
+
+    return [pod.name for pod in pods if usage.get(pod.name, 0) >= threshold(pod)]

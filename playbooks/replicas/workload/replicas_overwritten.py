@@ -1,0 +1,88 @@
+import re
+from collections.abc import Iterator
+
+from playbooks import wording
+from playbooks.fixes.workload import REPLICAS
+from playbooks.model.cluster import Event
+from playbooks.model.hpa import Hpa
+from playbooks.model.report import Finding, Role
+from playbooks.model.workloads import Workload
+from playbooks.replicas.findings import finding
+from playbooks.situation.keepers import declares, keeper_of
+from playbooks.situation.situation import Situation
+
+_AUTOSCALERS = ("kube-controller-manager", "keda")
+# These write when a person or a pipeline runs them, so one write is no sign of a next.
+_ONE_OFF = ("kubectl", "helm", "k9s", "scalewhy", "terraform", "before-first-apply", "Mozilla", "node-fetch")
+
+
+def replicas_overwritten(situation: Situation) -> Iterator[Finding]:
+    """Another manager writes the count back after the HPA has changed it. Ownership marks alone prove nothing."""
+    hpa, workload, next_pass = situation.hpa, situation.workload, situation.next_pass
+    if hpa is None or next_pass is None or hpa.status.last_scale_time is None or next_pass.is_switched_off:
+        return
+    keeper = keeper_of(workload) if workload else None
+    writer = _writer_since_rescale(hpa, workload) if workload else ""
+    rescales = [event for event in situation.world.events(situation.world.ref(hpa)) if _new_size(event) is not None]
+    undone, times = _undone_rescale(situation, rescales)
+
+    is_contrary = next_pass.replicas is not None and next_pass.replicas != next_pass.current
+    is_reconciler = bool(writer) and (writer == "helm-controller" or not writer.startswith(_ONE_OFF))
+    is_declared = bool(workload and keeper and keeper.reconciles and declares(keeper, workload, REPLICAS))
+    if not (times >= 2 or (is_reconciler and is_contrary) or (undone == next_pass.current and is_declared)):
+        return
+    if keeper and writer and not keeper.is_operator and writer not in keeper.managers:
+        keeper = None  # its marks are there, but someone else writes
+    facts = {
+        "keeper": keeper.name if keeper else None,
+        "where": keeper.where if keeper else None,
+        "when": keeper.when if keeper else None,
+        "is_operator": bool(keeper and keeper.is_operator),
+        "manager": writer,
+        "written": undone or next_pass.current,
+        "times": times,
+        "asks_for": next_pass.replicas,
+        "workload": str(situation.workload_ref),
+    }
+    look = wording.kubectl("get", situation.workload_ref, "-o", "yaml", "--show-managed-fields")
+    yield finding(situation, "workload.replicas-overwritten", Role.HOLDS, facts, commands=[] if writer else [look])
+
+
+def _writer_since_rescale(hpa: Hpa, workload: Workload) -> str:
+    """A field belongs to whoever last changed it, so an HPA that has rescaled and lost it was overwritten."""
+    owners = [entry for entry in workload.metadata.managed_fields if entry.owns(REPLICAS)]
+    if any(entry.manager.startswith(_AUTOSCALERS) for entry in owners):
+        return ""
+    last_rescale = hpa.status.last_scale_time
+    since = (entry.manager for entry in owners if not (entry.time and last_rescale) or entry.time >= last_rescale)
+    return next(since, "")
+
+
+def _undone_rescale(situation: Situation, rescales: list[Event]) -> tuple[int | None, int]:
+    """The count that came back without the HPA asking for it, and how often."""
+    falls = [event for event in rescales if "below" in event.message or "above Spec.MaxReplicas" in event.message]
+    if not falls or situation.hpa is None:
+        return None, 0
+    asked = {_new_size(event) for event in rescales}
+    lowered = {_new_size(event) for event in falls}
+    wakes_it = situation.scaled_object is not None and situation.scaled_object.idle_count is not None
+    for event in reversed(situation.world.events(situation.workload_ref)):
+        rise = re.fullmatch(r"Scaled up replica set \S+ (?:from (\d+) to (\d+)|to (\d+) from (\d+))", event.message)
+        if rise and not wakes_it:
+            start, end = int(rise[1] or rise[4]), int(rise[2] or rise[3])
+            is_surge = situation.workload is not None and situation.workload.is_mid_rollout
+            if start in lowered and end not in asked and not is_surge:
+                return end, min(event.count, max(fall.count for fall in falls))
+    latest, count = rescales[-1], situation.replicas or 0
+    is_latest = latest.last_seen is None or latest.last_seen >= (
+        situation.hpa.status.last_scale_time or latest.last_seen
+    )
+    if latest in falls and is_latest and count > (_new_size(latest) or 0) and count not in asked:
+        # With rises of the HPA's own in between, the repeats of a fall say nothing.
+        return count, latest.count if len(falls) == len(rescales) else 1
+    return None, 0
+
+
+def _new_size(event: Event) -> int | None:
+    match = re.match(r"New size: (\d{1,9})", event.message) if event.reason == "SuccessfulRescale" else None
+    return int(match[1]) if match else None

@@ -1,0 +1,67 @@
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from playbooks import wording
+from playbooks.model import kinds
+from playbooks.model.report import Finding, Role
+from playbooks.model.workloads import Workload, WorkloadStatus
+from playbooks.replicas.findings import finding
+from playbooks.situation.situation import Situation
+
+NO_DEADLINE = 2**31 - 1
+
+
+def rollout_stuck(situation: Situation) -> Iterator[Finding]:
+    """An unfinished rollout keeps surge or canary pods above the count."""
+    workload, count = situation.workload, situation.replicas
+    status = workload.status if workload and workload.kind in (kinds.DEPLOYMENT.name, kinds.ROLLOUT.name) else None
+    if workload is None or status is None or count is None or not workload.is_mid_rollout:
+        return
+    stall = _stall(workload, status, situation.world.now)
+    extra = status.replicas - count
+    if extra <= 0 and not stall:
+        return
+    unready = Counter(pod.trouble for pod in situation.own_pods if pod.is_live and not pod.is_ready)
+    facts = {
+        "pods": status.replicas,
+        "extra": max(0, extra),
+        "updated": status.updated_replicas,
+        "stall": stall,
+        "message": status.message or status.condition("Progressing").message,
+        "troubles": [f"{number} {trouble}" for trouble, number in unready.most_common()],
+    }
+    role = Role.NOTE if extra <= 0 else Role.HOLDS if stall else Role.WAITS
+    commands = [_way_out(situation, stall)] if stall else []
+    yield finding(situation, "workload.rollout-stuck", role, facts, commands=commands)
+
+
+def _stall(workload: Workload, status: WorkloadStatus, now: datetime) -> str:
+    """Why the rollout won't finish by itself, if it won't."""
+    progressing = status.condition("Progressing")
+    if workload.spec.paused:
+        return "paused"
+    if status.phase == "Paused":
+        return "" if _resumes_by_itself(workload, status) else "paused"
+    if progressing.is_false or status.phase == "Degraded":
+        return "failed"
+    if progressing.reason in ("NewReplicaSetAvailable", "ReplicaSetAvailable"):
+        return ""
+    deadline = workload.spec.progress_deadline_seconds
+    last_progress = progressing.last_update_time
+    is_late = last_progress is not None and now > last_progress + timedelta(seconds=deadline + 60)
+    return "failed" if is_late or deadline == NO_DEADLINE else ""
+
+
+def _resumes_by_itself(workload: Workload, status: WorkloadStatus) -> bool:
+    strategy, index = workload.spec.strategy, status.current_step_index
+    if strategy.canary and index is not None and index < len(strategy.canary.steps):
+        return bool((strategy.canary.steps[index].pause or {}).get("duration"))
+    return strategy.blue_green is not None and strategy.blue_green.auto_promotion_enabled
+
+
+def _way_out(situation: Situation, stall: str) -> str:
+    ref = situation.workload_ref
+    if ref.kind == kinds.ROLLOUT.name:
+        return wording.shell("kubectl", "argo", "rollouts", "get", "rollout", ref.name, "-n", ref.namespace)
+    return wording.kubectl("rollout resume" if stall == "paused" else "rollout undo", ref)

@@ -1,0 +1,1 @@
+"""One workload, what scales it and what the controller sees, gathered from a World."""

@@ -1,0 +1,67 @@
+"""Figures, times and lists as a sentence wants them."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from playbooks.model.kinds import Ref
+from playbooks.model.metrics import Metric
+from playbooks.model.quantity import MEBIBYTE, to_decimal
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def replicas(count: int) -> str:
+    return plural(count, "replica")
+
+
+def names(items: Sequence[str], most: int = 4) -> str:
+    shown = list(items) if len(items) <= most else [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(part for part in (", ".join(shown[:-1]), *shown[-1:]) if part)
+
+
+def span(seconds: float) -> str:
+    if seconds < 120:
+        return plural(max(0, round(seconds)), "second")
+    if seconds < 2 * 3600:
+        return plural(round(seconds / 60), "minute")
+    if seconds < 48 * 3600:
+        return f"{seconds / 3600:.1f}".removesuffix(".0") + " hours"
+    return plural(round(seconds / 86400), "day")
+
+
+def moment(time: datetime, now: datetime) -> str:
+    ahead = (time - now).total_seconds()
+    clock = time.astimezone(UTC).strftime("%H:%M UTC" if abs(ahead) < 12 * 3600 else "%Y-%m-%d %H:%M UTC")
+    return f"{clock} (in {span(ahead)})" if ahead >= 0 else f"{clock} ({span(-ahead)} ago)"
+
+
+def amount(metric: Metric, milli: int) -> str:
+    """Cut, never rounded up, so that "N or less" stays true."""
+    if metric.is_memory:
+        return f"{math.floor(milli / MEBIBYTE)}Mi" if milli >= MEBIBYTE else f"{to_decimal(milli)} bytes"
+    return f"{milli}m" if metric.is_cpu else to_decimal(milli)
+
+
+def figure(metric: Metric, value: int) -> str:
+    """A value in the unit of the metric's target."""
+    return f"{value}%" if metric.target_type == "Utilization" else amount(metric, value)
+
+
+def shell(*words: str) -> str:
+    return shlex.join(words)
+
+
+def kubectl(verb: str, ref: Ref, *arguments: str) -> str:
+    scope = ("-n", ref.namespace) if ref.namespace else ()
+    return shell("kubectl", *scope, *verb.split(), f"{ref.short_kind}/{ref.name}", *arguments)
+
+
+def unit(metric: Metric) -> int:
+    """The smallest step in which people write this metric's target."""
+    if metric.is_memory:
+        return MEBIBYTE
+    return 1000 if not metric.is_cpu and metric.target % 1000 == 0 else 1
