@@ -37,8 +37,7 @@ def scan_text(reports: Sequence[Report], gaps: Sequence[Unread], footer: str) ->
         typer.style(f"{report.verdict:8}", fg=_COLOURS[report.verdict]) + _wrap(report.headline, " " * 8).lstrip()
         for report in reports
     ]
-    missed = dict.fromkeys([*gaps, *(unread for report in reports for unread in report.unread if unread.is_failure)])
-    closing = "\n".join(_wrap(line) for line in (*prose.gaps(list(missed)), footer))
+    closing = "\n".join(_wrap(line) for line in (*prose.gaps(prose.failures(reports, gaps)), footer))
     parts = typer.style(prose.tally(reports), bold=True), "\n".join(rows), typer.style(closing, dim=True)
     return "\n\n".join(filter(None, parts))
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from playbooks import wording
 from playbooks.model.fix import Fix
-from playbooks.model.report import Finding, MetricLine, Report, Verdict
+from playbooks.model.report import Finding, MetricLine, Report, Role
 from playbooks.model.steps import DeletePod, Patch
 from playbooks.model.world import Unread
 
@@ -14,9 +14,10 @@ _FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.aut
 
 
 def metric_table(report: Report) -> list[str]:
-    rows = [
-        (line.metric, line.reading, line.arithmetic, "← decides" if line.decides else "") for line in report.metrics
-    ]
+    def mark(line: MetricLine) -> str:
+        return f"← {f'but {line.bound}' if line.bound else 'decides'}" if line.decides else ""
+
+    rows = [(line.metric, line.reading, line.arithmetic, mark(line)) for line in report.metrics]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -32,9 +33,8 @@ def basis(report: Report) -> str:
 
 
 def told(report: Report) -> list[Finding]:
-    """The findings worth a paragraph. For a healthy target the first sentence and the table say it all."""
-    is_plain = report.verdict is Verdict.FINE and bool(report.metrics)
-    return [finding for finding in report.findings if not is_plain or finding.fixes]
+    """The findings worth a paragraph. What only explains the size shows in the first sentence and the table."""
+    return [each for each in report.findings if each.role is not Role.EXPLAINS or each.fixes or not report.metrics]
 
 
 def gaps(unread: Sequence[Unread]) -> list[str]:
@@ -44,9 +44,18 @@ def gaps(unread: Sequence[Unread]) -> list[str]:
     lines = []
     for reason, group in by_reason.items():
         sources = wording.names([_familiar(each.source) for each in group], 8)
-        lacks = "; ".join(dict.fromkeys(each.lacks for each in group))
-        lines.append(f"Not read: {sources} ({reason}). So this lacks {lacks}.")
+        if group[0].is_failure:
+            lacks = "; ".join(dict.fromkeys(each.lacks for each in group))
+            lines.append(f"Couldn't read {sources} ({reason}), so this answer lacks {lacks}.")
+        else:
+            lines.append(f"{reason[0].upper()}{reason[1:]}: {sources}.")
     return lines
+
+
+def failures(reports: Sequence[Report], of_scan: Sequence[Unread]) -> list[Unread]:
+    """Each read that failed during a scan, once."""
+    everything = (*of_scan, *(unread for report in reports for unread in report.unread))
+    return list({unread.source: unread for unread in everything if unread.is_failure}.values())
 
 
 def tally(reports: Sequence[Report]) -> str:

@@ -1,6 +1,5 @@
 """hpa.set-target and hpa.remove-metric"""
 
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -59,7 +58,7 @@ def remove_metric(situation: Situation, edit: RemoveMetric) -> Draft:
         f"Scale on {wording.names([each.metric.label for each in after.gauges])} only",
         predict(after),
         f"Rising {label} no longer adds pods.",
-        lambda hpa: [_replacing(hpa, gauge.metric, None)],
+        lambda hpa: [_removing(hpa, gauge.metric)],
         lambda scaled_object: triggers.remove(scaled_object, gauge.metric),
     )
 
@@ -86,17 +85,17 @@ def _describe(old: Metric, new: Metric) -> tuple[str, str]:
     return f"Raise the {new.label} target to {target}", "Less headroom before the HPA adds pods."
 
 
-def _replacing(hpa: Hpa, old: Metric, new: Metric | None) -> Change:
-    """The whole list is the precondition, so that a reordered or shortened one voids the patch."""
-    entries = deepcopy(hpa.written_spec["metrics"])
+def _replacing(hpa: Hpa, old: Metric, new: Metric) -> Change:
     index = hpa.metrics.index(old)
-    if new is None:
-        del entries[index]
-    else:
-        source = entries[index][_source_key(old)] | {"target": _target(new)}
-        source |= {"container": new.container} if new.container else {}
-        entries[index] = {"type": new.type, _source_key(new): source}
-    return setting(hpa, ("metrics",), entries)
+    source = hpa.written_spec["metrics"][index][_source_key(old)] | {"target": _target(new)}
+    source |= {"container": new.container} if new.container else {}
+    return setting(hpa, ("metrics", index), {"type": new.type, _source_key(new): source})
+
+
+def _removing(hpa: Hpa, metric: Metric) -> Change:
+    """The whole list is the precondition: had another metric gone meanwhile, this would be the last."""
+    entries = zip(hpa.metrics, hpa.written_spec["metrics"], strict=True)
+    return setting(hpa, ("metrics",), [entry for each, entry in entries if each != metric])
 
 
 def _source_key(metric: Metric) -> str:

@@ -54,6 +54,7 @@ class MetricLine:
     arithmetic: str
     replicas: int | None
     decides: bool
+    bound: str  # the minimum or maximum that overrides it, if it decides
     is_estimate: bool
     pods: dict[str, list[str]]  # counted, unready, unmeasured and ignored, where the pods were read
 

@@ -1,5 +1,6 @@
 """One pass of the HPA controller, up to stabilization and rate policies."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -46,6 +47,7 @@ class Pass:
     gauges: tuple[Gauge, ...]
     brakes: Brakes
     is_contested: bool = False  # another HPA selects the same pods
+    since_rescale: float = math.inf  # seconds
 
     @property
     def current(self) -> int:

@@ -20,11 +20,11 @@ class Drop:
     replicas: int
 
 
-def descend(start: Pass, window_left: float | None = None, since_rescale: float = math.inf) -> list[Drop]:
+def descend(start: Pass, window_left: float | None = None) -> list[Drop]:
     """The rescales to come. `window_left` is how long the window may still hold the present count."""
     brakes, count, clock = start.brakes, start.current, 0.0
     remembered = [(count, float(brakes.window if window_left is None else window_left))]  # (count, until)
-    removals = [(-since_rescale, math.inf)]  # (when, pods): the last rescale may have used up every policy
+    removals = [(-start.since_rescale, math.inf)]  # (when, pods): the last rescale may have used up every policy
     drops: list[Drop] = []
     for _ in range(MOST_STEPS):
         now = start.at(count)

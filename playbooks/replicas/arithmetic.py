@@ -33,10 +33,11 @@ def _line(next_pass: Pass, gauge: Gauge) -> MetricLine:
     if proposal is None:
         state = "failing" if gauge.is_failing else "not read"
         vetoes = is_consulted and gauge.is_failing and next_pass.is_vetoed
-        return MetricLine(metric.label, f"{state}, {target}", "no count", None, vetoes, gauge.is_estimate, {})
-    is_highest = proposal.replicas == next_pass.asked
-    decides = is_consulted and is_highest and not next_pass.is_vetoed and proposal.replicas == next_pass.replicas
+        return MetricLine(metric.label, f"{state}, {target}", "no count", None, vetoes, "", gauge.is_estimate, {})
+    count, bounded = proposal.replicas, next_pass.within_bounds(proposal.replicas)
+    decides = is_consulted and not next_pass.is_vetoed and max(0, count) == next_pass.asked
+    bound = "" if not decides or bounded == count else f"{'minimum' if bounded > count else 'maximum'} {bounded}"
     census = gauge.reading.census if isinstance(gauge.reading, PodLoad) else None
     pods = {group: [pod.name for pod in members] for group, members in vars(census).items()} if census else {}
     reading = f"{wording.figure(metric, proposal.value)}, {target}"
-    return MetricLine(metric.label, reading, arithmetic(proposal), proposal.replicas, decides, gauge.is_estimate, pods)
+    return MetricLine(metric.label, reading, arithmetic(proposal), count, decides, bound, gauge.is_estimate, pods)

@@ -37,11 +37,6 @@ class Pace:
         return 0 if self.is_limited and not self.is_stabilized else self.next_pass.brakes.window
 
     @property
-    def since_rescale(self) -> float:
-        last = self.hpa.status.last_scale_time
-        return max(0, (self.situation.world.now - last).total_seconds()) if last else math.inf
-
-    @property
     def controller_saw_it(self) -> bool:
         """Whether the figures of the controller's own last pass ask for fewer too."""
         meter = self.situation.meter
@@ -53,7 +48,7 @@ class Pace:
 
     @cached_property
     def drops(self) -> list[Drop]:
-        return descend(self.next_pass, self.window_left, self.since_rescale)
+        return descend(self.next_pass, self.window_left)
 
     def after(self, seconds: float) -> datetime:
         return self.situation.world.now + timedelta(seconds=max(SYNC_SECONDS, math.ceil(seconds)))

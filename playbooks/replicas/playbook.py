@@ -19,7 +19,7 @@ _VERDICTS = {Role.HOLDS: Verdict.HELD, Role.UNCLEAR: Verdict.UNKNOWN, Role.WAITS
 def explain(world: World, target: Ref) -> Report:
     situation = Situation(world, target)
     found = sorted(_findings(situation), key=lambda each: (each.role, rules.CODES.index(each.code)))
-    findings = _without_repeated_fixes(each for each in found if each.role is not Role.NOTE)
+    findings = _with_useful_fixes(each for each in found if each.role is not Role.NOTE)
     next_pass = situation.next_pass
     forecast = next_pass.replicas if next_pass else None
 
@@ -62,6 +62,8 @@ def _findings(situation: Situation) -> list[Finding]:
     unmanaged = list(_run(rules.UNMANAGED, situation))
     if any(each.role is not Role.NOTE for each in of_pods):
         unmanaged = [each.as_note() for each in unmanaged]  # someone has already lowered the count
+    if not any(each.code == "hpa.foreign-pods" and each.role is Role.HOLDS for each in of_hpa):
+        of_pods += rules.stray_pods(situation)  # otherwise they are named already
     return [*_run(rules.CHAIN, situation), *of_keda, *of_hpa, *of_pods, *unmanaged]
 
 
@@ -72,24 +74,29 @@ def _metric_findings(situation: Situation) -> Iterator[Finding]:
             continue
         holds = proposal.replicas >= next_pass.current
         is_above_minimum = next_pass.within_bounds(proposal.replicas) > next_pass.minimum
-        distortions = [found for rule in rules.DISTORTIONS if (found := rule(holding))]
+        absurd = rules.metric_absurd(holding)  # no other judgement of such a figure means anything
+        distortions = [absurd] if absurd else [found for rule in rules.DISTORTIONS if (found := rule(holding))]
         yield from (each if holds and is_above_minimum else each.as_note() for each in distortions)
         if holds and proposal.ratio >= 1 and not distortions:
             yield rules.load(holding)
         is_plain = all(each.code in rules.ALSO_ROUNDED for each in distortions)
         if holds and proposal.ratio < 1 and is_above_minimum and is_plain:
-            yield rules.tolerance(holding) or rules.rounding(holding)
+            near_miss = rules.tolerance(holding) or rules.rounding(holding)
+            yield replace(near_miss, fixes=()) if distortions else near_miss  # mend the cause instead
 
 
 def _run(ordered: Iterable[Callable[[Situation], Iterable[Finding]]], situation: Situation) -> Iterator[Finding]:
     return (found for rule in ordered for found in rule(situation))
 
 
-def _without_repeated_fixes(findings: Iterable[Finding]) -> list[Finding]:
+def _with_useful_fixes(findings: Iterable[Finding]) -> list[Finding]:
+    """Each fix once; and none for what merely explains the size, while something else holds it."""
     kept: list[Finding] = []
     for each in findings:
         offered = [fix.request for earlier in kept for fix in earlier.fixes]
-        kept.append(replace(each, fixes=tuple(fix for fix in each.fixes if fix.request not in offered)))
+        is_beside_the_point = each.role is Role.EXPLAINS and any(earlier.role < Role.EXPLAINS for earlier in kept)
+        fixes = () if is_beside_the_point else tuple(fix for fix in each.fixes if fix.request not in offered)
+        kept.append(replace(each, fixes=fixes))
     return kept
 
 

@@ -33,9 +33,9 @@ from playbooks.replicas.workload.rollout_stuck import rollout_stuck
 from playbooks.replicas.workload.statefulset_blocked import statefulset_blocked
 from playbooks.replicas.workload.stray_pods import stray_pods
 
-__all__ = ["is_made_up", "load", "rounding", "tolerance"]
+__all__ = ["is_made_up", "load", "metric_absurd", "rounding", "stray_pods", "tolerance"]
 
-CHAIN = (target_missing, duplicate, target_zero, replicas_overwritten, stray_pods)
+CHAIN = (target_missing, duplicate, target_zero, replicas_overwritten)
 KEDA = (paused, misconfigured, fallback, active, cooldown)
 METRIC_FAULTS = (metrics_api, missing_request, metric_failing)
 BRAKES = (scale_down_disabled, disagrees, stabilizing, rate_limited)
@@ -44,7 +44,7 @@ LINGERING_PODS = (statefulset_blocked, rollout_stuck, pods_terminating)
 UNMANAGED = (no_autoscaler,)
 
 # Reasons why one metric asks for more than the work needs. Without any, it is load, tolerance or rounding.
-DISTORTIONS = (metric_absurd, foreign_pods, unmeasured_pods, sidecar_skew, value_target, memory_floor)
+DISTORTIONS = (foreign_pods, unmeasured_pods, sidecar_skew, value_target, memory_floor)
 ALSO_ROUNDED = ("hpa.memory-floor", "hpa.sidecar-skew", "hpa.value-target")
 
 # Among findings that weigh the same, a cause comes before its symptom.

@@ -1,5 +1,6 @@
 """What rules and fix builders reason from. Each part is read when it is first needed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -70,7 +71,7 @@ class Situation:
             found = [pod for pod in found if owners.belongs_to(pod, self.chain.workload_name, {})]
         expected = self.workload.running if self.workload and self.workload.running is not None else self.replicas
         if (self.world.is_partial or self.selector is None) and len(found) < (1 if expected is None else expected):
-            reason = f"only {len(found)} of {expected} are in these files" if found else "not in these files"
+            reason = f"only {len(found)} of {expected} in these files" if found else "not in these files"
             if self.world.is_partial:
                 self.world.lacks(Unread(kinds.POD.resource, reason, Gap.NOT_SAVED, "which pods are counted"))
             return None
@@ -127,7 +128,9 @@ class Situation:
         brakes = Brakes(defaults.downscale_window if window is None else window, down.policies, down.select_policy)
         metrics = () if current == 0 and spec.min_replicas else self.meter.hpa.metrics
         gauges = tuple(self.meter.gauge(metric) for metric in metrics)
-        return Pass(standing, spec.min_replicas, spec.max_replicas, gauges, brakes, is_contested=bool(self.rivals))
+        rescaled = self.meter.hpa.status.last_scale_time
+        since_rescale = max(0, (self.world.now - rescaled).total_seconds()) if rescaled else math.inf
+        return Pass(standing, spec.min_replicas, spec.max_replicas, gauges, brakes, bool(self.rivals), since_rescale)
 
     def pass_with(self, pods: Sequence[Pod]) -> Pass | None:
         """The next pass, were these the only pods that the selector matched."""

@@ -47,6 +47,6 @@ def disagreement(pace: Pace) -> tuple[str, Condition] | None:
     if not pace.controller_saw_it:
         return None  # the load fell, or the count changed, after its last pass
     if pace.is_limited:
-        is_overdue = is_settled and pace.since_rescale > longest_period(pace.next_pass.brakes) + SLACK
+        is_overdue = is_settled and pace.next_pass.since_rescale > longest_period(pace.next_pass.brakes) + SLACK
         return ("limited", limited) if is_overdue else None
     return ("keeps", able) if able.reason == "ReadyForNewScale" else None

@@ -13,7 +13,7 @@ CPU_PROBE = Metric("Resource", "cpu", "Utilization", 50)
 
 def memory_floor(holding: Holding) -> Finding | None:
     """Memory holds the count while everything else is idle, so it follows no load."""
-    idle = idle_signals(holding)
+    idle = _idle_signals(holding)
     if not idle:
         return None
     facts = holding.facts | {"idle": idle, "is_over_target": holding.proposal.ratio >= 1}
@@ -23,7 +23,7 @@ def memory_floor(holding: Holding) -> Finding | None:
     )
 
 
-def idle_signals(holding: Holding) -> list[str]:
+def _idle_signals(holding: Holding) -> list[str]:
     """The other signals of a holding memory metric, if all of them are idle."""
     next_pass, meter = holding.next_pass, holding.situation.meter
     if not holding.metric.is_memory or holding.proposal.replicas < next_pass.current or meter is None:

@@ -28,6 +28,7 @@ def metric_failing(situation: Situation) -> Iterator[Finding]:
             "others_ask_for": next_pass.asked,
             "may_pass": gauge.reading.fault is Fault.NO_VALUE,
             "is_trigger": False,
+            "is_query": not gauge.metric.is_resource,
         }
         edits = _repoint(situation, gauge) if gauge.reading.fault is Fault.NO_SUCH_CONTAINER else []
         role = fault_role(situation)
@@ -71,6 +72,7 @@ def _trigger_error(situation: Situation) -> Iterator[Finding]:
         "others_ask_for": None,
         "may_pass": True,
         "is_trigger": True,
+        "is_query": True,
     }
     subject = situation.world.ref(owner)
     role = Role.NOTE if owner.idle_count is None else Role.HOLDS

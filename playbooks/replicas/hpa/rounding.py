@@ -1,7 +1,6 @@
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
-from playbooks.replicas.hpa.memory_floor import idle_signals
 
 
 def rounding(holding: Holding) -> Finding:
@@ -11,6 +10,5 @@ def rounding(holding: Holding) -> Finding:
     # Without a behavior block, the window's highest recommendation is applied even as a rise.
     restores = next_pass.brakes.window if hpa and hpa.spec.behavior is None else 0
     facts = {"fewer": fewer, "restores_for": restores, "load_returns": (next_pass.at(fewer).replicas or 0) > fewer}
-    raise_target = None if idle_signals(holding) else holding.higher_target()  # the memory floor offers its own
     facts |= holding.facts | holding.release_facts
-    return finding(holding.situation, "hpa.rounding", Role.HOLDS, facts, edits=[raise_target])
+    return finding(holding.situation, "hpa.rounding", Role.HOLDS, facts, edits=[holding.higher_target()])

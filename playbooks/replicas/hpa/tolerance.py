@@ -2,7 +2,6 @@ from playbooks.model.edits import Scale
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
-from playbooks.replicas.hpa.memory_floor import idle_signals
 
 
 def tolerance(holding: Holding) -> Finding | None:
@@ -13,6 +12,6 @@ def tolerance(holding: Holding) -> Finding | None:
     fewer = next_pass.within_bounds(proposal.unchecked)
     band = round(100 * next_pass.standing.tolerance_down, 1)
     facts = {"fewer": fewer, "ratio": round(proposal.ratio, 3), "tolerance_percent": band}
-    edits = [None if idle_signals(holding) else holding.higher_target(), Scale(fewer)]
+    edits = [holding.higher_target(), Scale(fewer)]
     facts |= holding.facts | holding.release_facts
     return finding(holding.situation, "hpa.tolerance", Role.HOLDS, facts, edits=edits)

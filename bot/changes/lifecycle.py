@@ -1,0 +1,91 @@
+"""One look at a plan: expire, apply or verify it, tell Slack, and set the next look."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from bot.changes.execution import Ending, Execution
+from bot.errors import ChatDown, Problem
+from bot.sources.cluster.connection import Cluster
+from bot.store.records import Plan, State, StepState
+from bot.store.store import Store
+from playbooks import wording
+from playbooks.fixes.progress import Progress, progress
+
+log = logging.getLogger(__name__)
+SOON = timedelta(seconds=1)
+LATEST_LOOK = timedelta(seconds=15)
+GIVE_UP_ANNOUNCING = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    store: Store
+    clusters: Mapping[str, Cluster]
+    announce: Callable[[Plan], None]
+    clock: Callable[[], datetime]
+
+    def look_at(self, plan_id: str) -> None:
+        plan = self.store.plan(plan_id)
+        if plan:
+            self._announce(plan)
+            if (ending := self._advance(plan)) and (moved := self._move(plan, ending)):
+                log.info("plan %s: %s %s", moved.id, moved.state, moved.outcome)
+                self._announce(moved)
+        self.store.update_plan(plan_id, lambda stored: stored, self._next_look)
+
+    def _advance(self, plan: Plan) -> Ending | None:
+        cluster = self.clusters[plan.fix.request.target.cluster]
+        if plan.state is State.PROPOSED and self.clock() >= plan.expires_at:
+            return Ending(State.EXPIRED, "Nobody approved it in time, so nothing was written.")
+        if plan.state is State.APPROVED:
+            return Execution(self.store, cluster, self.clock).run(plan)
+        return self._verify(plan, cluster) if plan.state is State.WATCHING else None
+
+    def _verify(self, plan: Plan, cluster: Cluster) -> Ending | None:
+        effect, waited = plan.fix.effect, (self.clock() - plan.changed_at).total_seconds()
+        assert effect.done_when is not None
+        try:
+            seen = progress(cluster.world(), plan.fix.request.target, effect.done_when)
+        except Problem as problem:
+            seen = Progress(False, str(problem).removesuffix("."))
+        if seen.is_done:
+            return Ending(State.VERIFIED, f"{seen.observed}.")
+        if waited >= effect.within_seconds:
+            return Ending(State.UNVERIFIED, f"After {wording.span(waited)}, {seen.observed}. Predicted: {effect.text}")
+        return None
+
+    def _move(self, plan: Plan, ending: Ending) -> Plan | None:
+        def moved(stored: Plan) -> Plan | None:
+            # Another replica may have sent a step since this one decided that nothing was written.
+            is_unwritten = ending.state in (State.STALE, State.EXPIRED)
+            is_overtaken = is_unwritten and any(entry.state is not StepState.PENDING for entry in stored.journal)
+            if stored.state is not plan.state or is_overtaken:
+                return None
+            return replace(stored, state=ending.state, outcome=ending.outcome, changed_at=self.clock())
+
+        return self.store.update_plan(plan.id, moved)
+
+    def _announce(self, plan: Plan) -> None:
+        """At least once: the mark follows the message, and a Slack outage never holds up the work."""
+        if plan.announced is plan.state:
+            return
+        try:
+            self.announce(plan)
+        except ChatDown as error:
+            log.warning("plan %s: couldn't announce %s: %s", plan.id, plan.state, error)
+            return
+        self.store.update_plan(plan.id, lambda stored: replace(stored, announced=plan.state))
+
+    def _next_look(self, plan: Plan) -> datetime | None:
+        now = self.clock()
+        age = now - plan.changed_at
+        if plan.state is State.PROPOSED:
+            return plan.expires_at
+        is_running = plan.state in (State.APPROVED, State.WATCHING)
+        if is_running or (plan.announced is not plan.state and age < GIVE_UP_ANNOUNCING):
+            return now + min(LATEST_LOOK, max(SOON, age / 10))
+        return None

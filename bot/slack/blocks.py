@@ -1,0 +1,87 @@
+"""Block Kit pieces in which text stays text and within Slack's limits."""
+
+import html
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+Block = dict[str, Any]
+SECTION_LIMIT = 2900
+# Slack has no escape for its formatting marks, so look-alikes stand in.
+_NO_FENCE = str.maketrans({"`": "ʼ"})
+_NO_FORMAT = str.maketrans({"`": "ʼ", "*": "\u2217", "~": "\u223c"})
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str  # for notifications; already escaped
+    blocks: list[Block]
+
+
+def escape(text: str, limit: int = SECTION_LIMIT) -> str:
+    return _clip(html.escape(" ".join(text.split()).translate(_NO_FORMAT), quote=False), limit)
+
+
+def code(lines: Iterable[str], limit: int = SECTION_LIMIT) -> str:
+    return f"```{_clip(_escape_code(lines), limit - 6)}```"
+
+
+def whole_code(lines: Iterable[str]) -> Iterator[Block]:
+    """As many sections as it takes to leave nothing out."""
+    rest = _escape_code(lines)
+    while rest:
+        end = len(rest) if len(rest) <= SECTION_LIMIT else rest.rfind("\n", 1, SECTION_LIMIT)
+        chunk = rest[:end] if end > 0 else _cut(rest, SECTION_LIMIT)
+        yield section(f"```{chunk}```")
+        rest = rest[len(chunk) :].removeprefix("\n")
+
+
+def section(mrkdwn: str) -> Block:
+    return {"type": "section", "text": _mrkdwn(mrkdwn)}
+
+
+def context(*mrkdwn: str) -> Block:
+    return {"type": "context", "elements": [_mrkdwn(each) for each in mrkdwn if each]}
+
+
+def actions(*buttons: Block) -> Block:
+    return {"type": "actions", "elements": list(buttons)}
+
+
+def button(label: str, action_id: str, value: str, style: str | None = None) -> Block:
+    text = {"type": "plain_text", "text": escape(label, 75), "emoji": False}
+    return {"type": "button", "text": text, "action_id": action_id, "value": value} | (
+        {"style": style} if style else {}
+    )
+
+
+def mention(slack_id: str) -> str:
+    return f"<!subteam^{slack_id}>" if slack_id.startswith("S") else f"<@{slack_id}>"
+
+
+def local_time(time: datetime) -> str:
+    return f"<!date^{int(time.timestamp())}^{{time}}|{time:%H:%M} UTC>"
+
+
+def line(text: str) -> Message:
+    return Message(escape(text), [section(escape(text))])
+
+
+def _mrkdwn(text: str) -> Block:
+    # Without verbatim, Slack turns a bare @here or URL into the real thing.
+    return {"type": "mrkdwn", "text": text, "verbatim": True}
+
+
+def _escape_code(lines: Iterable[str]) -> str:
+    return html.escape("\n".join(lines).translate(_NO_FENCE), quote=False)
+
+
+def _clip(escaped: str, limit: int) -> str:
+    return escaped if len(escaped) <= limit else _cut(escaped, limit - 1) + "…"
+
+
+def _cut(escaped: str, limit: int) -> str:
+    """Never through an entity."""
+    kept = escaped[:limit]
+    return kept[: kept.rfind("&")] if kept.rfind("&") > kept.rfind(";") else kept

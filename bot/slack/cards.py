@@ -1,0 +1,58 @@
+"""A plan as an approval card, and its results as thread replies."""
+
+from bot.changes import policy
+from bot.settings import Approvals
+from bot.slack.blocks import Message, actions, button, context, escape, local_time, mention, section, whole_code
+from bot.store.records import Plan, State
+from playbooks.model.steps import describe
+
+MOST_MENTIONS = 10
+_STATUS = {
+    State.APPROVED: ":gear: Applying.",
+    State.WATCHING: ":eyes: Applied, and watching for the effect.",
+    State.VERIFIED: ":white_check_mark: Done, and verified:",
+    State.UNEXERCISED: ":ballot_box_with_check: Applied, not yet exercised.",
+    State.UNVERIFIED: ":warning: Applied, but the predicted effect hasn't shown.",
+    State.FAILED: ":x: Failed.",
+    State.STALE: ":no_entry: Stopped by the check before the write.",
+    State.REJECTED: ":no_entry_sign: Rejected, so nothing was written.",
+    State.EXPIRED: ":alarm_clock: Expired.",
+}
+
+
+def card(plan: Plan, approvals: Approvals) -> Message:
+    fix, target = plan.fix, plan.fix.request.target
+    title = escape(f"{fix.summary}: {target.namespace}/{target.name} in cluster {target.cluster}", 600)
+    consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 400)}"]
+    if not fix.is_reversible:
+        consequences.append("This can't be undone.")
+    if fix.reverted_by:
+        consequences.append(f":warning: {escape(fix.reverted_by, 1500)}")
+    change = whole_code(line for step in fix.steps for line in describe(step))
+    blocks = [section(f"*{title}*"), *change, section("\n".join(consequences))]
+    proposed = f"Proposed by {mention(plan.proposed_by)}"
+    if plan.state is not State.PROPOSED:
+        verb = "rejected" if plan.state is State.REJECTED else "approved"
+        decided = f" · {verb} by {mention(plan.decided_by)}" if plan.decided_by else ""
+        return Message(title, [*blocks, section(_status(plan)), context(proposed + decided)])
+
+    approvers = policy.approvers_of(approvals, fix)
+    who = ", ".join(map(mention, approvers[:MOST_MENTIONS])) + (" and others" if approvers[MOST_MENTIONS:] else "")
+    second = ", but not the proposer" if policy.needs_second_person(approvals, fix) else ""
+    buttons = actions(button("Approve", "approve", plan.id, "primary"), button("Reject", "reject", plan.id, "danger"))
+    footer = context(f"{proposed} · may approve: {who}{second} · expires at {local_time(plan.expires_at)}")
+    return Message(f"Approval needed. {title}", [*blocks, buttons, footer])
+
+
+def result(plan: Plan) -> Message | None:
+    """None where the card's own change says enough."""
+    if plan.state is State.APPROVED or (plan.state is State.EXPIRED and not plan.decided_by):
+        return None
+    text = _status(plan)
+    return Message(text, [section(text), context(escape(plan.fix.summary, 300))])
+
+
+def _status(plan: Plan) -> str:
+    is_prediction_next = plan.state in (State.WATCHING, State.UNEXERCISED)
+    detail = f"Predicted: {plan.fix.effect.text}" if is_prediction_next else plan.outcome
+    return f"{_STATUS[plan.state]} {escape(detail, 2500)}".strip()

@@ -1,0 +1,121 @@
+"""`scalewhy serve`: checks the set-up, wires the parts together, and runs until it is signalled."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+
+from slack_bolt import App
+from slack_bolt.adapter.socket_mode import SocketModeHandler
+from slack_bolt.adapter.wsgi import SlackRequestHandler
+
+from bot.changes.desk import Desk
+from bot.changes.lifecycle import Lifecycle
+from bot.changes.worker import Workers
+from bot.errors import BadInput, ChatDown, StoreDown, Unreachable
+from bot.settings import Environment, Settings
+from bot.slack.chat import Chat
+from bot.slack.handlers import Handlers
+from bot.slack.listeners import Listeners
+from bot.slack.web import THREADS, serve_http
+from bot.sources.cluster.connection import Cluster
+from bot.store.store import Store
+from playbooks.model.secrets import redact
+
+log = logging.getLogger(__name__)
+DEFAULT_LISTEN = "127.0.0.1:3000"
+
+
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+
+def run(settings: Settings, environment: Environment) -> None:
+    _start_logging()
+    clusters = {each.name: Cluster(each) for each in settings.clusters}
+    store = Store(environment.scalewhy_redis_url.get_secret_value())
+    chat = Chat(environment.slack_bot_token.get_secret_value(), environment.scalewhy_slack_api_url)
+    app_token = environment.slack_app_token.get_secret_value() if environment.slack_app_token else None
+    _check_slack("SLACK_BOT_TOKEN", chat, chat.check_token)
+    if app_token:
+        _check_slack("SLACK_APP_TOKEN", chat, partial(chat.check_app_token, app_token))
+    _check_clusters(clusters)
+
+    clock = partial(datetime.now, UTC)
+    handlers = Handlers(
+        settings, clusters, store, Desk(settings.approvals, store, clusters, chat.members_of, clock), chat
+    )
+    listeners, workers = Listeners(handlers), Workers(Lifecycle(store, clusters, handlers.announce, clock))
+    secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
+    app = App(
+        client=chat.client,
+        signing_secret=secret,
+        request_verification_enabled=app_token is None,
+        listener_executor=ThreadPoolExecutor(THREADS, "listener"),
+    )
+    listeners.register(app)
+
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    socket = SocketModeHandler(app, app_token) if app_token else None
+    if socket is None:
+        serve_http(
+            environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), lambda: not stopping.is_set()
+        )
+    else:
+        if environment.scalewhy_listen:
+            serve_http(environment.scalewhy_listen, None, socket.client.is_connected)
+        socket.client.connect()
+    workers.start()
+    _warn_of_limits(settings, store)
+    log.info("ready over %s", "Socket Mode" if socket else "HTTP")
+
+    stopping.wait()
+    if socket:
+        socket.client.close()
+    listeners.drain()
+    workers.stop()
+
+
+def _start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
+    # Below WARNING, Slack's libraries log whole payloads.
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("bot").setLevel(logging.INFO)
+
+
+def _check_clusters(clusters: dict[str, Cluster]) -> None:
+    """A wrong context stops the start. Credentials that may yet appear are tried again at each question."""
+    for index, (name, cluster) in enumerate(clusters.items()):
+        try:
+            log.info("cluster %s is at %s", name, cluster.api.address)
+        except Unreachable as error:
+            log.warning("cluster %s: %s", name, error)
+        except BadInput as error:
+            raise BadInput(f"clusters[{index}].context: {error}") from None
+
+
+def _check_slack(variable: str, chat: Chat, check: Callable[[], None]) -> None:
+    try:
+        check()
+    except ChatDown as error:
+        if error.code.startswith("no answer"):
+            raise Unreachable(f"Can't reach Slack at {redact(chat.client.base_url)}: {error.code}.") from None
+        raise BadInput(f"{variable}: Slack refuses it ({error.code}).") from None
+
+
+def _warn_of_limits(settings: Settings, store: Store) -> None:
+    try:
+        store.ping()
+    except StoreDown as error:
+        log.warning("%s Until it is back, answers have no buttons.", error)
+    if settings.approvals.is_read_only:
+        log.warning("approvals names no approvers, so the bot is read-only")
+    if settings.digests:
+        log.warning("digests are accepted but not sent by this release")

@@ -1,0 +1,74 @@
+"""What Redis holds. A record that a release has written must open in every later one."""
+
+import secrets
+from datetime import datetime
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+from playbooks.model.fix import Fix, FixRequest
+from playbooks.model.kinds import Ref
+
+FORMAT_VERSION = 1
+
+
+def new_id(cluster: str) -> str:
+    return f"{cluster}:{secrets.token_hex(12)}"
+
+
+class Conversation(Struct, frozen=True, kw_only=True):
+    """One answer in a channel, and the fixes behind its buttons."""
+
+    version: int = FORMAT_VERSION
+    id: str
+    channel: str
+    asked_by: str
+    target: Ref
+    offers: tuple[FixRequest, ...]
+
+
+class State(StrEnum):
+    PROPOSED = auto()
+    APPROVED = auto()
+    WATCHING = auto()
+    # The rest are final.
+    VERIFIED = auto()
+    UNEXERCISED = auto()  # applied; there is nothing to see yet
+    UNVERIFIED = auto()  # applied; the effect didn't show in time
+    FAILED = auto()
+    STALE = auto()  # the fresh check before the write stopped it
+    REJECTED = auto()
+    EXPIRED = auto()
+
+
+class StepState(StrEnum):
+    PENDING = auto()
+    SENT = auto()
+    APPLIED = auto()
+    NOT_APPLIED = auto()
+    UNKNOWN = auto()
+
+
+class JournalEntry(Struct, frozen=True):
+    state: StepState = StepState.PENDING
+    at: datetime | None = None
+    detail: str = ""
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    id: str
+    fix: Fix
+    channel: str
+    thread_ts: str
+    card_ts: str = ""
+    proposed_by: str
+    proposed_at: datetime
+    expires_at: datetime
+    state: State = State.PROPOSED
+    changed_at: datetime
+    decided_by: str = ""
+    decided_at: datetime | None = None
+    journal: tuple[JournalEntry, ...]  # one entry for each of the fix's steps
+    outcome: str = ""
+    announced: State = State.PROPOSED  # the last state that Slack was told of
