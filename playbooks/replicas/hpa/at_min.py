@@ -19,12 +19,12 @@ def at_min(situation: Situation) -> Iterator[Finding]:
         return
     if next_pass is None or next_pass.is_switched_off or next_pass.current > next_pass.minimum:
         return
-    if owner and owner.idle_count is not None:
+    if owner and owner.idle_count is not None and not next_pass.is_out_of_bounds:
         return  # KEDA goes below the HPA's minimum, so its rules tell why it hasn't
     minimum, need = next_pass.minimum, _need(next_pass)
-    if need is not None and need > minimum:
+    if need is not None and need > minimum and not next_pass.is_out_of_bounds:
         return
-    has_surplus = need is not None and max(need, 1) < minimum
+    has_surplus = need is not None and max(need, 1) < minimum == next_pass.current
     is_pinned = minimum == next_pass.maximum
     is_excessive = minimum >= LARGE and need is not None and need <= minimum / 4
     role = Role.HOLDS if has_surplus and (is_pinned or is_excessive) else Role.EXPLAINS

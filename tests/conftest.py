@@ -1,0 +1,77 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from bot.settings import ClusterSettings
+from bot.sources.cluster.connection import Cluster
+from tests.lab import programs
+from tests.lab.bot_process import LAB_CLUSTER, documented_rules
+from tests.lab.control_plane import ControlPlane
+from tests.lab.processes import sealed_environment
+from tests.lab.redis_server import RedisServer
+from tests.lab.slack import Slack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-lab", action="store_true", help="fail, not skip, where the lab can't run")
+    parser.addoption("--random-hpas", type=int, default=100, help="how many HPAs the differential test draws")
+    parser.addoption("--hpa-seed", type=int, default=1, help="the differential test's seed")
+
+
+@pytest.fixture(scope="session")
+def lab_programs(request):
+    try:
+        programs.install()
+    except programs.Unavailable as reason:
+        (pytest.fail if request.config.getoption("--require-lab") else pytest.skip)(str(reason))
+
+
+@pytest.fixture(autouse=True)
+def sealed(monkeypatch):
+    wanted = sealed_environment()
+    for name in set(os.environ) - set(wanted):
+        monkeypatch.delenv(name)
+    for name, value in wanted.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(scope="session")
+def plane(lab_programs):
+    with ControlPlane() as running:
+        yield running
+
+
+@pytest.fixture
+def namespace(plane):
+    with plane.namespace() as name:
+        yield name
+
+
+@pytest.fixture(scope="session")
+def bot_kubeconfig(plane):
+    read, write = documented_rules()
+    fleets = {"apiGroups": ["example.com"], "resources": ["fleets", "fleets/scale"], "verbs": ["get", "patch"]}
+    return plane.kubeconfig_allowing([*read, *write, fleets])
+
+
+@pytest.fixture
+def cluster(bot_kubeconfig, monkeypatch):
+    monkeypatch.setenv("KUBECONFIG", str(bot_kubeconfig))
+    return Cluster(ClusterSettings(**LAB_CLUSTER))
+
+
+@pytest.fixture
+def redis_server(lab_programs):
+    with RedisServer() as server:
+        yield server
+
+
+@pytest.fixture
+def slack():
+    with Slack() as stand_in:
+        yield stand_in
+    assert stand_in.refusals == []

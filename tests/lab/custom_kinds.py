@@ -1,0 +1,37 @@
+"""Minimal definitions for KEDA, Argo Rollouts and a made-up scalable kind. No controller runs for them."""
+
+from tests.lab.processes import wait_for
+
+
+def _definition(kind, group, version, status_replicas=None):
+    plural = f"{kind.lower()}s"
+    subresources = {"status": {}}
+    if status_replicas:
+        paths = {"specReplicasPath": ".spec.replicas", "labelSelectorPath": ".status.selector"}
+        subresources["scale"] = paths | {"statusReplicasPath": status_replicas}
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [
+                {"name": version, "served": True, "storage": True, "schema": schema, "subresources": subresources}
+            ],
+        },
+    }
+
+
+def install(plane):
+    definitions = (
+        _definition("ScaledObject", "keda.sh", "v1alpha1"),
+        _definition("Rollout", "argoproj.io", "v1alpha1", ".status.HPAReplicas"),
+        _definition("Fleet", "example.com", "v1", ".status.replicas"),
+    )
+    plane.apply(*definitions)
+    for spec in (definition["spec"] for definition in definitions):
+        path = f"/apis/{spec['group']}/{spec['versions'][0]['name']}"
+        wait_for(lambda path=path: plane.call("GET", path))

@@ -1,0 +1,53 @@
+"""Child processes, ports and waiting."""
+
+import os
+import socket
+import subprocess
+import time
+
+# No test or demo may reach a real account, or the user's own cluster.
+SEALED = {
+    "AWS_ACCESS_KEY_ID": "lab",
+    "AWS_SECRET_ACCESS_KEY": "lab",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "KUBECONFIG": "/nonexistent/kubeconfig",
+    "NO_PROXY": "127.0.0.1,localhost",
+    "no_proxy": "127.0.0.1,localhost",
+}
+_INHERITED = ("AWS_", "KUBERNETES_", "SLACK_", "SCALEWHY_", "HTTP_PROXY", "HTTPS_PROXY")
+
+
+def sealed_environment(**extra):
+    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith(_INHERITED)}
+    return kept | SEALED | {name: str(value) for name, value in extra.items()}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def spawn(log, *command, env=None):
+    with log.open("ab") as output:
+        environment = env or sealed_environment()
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
+
+
+def kill(process):
+    process.kill()
+    process.wait()
+
+
+def wait_for(holds, seconds=60):
+    """The first true result. Connection errors count as "not yet"."""
+    deadline, last = time.monotonic() + seconds, None
+    while time.monotonic() < deadline:
+        try:
+            if last := holds():
+                return last
+        except OSError as error:
+            last = error
+        time.sleep(0.1)
+    raise TimeoutError(f"still not true after {seconds} s: {last}")
