@@ -30,7 +30,8 @@ def reported_failure(hpa: Hpa, metric: Metric) -> Failure | None:
         message = active.message.removeprefix("the HPA was unable to compute the replica count: ")
         return Failure(message, Fault.MISSING_REQUEST if "missing request for" in message else Fault.NO_VALUE)
     # Only the first failure reaches the condition, and none while the other metrics keep the count.
-    has_empty_slot = any(entry.source is None for entry in hpa.status.current_metrics)
+    slots, metrics = hpa.status.current_metrics, hpa.metrics
+    has_empty_slot = len(slots) == len(metrics) and slots[metrics.index(metric)].source is None
     if has_empty_slot and reported_figures(hpa, metric) is None:
         return Failure("the HPA's status has no value for it")
     return None

@@ -1,4 +1,4 @@
-"""Installs the lab's programs from conda-forge into an ignored folder: `python -m tests.lab.programs`."""
+"""Installs the lab's programs from conda-forge into an ignored folder, on first use."""
 
 import asyncio
 import sys
@@ -37,10 +37,3 @@ def install():
 def program(name):
     install()
     return str(PREFIX / "bin" / name)
-
-
-if __name__ == "__main__":
-    try:
-        install()
-    except Unavailable as reason:
-        print(f"No lab: {reason}.", file=sys.stderr)

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -26,7 +27,7 @@ def disagrees(situation: Situation) -> Iterator[Finding]:
         "message": condition.message,
         "last_rescale": pace.hpa.status.last_scale_time,
         "lacks_pods": lacks_pods,
-        "explaining_tolerance": round(1 - highest + 0.005, 2) if highest >= 0.7 else None,
+        "explaining_tolerance": math.ceil(round(100 - 100 * highest, 6)) / 100 if highest >= 0.7 else None,
     }
     role = Role.UNCLEAR if problem == "blind" or (problem == "keeps" and lacks_pods) else Role.HOLDS
     commands = [wording.kubectl("describe", situation.world.ref(pace.hpa))]

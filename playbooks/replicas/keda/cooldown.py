@@ -11,7 +11,8 @@ from playbooks.situation.situation import Situation
 def cooldown(situation: Situation) -> Iterator[Finding]:
     """No trigger is active, and KEDA waits before it goes idle."""
     owner, count, now = situation.scaled_object, situation.replicas, situation.world.now
-    if owner is None or owner.idle_count is None or count is None or count <= owner.idle_count:
+    # An idle count above zero never lasts, which keda.misconfigured reports.
+    if owner is None or owner.idle_count != 0 or not count:
         return
     is_stopped = owner.pauses or owner.has_trigger_error or owner.is_falling_back or owner.is_marked(FORCE_ACTIVATION)
     if is_stopped or owner.status.condition("Ready").is_false or not owner.status.condition("Active").is_false:
@@ -21,7 +22,6 @@ def cooldown(situation: Situation) -> Iterator[Finding]:
     ends_at = (last_active or owner.metadata.creation_timestamp or now) + timedelta(seconds=period)
     is_overdue = now > ends_at + timedelta(seconds=2 * owner.spec.polling_interval + 60)
     facts = {
-        "idle_count": owner.idle_count,
         "setting": "cooldownPeriod" if last_active else "initialCooldownPeriod",
         "period": period,
         "last_active": last_active,

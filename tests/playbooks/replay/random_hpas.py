@@ -12,7 +12,7 @@ UNLIMITED = {
     "scaleUp": {"stabilizationWindowSeconds": 0, "policies": [m.policy("Pods", 10000, 1)]},
     "scaleDown": {"stabilizationWindowSeconds": 0, "policies": [m.policy("Percent", 100, 1)]},
 }
-# State: weight, phase, Ready, seconds since its start, seconds since Ready changed. All far from the controller's limits.
+# State: weight, phase, Ready, seconds since its start, seconds since Ready changed. None is near a limit.
 STATES = {
     "ready": (40, "Running", True, 3600, 3590),
     "just ready": (2, "Running", True, 60, 40),

@@ -1,0 +1,66 @@
+"""The stand-in's channel, printed in the terminal."""
+
+import html
+import re
+import shutil
+import textwrap
+
+from tests.lab.bot_process import APPROVER, ASKER
+from tests.lab.processes import wait_for
+
+NAMES = {ASKER: "asker", APPROVER: "approver"}
+
+
+class Channel:
+    def __init__(self, slack):
+        self.slack = slack
+        self.buttons = []  # (message, button), numbered from 1 as they appear
+        self._shown = 0
+
+    def type(self, text):
+        self.slack.next_message(lambda: self.slack.slash(text, ASKER))
+        self._show_new()
+
+    def press(self, number, user):
+        message, button = self.buttons[number - 1]
+        if button not in message.buttons:
+            print("That card has been decided, and its buttons are gone.")
+            return
+        print(f"{NAMES[user]} presses [{button['text']['text']}]")
+        reply = self.slack.next_message(lambda: self.slack.click(message, button["action_id"], user))
+        self._show_new()
+        if "watching" in reply.text:
+            wait_for(lambda: self.slack.messages[-1] is not reply, 200)
+            self._show_new()
+
+    def number_of(self, action_id):
+        return max(n for n, (_, button) in enumerate(self.buttons, 1) if button["action_id"].startswith(action_id))
+
+    def _show_new(self):
+        for message in self.slack.messages[self._shown :]:
+            self._shown += 1
+            self._show(message)
+
+    def _show(self, message):
+        margin = "    │ " if message.thread_ts else "│ "
+        where = " (in the thread)" if message.thread_ts else ""
+        lines = [f"scalewhy{f' (only {NAMES[message.only_for]} sees this)' if message.only_for else where}"]
+        width = min(110, shutil.get_terminal_size((110, 0)).columns) - len(margin)
+        for block in message.blocks:
+            lines.append("")
+            if block["type"] == "actions":
+                lines.append("  ".join(self._numbered(message, button) for button in block["elements"]))
+                continue
+            for text in [block["text"]] if "text" in block else block["elements"]:
+                lines += [part for line in _plain(text["text"]).splitlines() for part in textwrap.wrap(line, width)]
+        print("\n" + "\n".join((margin + line).rstrip() for line in lines) + "\n", flush=True)
+
+    def _numbered(self, message, button):
+        self.buttons.append((message, button))
+        return f"[{len(self.buttons)}: {button['text']['text']}]"
+
+
+def _plain(mrkdwn):
+    text = re.sub(r"<@(\w+)>", lambda match: f"@{NAMES[match[1]]}", mrkdwn)
+    text = re.sub(r"<!date[^|]*\|([^>]*)>", r"\1", text)
+    return html.unescape(re.sub(r":[a-z_]+: |[*`]", "", text))

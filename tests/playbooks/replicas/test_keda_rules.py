@@ -1,0 +1,111 @@
+from datetime import timedelta
+
+import pytest
+
+from playbooks.model import keda
+from tests import manifests as m
+from tests.saved import NOW, Saved, ago, ask, change, codes, notes, offers, outcome
+
+QUEUE = {"type": "rabbitmq", "metadata": {"value": "100", "host": "amqp://user:hunter2@rabbit"}}
+ACTIVE, INACTIVE = m.condition("Active", True), m.condition("Active", False)
+
+
+def consumer(count, backlog, *conditions, annotations=None, last_active=10, **spec):
+    minimum = spec.setdefault("minReplicaCount", 0)
+    saved = Saved(count, m.external("s0-rabbitmq", m.average("100")), minimum=max(1, minimum))
+    saved.under_keda(QUEUE, conditions=conditions, status={"lastActiveTime": ago(last_active)}, **spec)
+    saved.scaled_object["metadata"]["annotations"] = annotations or {}
+    return saved.external("s0-rabbitmq", backlog)
+
+
+def test_zero_is_a_normal_state_under_keda():
+    assert outcome(consumer(0, 0, INACTIVE).ask()) == ("fine", "hpa.at-min")
+
+
+def test_a_trickle_holds_the_last_replica_but_real_work_does_not():
+    held = consumer(1, 2, ACTIVE).ask()
+    assert outcome(held) == ("held", "keda.active")
+    assert change(held.fixes[0])[1:] == ['spec.triggers[0].metadata.activationValue: (not set) → "2"']
+    assert "hunter2" not in repr(held)
+    assert outcome(consumer(1, 60, ACTIVE).ask()) == ("fine", "keda.active")
+
+
+def test_the_cooldown_ends_at_its_time_and_holds_once_it_is_overdue():
+    waiting = consumer(4, 0, INACTIVE, last_active=100).ask()
+    assert (outcome(waiting), waiting.ends_at) == (("waiting", "keda.cooldown"), NOW + timedelta(seconds=200))
+    assert outcome(consumer(1, 0, INACTIVE, last_active=3600).ask()) == ("held", "keda.cooldown")
+
+
+def test_the_cooldown_plays_no_part_above_a_minimum():
+    assert codes(consumer(6, 0, INACTIVE, minReplicaCount=2, cooldownPeriod=3600).ask()) == ["hpa.stabilizing"]
+
+
+def test_a_failing_trigger_keeps_keda_from_going_idle():
+    report = consumer(1, 0, INACTIVE, m.condition("Ready", False, "TriggerError", "Triggers are not working")).ask()
+    assert (outcome(report), offers(report)) == (("held", "hpa.metric-failing"), [])
+
+
+@pytest.mark.parametrize(("written", "is_paused"), [("true", True), ("no", True), ("false", False), ("0", False)])
+def test_any_pause_value_that_go_cannot_read_as_false_pauses(written, is_paused):
+    assert ("keda.paused" in codes(consumer(3, 300, ACTIVE, annotations={keda.PAUSED: written}).ask())) == is_paused
+
+
+def test_paused_scale_in_is_mended_on_the_annotation_not_on_the_hpa():
+    saved = consumer(8, 150, ACTIVE, annotations={keda.PAUSED_SCALE_IN: "true"})
+    saved.hpa["spec"]["behavior"] = {"scaleDown": {"selectPolicy": "Disabled"}}
+    report = saved.ask()
+    assert (outcome(report), offers(report)) == (("held", "keda.paused"), ["keda.patch"])
+    assert report.fixes[0].effect.done_when.replicas == 2
+
+
+def test_forced_activation_is_named():
+    report = consumer(1, 0, ACTIVE, annotations={keda.FORCE_ACTIVATION: "true"}).ask()
+    assert (outcome(report), offers(report)) == (("held", "keda.active"), ["keda.patch"])
+
+
+def test_an_idle_count_above_zero_fights_the_hpas_minimum():
+    report = consumer(4, 0, INACTIVE, minReplicaCount=4, idleReplicaCount=1, last_active=3600).ask()
+    assert outcome(report) == ("held", "keda.misconfigured")
+    assert change(report.fixes[0])[1:] == ["spec.minReplicaCount: 4 → 1", "spec.idleReplicaCount: 1 → (removed)"]
+
+
+@pytest.mark.parametrize(("count", "cpu", "is_holding"), [(1, 5, True), (5, 82, False)])
+def test_resource_triggers_alone_never_reach_zero(count, cpu, is_holding):
+    trigger = {"type": "cpu", "metadata": {"value": "80"}}
+    report = (
+        Saved(count, m.resource("cpu", 80), cpu=cpu, minimum=1)
+        .under_keda(trigger, conditions=[ACTIVE], minReplicaCount=0)
+        .ask()
+    )
+    assert (codes(report) if is_holding else notes(report)) == ["keda.misconfigured"]
+
+
+def test_a_cron_window_waits_until_its_end_in_its_own_time_zone():
+    window = {"timezone": "Asia/Tokyo", "start": "0 20 * * *", "end": "30 23 * * *", "desiredReplicas": "6"}
+    saved = Saved(6, m.external("s0-cron", m.average("1"))).external("s0-cron", 6)
+    report = saved.under_keda({"type": "cron", "metadata": window}, conditions=[ACTIVE]).ask()
+    assert (outcome(report), report.ends_at) == (("waiting", "keda.active"), NOW + timedelta(hours=2.5))
+
+
+def test_fixes_for_a_keda_hpa_go_to_the_scaled_object():
+    triggers = [{"type": name, "metadata": {"value": "80"}} for name in ("memory", "cpu")]
+    saved = Saved(3, m.resource("cpu", 80), m.resource("memory", 80), memory=61).under_keda(*triggers)
+    removal, raising = saved.ask().fixes
+    assert (removal.kind, raising.kind) == ("keda.patch", "keda.patch")
+    assert change(removal)[1].startswith('spec.triggers[0]: {"type": "memory"')
+    assert change(raising) == ["scaledobject/shop/web", 'spec.triggers[0].metadata.value: "80" → "92"']
+
+    saved.others.clear()
+    assert offers(saved.ask()) == []
+    assert "change ScaledObject web" in saved.ask().findings[0].advice[0]
+
+
+def test_no_fix_is_offered_while_keda_serves_a_fallback():
+    saved = consumer(8, 800, m.condition("Fallback", True), minReplicaCount=2)
+    saved.hpa["spec"]["behavior"] = {"scaleDown": {"selectPolicy": "Disabled"}}
+    assert (codes(saved.ask())[0], offers(saved.ask())) == ("keda.fallback", [])
+
+
+def test_a_scaled_object_without_its_hpa_is_unknown_not_fine():
+    saved = consumer(5, 500, ACTIVE)
+    assert ask([saved.scaled_object, saved.workload]).verdict == "unknown"
