@@ -76,7 +76,7 @@ def _patch_command(patch: Patch) -> str:
     if patch.subresource == "scale":
         change = patch.changes[0]
         return wording.kubectl("scale", patch.ref, f"--current-replicas={change.before}", f"--replicas={change.after}")
-    operations = json.dumps(patch.operations, separators=(",", ":"), default=str)
+    operations = json.dumps(patch.operations, separators=(",", ":"), sort_keys=True, default=str)
     return wording.kubectl("patch", patch.ref, "--type=json", "-p", operations)
 
 

@@ -95,6 +95,7 @@ def _unknown(world: World, target: Target) -> str:
     near = [*get_close_matches(target.name, names, cutoff=0.6), *(name for name in names if target.name in name)]
     first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
     suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
+    suggestions.sort(key=lambda ref: ref.name != target.name and ref.namespace != target.namespace)
     where = "these files" if world.is_partial else f"cluster {world.cluster}"
     scope = f"namespace {target.namespace} of " if target.namespace else ""
     what = target if target.kind else f"HPA, workload or ScaledObject named {target}"

@@ -13,7 +13,7 @@ MOST_FINDINGS = 4
 MOST_FIXES = 4
 MOST_NOTES = 2
 MOST_ROWS = 20
-LONGEST_COMMAND = 450
+LONGEST_COMMAND = 350
 _MARKS = {
     Verdict.HELD: ":red_circle:",
     Verdict.WAITING: ":hourglass_flowing_sand:",
@@ -35,7 +35,7 @@ def help_message(command: str, clusters: Sequence[str]) -> Message:
 
 def answer(report: Report, asked_by: str, conversation_id: str | None, remark: str = "") -> Message:
     """Without a conversation there are no buttons, and `remark` says why."""
-    headline = escape(report.headline, 600)
+    headline = escape(report.headline, 400)
     blocks = [section(f"{_MARKS[report.verdict]} *{headline}*")]
     if table := prose.metric_table(report):
         blocks.append(section(code(table, 1000)))
@@ -49,7 +49,7 @@ def answer(report: Report, asked_by: str, conversation_id: str | None, remark: s
     if fixes and conversation_id:
         buttons = (button(fix.summary, f"fix:{fix.kind}:{n}", f"{conversation_id}/{n}") for n, fix in enumerate(fixes))
         blocks.append(actions(*buttons))
-    blocks += (context(escape(f"Note: {note.summary}", 400)) for note in report.notes[:MOST_NOTES])
+    blocks += (context(escape(f"Note: {note.summary}", 300)) for note in report.notes[:MOST_NOTES])
     return Message(headline, [*blocks, _footer(report.target.cluster, asked_by, report.unread, remark)])
 
 
@@ -64,7 +64,7 @@ def scan_answer(reports: Sequence[Report], gaps: Sequence[Unread], cluster: str,
 
 
 def _finding(finding: Finding) -> Block:
-    lines = [escape(finding.summary, 650), escape(" ".join(finding.advice), 450)]
+    lines = [escape(finding.summary, 600), escape(" ".join(finding.advice), 350)]
     # Half a command would do harm.
     lines += [code([command]) for command in finding.commands[:1] if len(code([command])) <= LONGEST_COMMAND]
     return section("\n".join(filter(None, lines)))
@@ -72,7 +72,7 @@ def _finding(finding: Finding) -> Block:
 
 def _fix(fix: Fix) -> Block:
     text = f"*{escape(fix.summary, 120)}* → {escape(f'{fix.effect.text} {fix.risk}', 300)}"
-    return section(f"{text}\n:warning: {escape(fix.reverted_by, 400)}" if fix.reverted_by else text)
+    return section(f"{text}\n:warning: {escape(fix.reverted_by, 350)}" if fix.reverted_by else text)
 
 
 def _footer(cluster: str, asked_by: str, unread: Sequence[Unread], remark: str) -> Block:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, field
 
+from playbooks.model.kinds import WORKLOAD_KINDS
 from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status, Time
 from playbooks.model.metrics import Metric, MetricEntry
 from playbooks.model.quantity import Quantity
@@ -46,6 +47,9 @@ class HpaSpec(Fact):
     behavior: Behavior | None = None
 
     def __post_init__(self) -> None:
+        # The controller also resolves a kind that is written all in lower case.
+        target = self.scale_target_ref
+        target.kind = next((kind.name for kind in WORKLOAD_KINDS if kind.name.lower() == target.kind), target.kind)
         if self.min_replicas > self.max_replicas:
             raise ValueError("minReplicas is above maxReplicas")
         for entry in self.metrics:

@@ -92,7 +92,7 @@ def _differences(path: Path, before: Any, after: Any) -> Iterator[str]:
     if before == after:
         return
     if isinstance(after, dict) and isinstance(before, dict | None):
-        for key in (before or {}) | after:
+        for key in sorted((before or {}) | after):
             yield from _differences((*path, key), (before or {}).get(key), after.get(key))
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for index, pair in enumerate(zip(before, after, strict=True)):
@@ -102,6 +102,6 @@ def _differences(path: Path, before: Any, after: Any) -> Iterator[str]:
             yield from _differences((*path, index), item, item if item in after else None)
     else:
         where = "".join(f".{key}" if isinstance(key, str) and key.isalnum() else f"[{key}]" for key in path)
-        old = "(not set)" if before is None else json.dumps(before, default=str)
-        new = "(removed)" if after is None else json.dumps(after, default=str)
+        old = "(not set)" if before is None else json.dumps(before, sort_keys=True, default=str)
+        new = "(removed)" if after is None else json.dumps(after, sort_keys=True, default=str)
         yield f"{where.removeprefix('.')}: {old} → {new}"

@@ -30,8 +30,8 @@ def discover(api: KubernetesApi, name: str, api_version: str) -> Kind | None:
     try:
         for version in dict.fromkeys([preferred_version(api, kinds.group_of(api_version)), api_version or "v1"]):
             for resource in json.loads(api.call("GET", root(version)))["resources"]:
-                if resource["kind"] == name and "/" not in resource["name"]:
-                    return Kind(name, version, resource["name"], name.lower(), resource["namespaced"])
+                if name in (resource["kind"], resource["kind"].lower()) and "/" not in resource["name"]:
+                    return Kind(resource["kind"], version, resource["name"], name.lower(), resource["namespaced"])
     except ApiError as error:
         if error.status != 404:
             raise

@@ -57,7 +57,7 @@ def test_a_target_that_the_controller_cannot_find_is_missing_for_us_too(plane, n
     deployment = m.workload("web", namespace, 1)
     plane.apply(deployment)
     settle(plane, deployment)
-    wrong = {"renamed": {"name": "webb"}, "group": {"apiVersion": "extensions/v1beta1"}, "kind": {"kind": "deployment"}}
+    wrong = {"renamed": {"name": "webb"}, "group": {"apiVersion": "extensions/v1beta1"}, "kind": {"kind": "DEPLOYMENT"}}
     for name, mistake in wrong.items():
         hpa = m.hpa(deployment, CPU, name=name)
         hpa["spec"]["scaleTargetRef"] |= mistake
@@ -65,3 +65,9 @@ def test_a_target_that_the_controller_cannot_find_is_missing_for_us_too(plane, n
         wait_for(lambda hpa=hpa: "FailedGetScale" in reasons(plane, hpa))
         report = why(cluster.world(), Target(name, namespace=namespace))
         assert (outcome(report), report.findings[0].facts["near"]) == (("held", "hpa.target-missing"), ["web"])
+
+
+def test_a_kind_in_lower_case_resolves_as_it_does_for_the_controller(plane, namespace, cluster):
+    deployment = m.workload("web", namespace, 2)
+    stage(plane, deployment, m.hpa(deployment | {"kind": "deployment"}, CPU), {"cpu": "5m"})
+    assert outcome(why(cluster.world(), Target("web", namespace=namespace))) == ("fine", "hpa.at-min")

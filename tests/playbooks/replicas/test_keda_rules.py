@@ -92,7 +92,7 @@ def test_fixes_for_a_keda_hpa_go_to_the_scaled_object():
     saved = Saved(3, m.resource("cpu", 80), m.resource("memory", 80), memory=61).under_keda(*triggers)
     removal, raising = saved.ask().fixes
     assert (removal.kind, raising.kind) == ("keda.patch", "keda.patch")
-    assert change(removal)[1].startswith('spec.triggers[0]: {"type": "memory"')
+    assert change(removal)[1] == 'spec.triggers[0]: {"metadata": {"value": "80"}, "type": "memory"} → (removed)'
     assert change(raising) == ["scaledobject/shop/web", 'spec.triggers[0].metadata.value: "80" → "92"']
 
     saved.others.clear()
