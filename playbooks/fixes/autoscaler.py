@@ -55,6 +55,6 @@ def autoscaler_draft(
 
 def keda_draft(situation: Situation, summary: str, effect: Effect, risk: str, changes: list[Change]) -> Draft:
     owner = scaled_object_of(situation)
-    if owner.is_falling_back:
+    if owner.is_falling_back and not owner.is_frozen:  # a pause leaves the condition stale
         raise Refused("KEDA is serving a fallback figure, so the real load is unknown")
     return Draft("keda.patch", summary, effect, risk, (patch_of(situation.world, owner, *changes),), owner)

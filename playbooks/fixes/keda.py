@@ -22,7 +22,7 @@ def remove_marks(situation: Situation, edit: RemoveKedaMarks) -> Draft:
     if not present:
         raise Refused(f"ScaledObject {owner.name} no longer has that annotation")
     changes = [Change(("metadata", "annotations", mark), owner.metadata.annotations[mark], None) for mark in present]
-    lowest = owner.spec.min_replica_count if owner.idle_count is None else owner.idle_count
+    lowest = owner.lowest_count
     text = f"KEDA's triggers set the count again, between {lowest} and {owner.spec.max_replica_count}."
     effect = Effect(text, KedaResumed(), MARGIN) if owner.is_frozen else Effect(text)
     if present == [PAUSED_SCALE_IN] and (before := situation.next_pass) and before.current > before.minimum:
@@ -50,7 +50,7 @@ def set_activation(situation: Situation, edit: SetActivation) -> Draft:
     if not isinstance(gauge.reading, Total) or gauge.reading.value > edit.threshold * 1000:
         raise Refused(f"{gauge.metric.label} would still be above that threshold")
     summary = f"Stay idle until it exceeds {edit.threshold}"
-    risk = f"Up to {edit.threshold} real items would wait, unprocessed, until more arrive."
+    risk = f"Real work of {edit.threshold} or less gets no pod: messages wait until more arrive, and requests fail."
     changes = triggers.set_activation(owner, gauge.metric, edit.threshold)
     return keda_draft(situation, summary, _going_idle(owner, owner.spec.cooldown_period), risk, changes)
 

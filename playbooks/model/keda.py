@@ -71,6 +71,10 @@ class ScaledObject(Editable, kw_only=True):
         return None if self.spec.min_replica_count else 0
 
     @property
+    def lowest_count(self) -> int:
+        return self.spec.min_replica_count if self.idle_count is None else self.idle_count
+
+    @property
     def pauses(self) -> list[str]:
         return [key for key in (PAUSED_REPLICAS, PAUSED, PAUSED_SCALE_IN) if self.is_marked(key)]
 
@@ -90,6 +94,10 @@ class ScaledObject(Editable, kw_only=True):
     def is_marked(self, annotation: str) -> bool:
         value = self.metadata.annotations.get(annotation)
         return value is not None and (annotation == PAUSED_REPLICAS or value not in _FALSE)
+
+    def trigger_of(self, metric: Metric) -> Trigger | None:
+        index = self.trigger_index(metric)
+        return None if index is None else self.spec.triggers[index]
 
     def trigger_index(self, metric: Metric) -> int | None:
         """The trigger behind a metric of the generated HPA. External ones are named s<index>-..."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from playbooks.model.meta import Count, Editable, Fact, Status
+from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status
 from playbooks.model.pods import PodSpec
 from playbooks.model.secrets import redact
 from playbooks.model.selector import Selector
@@ -20,10 +20,12 @@ class CanaryStep(Fact):
 
 class Canary(Fact):
     steps: tuple[CanaryStep, ...] = ()
+    scale_down_delay_seconds: Count = 0
 
 
 class BlueGreen(Fact):
     auto_promotion_enabled: bool = True
+    scale_down_delay_seconds: Count = 0
 
 
 class Strategy(Fact):
@@ -40,6 +42,7 @@ class WorkloadSpec(Fact):
     replicas: Count | None = None
     selector: Selector | None = None
     template: PodTemplate | None = None
+    workload_ref: ObjectName | None = None  # a Rollout that takes its template from a Deployment
     paused: bool = False
     strategy: Strategy = field(default_factory=Strategy)
     progress_deadline_seconds: Count = 600

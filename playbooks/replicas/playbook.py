@@ -11,6 +11,7 @@ from playbooks.replay.descent import resting_count
 from playbooks.replicas import rules
 from playbooks.replicas.arithmetic import metric_lines
 from playbooks.replicas.holding import readings
+from playbooks.replicas.hpa.target_zero import is_idle_under_keda
 from playbooks.situation.situation import Situation
 
 _VERDICTS = {Role.HOLDS: Verdict.HELD, Role.UNCLEAR: Verdict.UNKNOWN, Role.WAITS: Verdict.WAITING}
@@ -45,7 +46,7 @@ def explain(world: World, target: Ref) -> Report:
 def _findings(situation: Situation) -> list[Finding]:
     of_metrics = list(_metric_findings(situation))
     blockers = [*_run(rules.METRIC_FAULTS, situation), *_run(rules.BRAKES, situation)]
-    is_needed = any(each.code == "hpa.load" for each in of_metrics)
+    is_needed = any(each.code == "hpa.load" and each.role is Role.EXPLAINS for each in of_metrics)
     if is_needed:
         # While real load needs the replicas, nothing else about the metrics holds any.
         of_metrics = [each if each.code == "hpa.load" else each.as_note() for each in of_metrics]
@@ -106,7 +107,7 @@ def _is_count_unexplained(situation: Situation, findings: list[Finding]) -> bool
         return False
     if situation.hpa is None and situation.scaled_object is None:
         return situation.chain.unseen_scalers is not None
-    if situation.is_keda_owned and situation.replicas == 0:
+    if is_idle_under_keda(situation):
         return False
     return situation.next_pass is None or situation.next_pass.replicas is None
 

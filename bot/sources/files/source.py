@@ -130,7 +130,8 @@ def _is_value_of(value: MetricValue, namespace: str, metric: Metric) -> bool:
 
 
 def _lacking(target: ObjectName) -> Unread:
-    return _not_saved(f"{target.kind} {target.name}")
+    version = "" if kinds.known_kind(target.kind, target.api_version) else f" of {target.api_version}"
+    return _not_saved(f"{target.kind} {target.name}{version}")
 
 
 def _not_saved(source: str) -> Unread:

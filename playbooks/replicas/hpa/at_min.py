@@ -4,6 +4,7 @@ from playbooks.model.edits import SetBounds
 from playbooks.model.report import Finding, Role
 from playbooks.replay.decision import Pass
 from playbooks.replicas.findings import finding
+from playbooks.replicas.hpa.target_zero import is_idle_under_keda
 from playbooks.situation.situation import Situation
 
 REDUNDANT = 2  # no fix goes below this
@@ -14,7 +15,7 @@ LARGE = 10
 def at_min(situation: Situation) -> Iterator[Finding]:
     """The minimum, not a metric, gives the count. That is fine unless it is pinned, or far above the need."""
     next_pass, owner = situation.next_pass, situation.scaled_object
-    if situation.is_keda_owned and situation.replicas == 0:
+    if is_idle_under_keda(situation):
         yield finding(situation, "hpa.at-min", Role.EXPLAINS, {"minimum": 0, "is_idle": True})
         return
     if next_pass is None or next_pass.is_switched_off or next_pass.current > next_pass.minimum:
@@ -24,7 +25,7 @@ def at_min(situation: Situation) -> Iterator[Finding]:
     minimum, need = next_pass.minimum, _need(next_pass)
     if need is not None and need > minimum and not next_pass.is_out_of_bounds:
         return
-    has_surplus = need is not None and max(need, 1) < minimum == next_pass.current
+    has_surplus = need is not None and max(need, REDUNDANT) < minimum == next_pass.current
     is_pinned = minimum == next_pass.maximum
     is_excessive = minimum >= LARGE and need is not None and need <= minimum / 4
     role = Role.HOLDS if has_surplus and (is_pinned or is_excessive) else Role.EXPLAINS

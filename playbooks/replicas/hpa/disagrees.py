@@ -18,7 +18,9 @@ def disagrees(situation: Situation) -> Iterator[Finding]:
     if pace is None or found is None:
         return
     problem, condition = found
-    lacks_pods = any(gauge.is_estimate and gauge.metric.is_per_pod for gauge in pace.next_pass.gauges)
+    lacks_pods = situation.selector is None or any(
+        gauge.is_estimate and gauge.metric.is_per_pod for gauge in pace.next_pass.gauges
+    )
     highest = max(proposal.ratio for proposal in pace.next_pass.proposals)
     facts = {
         "problem": problem,

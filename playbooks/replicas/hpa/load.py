@@ -1,9 +1,12 @@
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
+from playbooks.replicas.hpa.memory_floor import other_signals
 
 
 def load(holding: Holding) -> Finding:
     """A metric is at or over its target, and nothing distorts it."""
-    bounds = {"next": holding.next_pass.replicas, "maximum": holding.next_pass.maximum}
-    return finding(holding.situation, "hpa.load", Role.EXPLAINS, holding.facts | holding.release_facts | bounds)
+    facts = {"next": holding.next_pass.replicas, "maximum": holding.next_pass.maximum}
+    # Memory alone can't tell load from a floor.
+    role = Role.UNCLEAR if holding.metric.is_memory and not other_signals(holding) else Role.EXPLAINS
+    return finding(holding.situation, "hpa.load", role, holding.facts | holding.release_facts | facts)

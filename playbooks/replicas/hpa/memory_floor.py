@@ -1,14 +1,10 @@
 from playbooks import wording
 from playbooks.model.edits import RemoveMetric
-from playbooks.model.metrics import Metric
 from playbooks.model.report import Finding, Role
-from playbooks.replay.decision import Gauge
+from playbooks.replay.proposals import Proposal
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
-
-IDLE_RATIO = 0.5
-# Stands in as the other signal where the HPA watches memory alone: idle is then a quarter of the request.
-CPU_PROBE = Metric("Resource", "cpu", "Utilization", 50)
+from playbooks.situation.activity import IDLE_RATIO, cpu_activity
 
 
 def memory_floor(holding: Holding) -> Finding | None:
@@ -25,15 +21,18 @@ def memory_floor(holding: Holding) -> Finding | None:
 
 def _idle_signals(holding: Holding) -> list[str]:
     """The other signals of a holding memory metric, if all of them are idle."""
-    next_pass, meter = holding.next_pass, holding.situation.meter
-    if not holding.metric.is_memory or holding.proposal.replicas < next_pass.current or meter is None:
+    if not holding.metric.is_memory or holding.proposal.replicas < holding.next_pass.current:
         return []
-    others = [gauge for gauge in next_pass.gauges if not gauge.metric.is_memory]
-    gauges = others or [Gauge(CPU_PROBE, meter.measure(CPU_PROBE))]
-    proposals = [proposal for gauge in gauges if (proposal := gauge.propose(next_pass.standing))]
-    if len(proposals) < len(gauges) or any(proposal.ratio > IDLE_RATIO for proposal in proposals):
+    others = other_signals(holding)
+    if not others or any(proposal.ratio > IDLE_RATIO for proposal in others):
         return []
-    return [f"{each.metric.label} at {wording.figure(each.metric, each.value)}" for each in proposals]
+    return [f"{each.metric.label} at {wording.figure(each.metric, each.value)}" for each in others]
+
+
+def other_signals(holding: Holding) -> list[Proposal]:
+    """The HPA's metrics other than memory or, if none has a value, the pods' cpu."""
+    others = [proposal for proposal in holding.next_pass.proposals if not proposal.metric.is_memory]
+    return others or list(filter(None, [cpu_activity(holding.situation)]))
 
 
 def _is_only(holding: Holding) -> bool:

@@ -9,6 +9,7 @@ from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
 
 OVERFLOWED = 2**60
+MOST_PERCENT = 100_000  # of a memory request: above this, or wrapped below zero, the request lost its unit
 MOST_CORES = 100_000  # in thousandths: a cpu target above this lost its "m"
 
 
@@ -23,12 +24,12 @@ def metric_absurd(holding: Holding) -> Finding | None:
         facts = {"problem": "target", "meant": edit and wording.amount(metric, edit.target)}
     elif metric.is_cpu and is_average and metric.target >= MOST_CORES:
         facts = {"problem": "cores", "cores": metric.target // 1000}
-    elif (
-        metric.is_memory and isinstance(load, PodLoad) and load.census and 0 < load.requested < MEBIBYTE * load.counted
-    ):
-        facts = {"problem": "request", "request": wording.amount(metric, load.requested // load.counted)}
-        if is_average:
-            return None
+    elif metric.is_memory and metric.target_type == "Utilization" and not 0 <= value < MOST_PERCENT:
+        request = load.requested // load.counted if isinstance(load, PodLoad) and load.census else MEBIBYTE
+        facts = {
+            "problem": "request",
+            "request": wording.amount(metric, request) if request < MEBIBYTE else "next to nothing",
+        }
     elif value < 0 or value >= OVERFLOWED:
         facts = {"problem": "value", "is_negative": value < 0}
     else:

@@ -6,6 +6,7 @@ from playbooks.model.report import Finding, Role
 from playbooks.replay.decision import Gauge
 from playbooks.replay.readings import Failure, Fault
 from playbooks.replicas.findings import default_subject, finding
+from playbooks.replicas.hpa.unmeasured_pods import first_samples_due
 from playbooks.situation.containers import application_container
 from playbooks.situation.reported import is_about
 from playbooks.situation.situation import Situation
@@ -31,8 +32,13 @@ def metric_failing(situation: Situation) -> Iterator[Finding]:
             "is_query": not gauge.metric.is_resource,
         }
         edits = _repoint(situation, gauge) if gauge.reading.fault is Fault.NO_SUCH_CONTAINER else []
-        role = fault_role(situation)
-        yield finding(situation, CODE, role, facts, edits=edits, commands=[wording.kubectl("describe", subject)])
+        is_unsampled = gauge.metric.is_per_pod and gauge.reading.fault is Fault.NO_VALUE
+        live = [pod for pod in situation.pods or () if pod.is_live]
+        if is_unsampled and (due := first_samples_due(live, situation.world.now)):
+            yield finding(situation, CODE, max(Role.WAITS, fault_role(situation)), facts, ends_at=due)
+        else:
+            look = wording.kubectl("describe", subject)
+            yield finding(situation, CODE, fault_role(situation), facts, edits=edits, commands=[look])
 
 
 def fault_role(situation: Situation) -> Role:

@@ -10,5 +10,6 @@ def rounding(holding: Holding) -> Finding:
     # Without a behavior block, the window's highest recommendation is applied even as a rise.
     restores = next_pass.brakes.window if hpa and hpa.spec.behavior is None else 0
     facts = {"fewer": fewer, "restores_for": restores, "load_returns": (next_pass.at(fewer).replicas or 0) > fewer}
-    facts |= holding.facts | holding.release_facts
-    return finding(holding.situation, "hpa.rounding", Role.HOLDS, facts, edits=[holding.higher_target()])
+    higher = holding.higher_target()
+    facts |= holding.facts | holding.release_facts | {"is_needed": higher is None}
+    return finding(holding.situation, "hpa.rounding", Role.HOLDS, facts, edits=[higher])

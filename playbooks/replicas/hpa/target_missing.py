@@ -22,7 +22,7 @@ def target_missing(situation: Situation) -> Iterator[Finding]:
     present = list(situation.world.workloads_by_name(kind, situation.target.namespace)) if kind else []
     near = get_close_matches(target.name, present, n=3, cutoff=0.5)
     commands = []
-    if kind and near and not situation.is_keda_owned:
+    if kind and near and not situation.workload and not situation.is_keda_owned:
         meant = {"apiVersion": kind.api_version, "kind": kind.name, "name": near[0]}
         patch = json.dumps({"spec": {"scaleTargetRef": meant}})
         commands = [wording.kubectl("patch", default_subject(situation, CODE), "--type=merge", "-p", patch)]
@@ -32,6 +32,7 @@ def target_missing(situation: Situation) -> Iterator[Finding]:
         "api_version": target.api_version,
         "error": error,
         "near": near,
+        "exists": situation.workload is not None,
         "lacks_selector": situation.workload is not None and situation.selector is None,
     }
     yield finding(situation, CODE, Role.HOLDS, facts, commands=commands)

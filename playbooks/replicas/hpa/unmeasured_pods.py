@@ -39,12 +39,12 @@ def unmeasured_pods(holding: Holding) -> Finding | None:
         "filled_value": wording.figure(holding.metric, holding.proposal.filled_value or 0),
         "measured_asks_for": without,
     }
-    ends_at = None if finished else _first_samples_due(live, situation.world.now)
+    ends_at = None if finished else first_samples_due(live, situation.world.now)
     role = Role.WAITS if ends_at else Role.HOLDS
     edits = [deleting(finished)]
     return finding(situation, "hpa.unmeasured-pods", role, holding.facts | facts, edits=edits, ends_at=ends_at)
 
 
-def _first_samples_due(pods: list[Pod], now: datetime) -> datetime | None:
+def first_samples_due(pods: list[Pod], now: datetime) -> datetime | None:
     due = [pod.status.start_time + FIRST_SAMPLE for pod in pods if pod.status.start_time]
-    return max(due) if len(due) == len(pods) and min(due) > now else None
+    return max(due) if due and len(due) == len(pods) and min(due) > now else None

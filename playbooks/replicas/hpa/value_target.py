@@ -4,19 +4,23 @@ from playbooks.model.edits import SetTarget
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
+from playbooks.situation.activity import are_pods_busy
 
 # Figures that pods don't share out between them: for these a Value target is the right kind.
 _NOT_SHARED = re.compile(
     r"latency|duration|response.?time|percent|utili[sz]ation|saturation|(?<![a-z])(ratio|age|pct|avg|p\d\d)(?![a-z])"
-    r"|oldest|(?<!per[_-])(?<![a-z])(milli)?seconds|[_-]ms$",
+    r"|quantile|cpu|memory|oldest|(?<!per[_-])(?<![a-z])(milli)?seconds|[_-]ms$",
     re.IGNORECASE,
 )
+_QUERY_KEYS = ("query", "metricName", "expression", "nrql", "filter")
 
 
 def value_target(holding: Holding) -> Finding | None:
     """A Value target multiplies by the pod count on every pass, so a small backlog keeps many pods."""
     metric, current = holding.metric, holding.next_pass.current
-    if metric.target_type != "Value" or holding.proposal.replicas < current or _NOT_SHARED.search(metric.name):
+    if metric.target_type != "Value" or holding.proposal.replicas < current:
+        return None
+    if _NOT_SHARED.search(_description(holding)) or (holding.proposal.ratio >= 1 and are_pods_busy(holding.situation)):
         return None
     edit = SetTarget(metric.key, "AverageValue", metric.target)
     shared = holding.asks_with(edit)
@@ -24,3 +28,11 @@ def value_target(holding: Holding) -> Finding | None:
         return None
     facts = holding.facts | {"pods": holding.proposal.pods, "shared_asks_for": shared.replicas}
     return finding(holding.situation, "hpa.value-target", Role.HOLDS, facts, edits=[edit])
+
+
+def _description(holding: Holding) -> str:
+    """KEDA names a metric after its scaler, so there the query tells what it is."""
+    owner = holding.situation.scaled_object
+    trigger = owner.trigger_of(holding.metric) if owner else None
+    queries = (str(value) for key, value in (trigger.metadata if trigger else {}).items() if key in _QUERY_KEYS)
+    return " ".join([*queries, holding.metric.name])

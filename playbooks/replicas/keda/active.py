@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -10,10 +11,15 @@ from playbooks.model.keda import FORCE_ACTIVATION, ScaledObject, Trigger
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding, readings
+from playbooks.situation.activity import are_pods_busy
 from playbooks.situation.situation import Situation
 
 CODE = "keda.active"
-TRICKLE = 0.1  # of one replica's target: below this, what keeps a trigger active is no real work
+TRICKLE = 0.1  # of one replica's target
+PROBE_TRAFFIC = 0.01  # likewise: no more than health checks make
+# Transaction markers and the like leave these a lag that no consumer clears.
+_STREAM = re.compile("kafka|pulsar|jetstream|streams|eventhub")
+_QUEUE = re.compile("queue|rabbitmq|servicebus|pubsub|redis|activemq|ibmmq")
 
 
 def active(situation: Situation) -> Iterator[Finding]:
@@ -22,7 +28,7 @@ def active(situation: Situation) -> Iterator[Finding]:
     if owner is None or owner.is_frozen or owner.is_falling_back or count is None:
         return
     is_forced = owner.is_marked(FORCE_ACTIVATION)
-    floor = owner.spec.min_replica_count if owner.idle_count is None else owner.idle_count
+    floor = owner.lowest_count
     if count <= floor or not (is_forced or owner.status.condition("Active").is_true):
         return
     if window := _open_window(owner, count, situation.world.now):
@@ -42,16 +48,19 @@ def is_made_up(holding: Holding) -> bool:
     owner = holding.situation.scaled_object
     if owner is None or holding.metric.is_resource:
         return False
-    index = owner.trigger_index(holding.metric)
-    is_cron = index is not None and owner.spec.triggers[index].type == "cron"
+    trigger = owner.trigger_of(holding.metric)
+    is_cron = trigger is not None and trigger.type == "cron" and holding.proposal.ratio >= 1
     health = owner.status.health.get(holding.metric.name)
     is_fallback = owner.is_falling_back and (health is None or health.status == "Failing")
-    return is_fallback or (is_cron and holding.proposal.ratio >= 1)
+    return is_fallback or (
+        is_cron and bool(_open_window(owner, holding.next_pass.current, holding.situation.world.now))
+    )
 
 
 def _active_trigger(situation: Situation, owner: ScaledObject, floor: int) -> Finding:
     lit = [each for each in readings(situation) if not each.metric.is_resource and each.proposal.value > 0]
-    is_real_work = any(each.proposal.value >= TRICKLE * each.metric.target for each in lit)
+    is_busy = are_pods_busy(situation)
+    is_real_work = bool(is_busy) or not all(_is_residue(owner, each, is_idle=is_busy is False) for each in lit)
     facts = {
         "cause": "trigger",
         "floor": floor,
@@ -66,9 +75,21 @@ def _active_trigger(situation: Situation, owner: ScaledObject, floor: int) -> Fi
         ],
     }
     edits: list[Edit] = []
-    if len(lit) == 1 and not is_real_work:
+    if len(lit) == 1 and not is_real_work and _can_wait(owner, lit[0]):
         edits = [SetActivation(lit[0].metric.key, -(-lit[0].proposal.value // 1000))]
     return finding(situation, CODE, Role.EXPLAINS if is_real_work else Role.HOLDS, facts, edits=edits)
+
+
+def _is_residue(owner: ScaledObject, holding: Holding, *, is_idle: bool) -> bool:
+    trigger, share = owner.trigger_of(holding.metric), holding.proposal.value / holding.metric.target
+    return share < TRICKLE or (is_idle and share < 1 and trigger is not None and bool(_STREAM.search(trigger.type)))
+
+
+def _can_wait(owner: ScaledObject, holding: Holding) -> bool:
+    """Messages wait for a consumer; behind any other trigger may be requests, which fail without a pod."""
+    trigger, value = owner.trigger_of(holding.metric), holding.proposal.value
+    is_backlog = trigger is not None and bool(_STREAM.search(trigger.type) or _QUEUE.search(trigger.type))
+    return is_backlog or (value < 1000 and value <= PROBE_TRAFFIC * holding.metric.target)
 
 
 def _open_window(owner: ScaledObject, count: int, now: datetime) -> tuple[Trigger, datetime] | None:
@@ -77,10 +98,11 @@ def _open_window(owner: ScaledObject, count: int, now: datetime) -> tuple[Trigge
     for trigger in (each for each in owner.spec.triggers if each.type == "cron"):
         try:
             local = now.astimezone(ZoneInfo(str(trigger.metadata["timezone"])))
-            start, end = (next(CronSim(str(trigger.metadata[key]), local)) for key in ("start", "end"))
+            schedules = (str(trigger.metadata[key]).replace("?", "*") for key in ("start", "end"))
+            start, end = (next(CronSim(schedule, local)) for schedule in schedules)
             wanted = min(int(trigger.metadata["desiredReplicas"]), owner.spec.max_replica_count)
         except (CronSimError, KeyError, OSError, StopIteration, TypeError, ValueError):
-            continue  # KEDA rejects it too, which keda.misconfigured reports
+            continue  # the figure then counts as plain load
         if end < start and wanted >= count:
             windows.append((trigger, end.astimezone(UTC)))
     return max(windows, key=lambda window: window[1], default=None)

@@ -13,7 +13,7 @@ def paused(situation: Situation) -> Iterator[Finding]:
     if owner is None or not owner.pauses:
         return
     annotations, next_pass = owner.metadata.annotations, situation.next_pass
-    floor = owner.spec.min_replica_count if owner.idle_count is None else owner.idle_count
+    floor = owner.lowest_count
     is_needed = next_pass is not None and any(
         each.ratio >= 1 and each.replicas >= next_pass.current for each in next_pass.proposals
     )

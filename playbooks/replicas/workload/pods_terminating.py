@@ -36,11 +36,18 @@ def pods_terminating(situation: Situation) -> Iterator[Finding]:
     if in_grace := [(pod, due) for pod, due in deadlines if now <= due + CLEAN_UP]:
         pods = [pod for pod, _ in in_grace]
         grace = max(pod.metadata.deletion_grace_period_seconds or 0 for pod in pods)
-        busy = _busy(situation, pods) if grace > LONG_GRACE else []
-        facts = {"pods": [pod.name for pod in pods], "grace": grace, "busy": busy}
+        is_busy = _are_busy(situation, pods) if grace > LONG_GRACE else {}
+        facts = {
+            "pods": [pod.name for pod in pods],
+            "grace": grace,
+            "busy": [name for name in is_busy if is_busy[name]],
+        }
         template = situation.workload.spec.template if situation.workload else None
         is_long = template is not None and (template.spec.termination_grace_period_seconds or 0) > LONG_GRACE
-        edits = [SetGracePeriod(SHORTER_GRACE)] if is_long and not busy else []
+        lingered = grace - min(due - now for _, due in in_grace).total_seconds()
+        # Only pods seen to sit idle for longer than the shorter period show that it would do.
+        is_wasted = len(is_busy) == len(pods) and not facts["busy"] and lingered > SHORTER_GRACE
+        edits = [SetGracePeriod(SHORTER_GRACE)] if is_long and is_wasted else []
         yield finding(situation, CODE, Role.WAITS, facts, edits=edits, ends_at=max(due for _, due in in_grace))
 
 
@@ -55,12 +62,12 @@ def _nodes(situation: Situation, pods: list[Pod]) -> dict[str, list[str]]:
     return {"nodes": names, "lost_nodes": lost}
 
 
-def _busy(situation: Situation, pods: list[Pod]) -> list[str]:
-    """Pods that still use their grace period for work."""
+def _are_busy(situation: Situation, pods: list[Pod]) -> dict[str, bool]:
+    """For each pod with a sample, whether it still uses its grace period for work."""
     samples = situation.world.pod_metrics(situation.target.namespace, situation.selector or EVERYTHING)
-    usage = {sample.name: sample.usage("cpu") or 0 for sample in or_empty(samples)}
+    usage = {sample.name: cpu for sample in or_empty(samples) if (cpu := sample.usage("cpu")) is not None}
 
     def threshold(pod: Pod) -> float:
         return BUSY_SHARE * (sum(each.request("cpu") or 0 for each in pod.spec.lasting_containers) or 500)
 
-    return [pod.name for pod in pods if usage.get(pod.name, 0) >= threshold(pod)]
+    return {pod.name: usage[pod.name] >= threshold(pod) for pod in pods if pod.name in usage}

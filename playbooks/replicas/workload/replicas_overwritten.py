@@ -12,8 +12,9 @@ from playbooks.situation.keepers import declares, keeper_of
 from playbooks.situation.situation import Situation
 
 _AUTOSCALERS = ("kube-controller-manager", "keda")
-# These write when a person or a pipeline runs them, so one write is no sign of a next.
-_ONE_OFF = ("kubectl", "helm", "k9s", "scalewhy", "terraform", "before-first-apply", "Mozilla", "node-fetch")
+# Any other manager may be a person or a script, whose one write is no sign of a next.
+_RECONCILER = re.compile("controller|operator|^manager$|argocd|flux|fleet")
+_SCALED = re.compile(r"Scaled (?:up|down) replica set (\S+) (?:from (\d+) to (\d+)|to (\d+) from (\d+))")
 
 
 def replicas_overwritten(situation: Situation) -> Iterator[Finding]:
@@ -27,7 +28,7 @@ def replicas_overwritten(situation: Situation) -> Iterator[Finding]:
     undone, times = _undone_rescale(situation, rescales)
 
     is_contrary = next_pass.replicas is not None and next_pass.replicas != next_pass.current
-    is_reconciler = bool(writer) and (writer == "helm-controller" or not writer.startswith(_ONE_OFF))
+    is_reconciler = bool(writer) and bool(_RECONCILER.search(writer) or (keeper and keeper.is_operator))
     is_declared = bool(workload and keeper and keeper.reconciles and declares(keeper, workload, REPLICAS))
     if not (times >= 2 or (is_reconciler and is_contrary) or (undone == next_pass.current and is_declared)):
         return
@@ -59,28 +60,32 @@ def _writer_since_rescale(hpa: Hpa, workload: Workload) -> str:
 
 
 def _undone_rescale(situation: Situation, rescales: list[Event]) -> tuple[int | None, int]:
-    """The count that came back without the HPA asking for it, and how often."""
+    """The count that came back after the HPA's latest fall without its asking, and how often."""
     falls = [event for event in rescales if "below" in event.message or "above Spec.MaxReplicas" in event.message]
-    if not falls or situation.hpa is None:
+    if not falls or falls[-1] is not rescales[-1] or situation.hpa is None:
         return None, 0
+    latest, count = falls[-1], situation.replicas or 0
     asked = {_new_size(event) for event in rescales}
-    lowered = {_new_size(event) for event in falls}
-    wakes_it = situation.scaled_object is not None and situation.scaled_object.idle_count is not None
-    for event in reversed(situation.world.events(situation.workload_ref)):
-        rise = re.fullmatch(r"Scaled up replica set \S+ (?:from (\d+) to (\d+)|to (\d+) from (\d+))", event.message)
-        if rise and not wakes_it:
-            start, end = int(rise[1] or rise[4]), int(rise[2] or rise[3])
-            is_surge = situation.workload is not None and situation.workload.is_mid_rollout
-            if start in lowered and end not in asked and not is_surge:
-                return end, min(event.count, max(fall.count for fall in falls))
-    latest, count = rescales[-1], situation.replicas or 0
-    is_latest = latest.last_seen is None or latest.last_seen >= (
-        situation.hpa.status.last_scale_time or latest.last_seen
-    )
-    if latest in falls and is_latest and count > (_new_size(latest) or 0) and count not in asked:
+    moves = list(_replica_set_moves(situation))
+    is_woken = situation.scaled_object is not None and situation.scaled_object.idle_count is not None
+    for name, start, end, times in reversed(moves):
+        # A rollout also raises a ReplicaSet, but the HPA never took that one down from there.
+        was_there = any((other, before) == (name, end) and after < end for other, before, after, _ in moves)
+        if start < end and start in asked and end not in asked and end >= count and was_there and not is_woken:
+            return end, min(times, max(fall.count for fall in falls))
+    last_rescale = situation.hpa.status.last_scale_time
+    is_latest = not (latest.last_seen and last_rescale) or latest.last_seen >= last_rescale
+    if is_latest and count > (_new_size(latest) or 0) and count not in asked:
         # With rises of the HPA's own in between, the repeats of a fall say nothing.
         return count, latest.count if len(falls) == len(rescales) else 1
     return None, 0
+
+
+def _replica_set_moves(situation: Situation) -> Iterator[tuple[str, int, int, int]]:
+    """(ReplicaSet, from, to, how often), in both of the Deployment controller's spellings."""
+    for event in situation.world.events(situation.workload_ref):
+        if move := _SCALED.fullmatch(event.message):
+            yield move[1], int(move[2] or move[5]), int(move[3] or move[4]), event.count
 
 
 def _new_size(event: Event) -> int | None:

@@ -45,11 +45,11 @@ def _stall(workload: Workload, status: WorkloadStatus, now: datetime) -> str:
         return "" if _resumes_by_itself(workload, status) else "paused"
     if progressing.is_false or status.phase == "Degraded":
         return "failed"
-    if progressing.reason in ("NewReplicaSetAvailable", "ReplicaSetAvailable"):
-        return ""
-    deadline = workload.spec.progress_deadline_seconds
+    deadline, strategy = workload.spec.progress_deadline_seconds, workload.spec.strategy
+    # Argo keeps the old pods for a while after a promotion.
+    delay = max((each.scale_down_delay_seconds for each in (strategy.canary, strategy.blue_green) if each), default=0)
     last_progress = progressing.last_update_time
-    is_late = last_progress is not None and now > last_progress + timedelta(seconds=deadline + 60)
+    is_late = last_progress is not None and now > last_progress + timedelta(seconds=deadline + delay + 60)
     return "failed" if is_late or deadline == NO_DEADLINE else ""
 
 

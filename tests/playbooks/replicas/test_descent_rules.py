@@ -72,3 +72,8 @@ def test_right_after_a_rescale_the_hpa_alone_shows_the_new_count():
     saved.hpa["status"]["desiredReplicas"] = 2
     assert ask([saved.hpa]).verdict == "fine"
     assert ask([saved.hpa]).forecast_replicas == 2
+
+
+def test_a_count_above_the_maximum_is_held_if_the_controller_cannot_write():
+    report = Saved(12, CPU).status(m.condition("AbleToScale", False, "FailedUpdateScale", "webhook says no")).ask()
+    assert (report.verdict, "webhook says no" in report.findings[0].summary) == ("held", True)

@@ -81,7 +81,7 @@ def test_resource_triggers_alone_never_reach_zero(count, cpu, is_holding):
 
 
 def test_a_cron_window_waits_until_its_end_in_its_own_time_zone():
-    window = {"timezone": "Asia/Tokyo", "start": "0 20 * * *", "end": "30 23 * * *", "desiredReplicas": "6"}
+    window = {"timezone": "Asia/Tokyo", "start": "0 20 ? * *", "end": "30 23 * * *", "desiredReplicas": "6"}
     saved = Saved(6, m.external("s0-cron", m.average("1"))).external("s0-cron", 6)
     report = saved.under_keda({"type": "cron", "metadata": window}, conditions=[ACTIVE]).ask()
     assert (outcome(report), report.ends_at) == (("waiting", "keda.active"), NOW + timedelta(hours=2.5))
@@ -109,3 +109,40 @@ def test_no_fix_is_offered_while_keda_serves_a_fallback():
 def test_a_scaled_object_without_its_hpa_is_unknown_not_fine():
     saved = consumer(5, 500, ACTIVE)
     assert ask([saved.scaled_object, saved.workload]).verdict == "unknown"
+
+
+def last_replica(trigger_type, value, cpu):
+    trigger = {"type": trigger_type, "metadata": {"threshold": "100"}}
+    saved = Saved(1, m.external("s0-x", m.average("100")), minimum=1, cpu=cpu).external("s0-x", value)
+    return saved.under_keda(trigger, conditions=[ACTIVE], minReplicaCount=0).ask()
+
+
+@pytest.mark.parametrize(
+    ("trigger", "value", "cpu", "verdict", "fixes"),
+    [
+        ("kafka", 60, 5, "held", ["keda.patch"]),
+        ("kafka", 6, 70, "fine", []),
+        ("prometheus", 9, 5, "held", []),
+        ("prometheus", "200m", 5, "held", ["keda.patch"]),
+    ],
+)
+def test_going_to_zero_is_offered_only_where_nothing_is_being_served(trigger, value, cpu, verdict, fixes):
+    report = last_replica(trigger, value, cpu)
+    assert (outcome(report), offers(report)) == ((verdict, "keda.active"), fixes)
+
+
+def test_a_latency_query_may_have_a_value_target():
+    trigger = {"type": "prometheus", "metadata": {"threshold": "5", "query": "histogram_quantile(0.95, x)"}}
+    saved = Saved(10, m.external("s0-prometheus", m.value("5"))).external("s0-prometheus", 8)
+    assert codes(saved.under_keda(trigger).ask())[0] == "hpa.load"
+
+
+def test_zero_is_held_where_keda_should_have_woken_it():
+    assert outcome(consumer(0, 500, ACTIVE).ask()) == ("held", "hpa.target-zero")
+    assert outcome(consumer(0, 0, INACTIVE, minReplicaCount=2).ask()) == ("held", "hpa.target-zero")
+
+
+def test_a_pause_can_be_lifted_despite_a_fallback_from_before_it():
+    assert offers(consumer(3, 0, m.condition("Fallback", True), annotations={keda.PAUSED: "true"}).ask()) == [
+        "keda.patch"
+    ]

@@ -87,7 +87,9 @@ def test_a_sidecar_is_blamed_only_where_it_drives_the_figure():
     assert codes(skewed) == ["hpa.sidecar-skew"]
     assert 'spec.metrics[0].containerResource.container: (not set) → "shop"' in change(skewed.fixes[0])
     assert codes(with_usage(("shop", "linkerd-proxy"), (95, 7))) == ["hpa.load"]
-    assert codes(with_usage(("nginx", "php"), (7, 95))) == ["hpa.load"]
+    assert codes(with_usage(("web", "splunk-forwarder"), (7, 95))) == ["hpa.sidecar-skew"]
+    assert codes(with_usage(("web", "php"), (7, 95))) == ["hpa.load"]
+    assert codes(with_usage(("envoy", "shutdown-manager"), (95, 7))) == ["hpa.load"]
 
 
 @pytest.mark.parametrize(
@@ -228,3 +230,38 @@ def test_half_of_the_pods_are_not_taken_for_all_of_them():
 def test_a_total_rebuilt_from_the_status_is_not_rounded_up_into_another_replica():
     shown = {"type": "External", "external": {"metric": {"name": "jobs"}, "current": {"averageValue": "4286m"}}}
     assert Saved(7, QUEUE).status(metrics=[shown]).ask().forecast_replicas == 3
+
+
+def test_a_value_target_that_keeps_busy_pods_is_load():
+    assert (
+        codes(Saved(10, m.external("sessions", m.value("70")), cpu=90).external("sessions", 90).ask())[0] == "hpa.load"
+    )
+
+
+def test_memory_alone_is_judged_without_a_cpu_request_and_is_unknown_without_cpu_usage():
+    saved = Saved(10, MEMORY, cpu=1, memory=95).status(metrics=[reported("memory", 95)])
+    for pod in saved.pods:
+        del pod["spec"]["containers"][0]["resources"]["requests"]["cpu"]
+    assert outcome(saved.ask()) == ("held", "hpa.memory-floor", "hpa.at-max")
+    assert ask([saved.hpa]).verdict == "unknown"
+
+
+def test_a_memory_request_in_thousandths_of_a_byte_shows_in_the_hpa_alone():
+    saved = Saved(10, MEMORY).status(metrics=[reported("memory", 104857600)])
+    assert outcome(ask([saved.hpa]))[:2] == ("held", "hpa.metric-absurd")
+
+
+def test_an_hpa_that_cannot_find_its_target_is_no_rival():
+    saved = Saved(2, CPU)
+    lost = {"status": {"conditions": [m.condition("AbleToScale", False, "FailedGetScale")]}}
+    saved.others.append(m.hpa(saved.workload | {"apiVersion": "extensions/v1beta1"}, CPU, name="old") | lost)
+    assert saved.ask("hpa/web").verdict == "fine"
+
+
+def test_pods_that_are_all_new_wait_for_their_first_samples():
+    blind = m.condition("ScalingActive", False, "FailedGetResourceMetric", "no metrics returned")
+    saved = Saved(2, CPU, cpu=None).status(blind)
+    assert saved.ask().verdict == "held"
+    for pod in saved.pods:
+        pod["status"]["startTime"] = ago(20)
+    assert outcome(saved.ask())[:2] == ("waiting", "hpa.metric-failing")

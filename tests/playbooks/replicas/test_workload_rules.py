@@ -28,7 +28,14 @@ def test_a_reconciler_that_took_the_count_back_is_named_with_the_edit_for_git():
 
 
 @pytest.mark.parametrize(
-    "managers", [(), ("kube-controller-manager",), ("kubectl",), ("argocd-controller", "kube-controller-manager")]
+    "managers",
+    [
+        (),
+        ("kube-controller-manager",),
+        ("kubectl",),
+        ("OpenAPI-Generator",),
+        ("argocd-controller", "kube-controller-manager"),
+    ],
 )
 def test_ownership_marks_or_one_manual_scale_are_no_evidence_of_overwriting(managers):
     assert codes(with_replica_owners(*managers).ask()) == ["hpa.stabilizing"]
@@ -39,6 +46,7 @@ def test_events_show_repeated_overwrites_without_managed_fields(count, times, is
     saved = Saved(count, CPU).status(rescaled=60)
     saved.event(saved.hpa, "SuccessfulRescale", FELL, times)
     saved.event(saved.workload, "ScalingReplicaSet", "Scaled up replica set web-abc from 2 to 6", times)
+    saved.event(saved.workload, "ScalingReplicaSet", "Scaled down replica set web-abc to 2 from 6", times)
     assert ("workload.replicas-overwritten" in codes(saved.ask())) == is_overwritten
 
 
@@ -173,3 +181,33 @@ def test_a_custom_kind_is_read_through_its_saved_scale():
     saved.workload = scale | {"spec": {"replicas": 3}, "status": {"replicas": 3, "selector": "app in (web),!canary"}}
     report = saved.ask()
     assert (outcome(report), report.metrics[0].is_estimate) == (("held", "hpa.rounding"), False)
+
+
+@pytest.mark.parametrize("count", [3, 6])
+def test_the_steps_of_finished_rollouts_are_no_overwrites(count):
+    saved = Saved(count, CPU, cpu=82).status(rescaled=60)
+    saved.event(saved.workload, "ScalingReplicaSet", "Scaled up replica set web-abc from 3 to 4", 2, age=900)
+    saved.event(saved.hpa, "SuccessfulRescale", "New size: 3; reason: All metrics below target", 2, age=600)
+    assert outcome(saved.ask()) == ("fine", "hpa.load")
+
+
+def test_a_grace_period_is_not_cut_for_a_pod_that_is_unmeasured_or_has_only_just_been_deleted():
+    assert (offers(lingering(900, cpu=None).ask()), offers(lingering(3595).ask())) == ([], [])
+
+
+@pytest.mark.parametrize(("delay", "verdict"), [(30, "held"), (86400, "waiting")])
+def test_old_pods_after_a_promotion_wait_only_for_their_delay(delay, verdict):
+    promoted = m.condition("Progressing", True, "NewReplicaSetAvailable", lastUpdateTime=ago(7200))
+    saved = rolling("Rollout", phase="Healthy", conditions=[promoted])
+    saved.workload["spec"]["strategy"] = {"blueGreen": {"scaleDownDelaySeconds": delay}}
+    assert saved.ask().verdict == verdict
+
+
+def test_a_deployment_that_a_rollout_replaced_is_not_woken():
+    saved = Saved(0, CPU)
+    saved.others.append(
+        m.workload("next", "shop", 4, kind="Rollout", workloadRef={"kind": "Deployment", "name": "web"})
+    )
+    report = saved.ask()
+    assert (codes(report), offers(report)) == (["hpa.target-zero"], [])
+    assert "Rollout next" in report.findings[0].advice[0]
