@@ -1,10 +1,10 @@
 """The settings file and the environment, checked at start-up."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bot import yaml_errors
+from bot import yaml_text
 from bot.errors import BadInput
 from playbooks.model.durations import parse_duration
 from playbooks.model.hpa import HpaDefaults
@@ -113,9 +113,12 @@ class Settings(_Section):
 
     @field_validator("clusters")
     @classmethod
-    def _names_differ(cls, clusters: list[ClusterSettings]) -> list[ClusterSettings]:
+    def _are_distinct(cls, clusters: list[ClusterSettings]) -> list[ClusterSettings]:
         if len({cluster.name for cluster in clusters}) < len(clusters):
             raise ValueError("two clusters have the same name")
+        channels = [channel for cluster in clusters for channel in set(cluster.channels)]
+        if shared := next((channel for channel in channels if channels.count(channel) > 1), None):
+            raise ValueError(f"two clusters have the channel {shared}")
         return clusters or [ClusterSettings()]
 
     def cluster(self, name: str | None, channel: str = "") -> ClusterSettings:
@@ -138,6 +141,16 @@ class Environment(BaseSettings):
     scalewhy_listen: str | None = None
     scalewhy_slack_api_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = "https://slack.com/api/"
 
+    @field_validator("slack_bot_token", "slack_app_token", "slack_signing_secret")
+    @classmethod
+    def _is_one_word(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret is None:
+            return None
+        text = secret.get_secret_value().strip()
+        if not re.fullmatch(r"[!#-&(-~]+", text):
+            raise ValueError("expected one word, without quotes or spaces")
+        return SecretStr(text)
+
     @field_validator("scalewhy_listen")
     @classmethod
     def _is_host_and_port(cls, address: str | None) -> str | None:
@@ -153,13 +166,19 @@ def load_settings(path: Path | None) -> Settings:
     if path is None:
         return Settings()
     try:
-        return Settings.model_validate(yaml.safe_load(path.read_bytes()) or {})
+        data = path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
+    try:
+        documents = [document for document in yaml_text.load_all(data) if document is not None]
+    except yaml_text.UNREADABLE as error:
+        raise BadInput(f"{path}: {yaml_text.describe(error, data)}") from None
+    if len(documents) > 1:
+        raise BadInput(f"{path}: expected one YAML document, not {len(documents)}")
+    try:
+        return Settings.model_validate(documents[0] if documents else {})
     except ValidationError as error:
         raise BadInput(f"{path}: {'; '.join(map(_complaint, error.errors()))}") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise BadInput(f"{path}: {yaml_errors.describe(error)}") from None
 
 
 def load_environment() -> Environment:

@@ -30,10 +30,7 @@ class Desk:
     clock: Callable[[], datetime]
 
     def propose(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> Plan:
-        cluster = self.clusters.get(request.target.cluster)
-        if cluster is None:
-            raise BadInput(f"Cluster {request.target.cluster} is no longer configured.")
-        fix = build(cluster.world(), request)
+        fix = build(self._cluster(request).world(), request)
         if isinstance(fix, Refusal):
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")
         if not policy.approvers_of(self.approvals, fix):
@@ -63,6 +60,7 @@ class Desk:
         plan = self.store.plan(plan_id)
         if plan is None:
             raise BadInput("That plan is no longer stored, so nothing was done. Ask again for a fresh answer.")
+        self._cluster(plan.fix.request)  # or no worker would ever take the plan
         policy.check_approver(self.approvals, plan, user, self.members_of)
         if approve and user == plan.proposed_by and policy.needs_second_person(self.approvals, plan.fix):
             raise BadInput("You proposed this change, and it needs a second person to approve it.")
@@ -79,3 +77,8 @@ class Desk:
         plan = self.store.update_plan(plan_id, decided, lambda _: now) or plan
         log.info("plan %s: %s by %s", plan.id, plan.state, user)
         return plan
+
+    def _cluster(self, request: FixRequest) -> Cluster:
+        if request.target.cluster not in self.clusters:
+            raise BadInput(f"Cluster {request.target.cluster} is no longer configured, so nothing was done.")
+        return self.clusters[request.target.cluster]

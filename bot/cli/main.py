@@ -1,5 +1,6 @@
 """The scalewhy command. The heavy clients are imported only by the paths that use them."""
 
+import logging
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -63,9 +64,9 @@ def scan(
     """Give a verdict on every HPA."""
     scope = check_namespace(namespace)
     world, _ = _open(config, cluster, context, saved, scope, now, is_scan=True)
-    reports, gaps = questions.scan(world, scope)
-    typer.echo(scan_json(reports, gaps) if as_json else scan_text(reports, gaps, _footer(world)))
-    _exit(reports, fail_on)
+    result = questions.scan(world, scope)
+    typer.echo(scan_json(result) if as_json else scan_text(result, _footer(world)))
+    _exit(result.reports, fail_on)
 
 
 @app.command()
@@ -124,6 +125,7 @@ def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:
 
 
 def main() -> None:
+    logging.getLogger().addHandler(logging.NullHandler())  # libraries would add lines of their own to an error
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="scalewhy", standalone_mode=False)
     except Problem as problem:

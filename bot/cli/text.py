@@ -2,13 +2,12 @@
 
 import shutil
 import textwrap
-from collections.abc import Sequence
 
 import typer
 
 from bot.commands import prose
+from bot.commands.questions import ScanResult
 from playbooks.model.report import Finding, Report, Verdict
-from playbooks.model.world import Unread
 
 _COLOURS = {Verdict.HELD: "red", Verdict.WAITING: "yellow", Verdict.FINE: "green", Verdict.UNKNOWN: "magenta"}
 
@@ -32,13 +31,13 @@ def report_text(report: Report, footer: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def scan_text(reports: Sequence[Report], gaps: Sequence[Unread], footer: str) -> str:
+def scan_text(result: ScanResult, footer: str) -> str:
     rows = [
         typer.style(f"{report.verdict:8}", fg=_COLOURS[report.verdict]) + _wrap(report.headline, " " * 8).lstrip()
-        for report in reports
+        for report in result.reports
     ]
-    closing = "\n".join(_wrap(line) for line in (*prose.gaps(prose.failures(reports, gaps)), footer))
-    parts = typer.style(prose.tally(reports), bold=True), "\n".join(rows), typer.style(closing, dim=True)
+    closing = "\n".join(_wrap(line) for line in (*prose.gaps(result.gaps), footer))
+    parts = typer.style(printable(result.headline), bold=True), "\n".join(rows), typer.style(closing, dim=True)
     return "\n\n".join(filter(None, parts))
 
 

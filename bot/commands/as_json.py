@@ -1,12 +1,12 @@
 """Reports in their public JSON form. Keys may be added here, never renamed or removed."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
 from bot.commands.prose import commands_for
+from bot.commands.questions import ScanResult
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Report
 from playbooks.model.steps import describe
@@ -19,8 +19,10 @@ def report_json(report: Report) -> str:
     return _dump(_report(report))
 
 
-def scan_json(reports: Sequence[Report], gaps: Sequence[Unread]) -> str:
-    return _dump({"version": VERSION, "reports": [*map(_report, reports)], "unread": [*map(_unread, gaps)]})
+def scan_json(result: ScanResult) -> str:
+    return _dump(
+        {"version": VERSION, "reports": [*map(_report, result.reports)], "unread": [*map(_unread, result.gaps)]}
+    )
 
 
 def _report(report: Report) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The parts of an answer that read the same in Slack and in the terminal."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from playbooks import wording
@@ -50,19 +50,6 @@ def gaps(unread: Sequence[Unread]) -> list[str]:
         else:
             lines.append(f"{reason[0].upper()}{reason[1:]}: {sources}.")
     return lines
-
-
-def failures(reports: Sequence[Report], of_scan: Sequence[Unread]) -> list[Unread]:
-    """Each read that failed during a scan, once."""
-    everything = (*of_scan, *(unread for report in reports for unread in report.unread))
-    return list({unread.source: unread for unread in everything if unread.is_failure}.values())
-
-
-def tally(reports: Sequence[Report]) -> str:
-    if not reports:
-        return "There are no HPAs or ScaledObjects here."
-    counts = Counter(report.verdict for report in reports)
-    return f"{wording.plural(len(reports), 'autoscaler')}: {', '.join(f'{n} {v}' for v, n in counts.items())}."
 
 
 def commands_for(fix: Fix) -> list[str]:

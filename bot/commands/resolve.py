@@ -41,6 +41,11 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
     raise BadInput(_unknown(world, target))
 
 
+def place(world: World, namespace: str) -> str:
+    where = "these files" if world.is_partial else f"cluster {world.cluster}"
+    return f"namespace {namespace} of {where}" if namespace else where
+
+
 def _search(world: World, target: Target, name: str) -> _Search:
     search = _Search()
     own = [kind for kind in ASKABLE if kind.name == target.kind]
@@ -95,9 +100,11 @@ def _unknown(world: World, target: Target) -> str:
     near = [*get_close_matches(target.name, names, cutoff=0.6), *(name for name in names if target.name in name)]
     first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
     suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
-    suggestions.sort(key=lambda ref: ref.name != target.name and ref.namespace != target.namespace)
-    where = "these files" if world.is_partial else f"cluster {world.cluster}"
-    scope = f"namespace {target.namespace} of " if target.namespace else ""
+    suggestions = [
+        ref for ref in suggestions if ref.name == target.name or ref.namespace == target.namespace
+    ] or suggestions
     what = target if target.kind else f"HPA, workload or ScaledObject named {target}"
     spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in suggestions[:3]]
-    return f"No {what} in {scope}{where}." + (f" Did you mean {' or '.join(spelled)}?" if spelled else "")
+    return f"No {what} in {place(world, target.namespace)}." + (
+        f" Did you mean {' or '.join(spelled)}?" if spelled else ""
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.commands import prose
+from bot.commands.questions import ScanResult
 from bot.slack.blocks import Block, Message, actions, button, code, context, escape, mention, section
 from playbooks import wording
 from playbooks.model.fix import Fix
@@ -53,14 +54,12 @@ def answer(report: Report, asked_by: str, conversation_id: str | None, remark: s
     return Message(headline, [*blocks, _footer(report.target.cluster, asked_by, report.unread, remark)])
 
 
-def scan_answer(reports: Sequence[Report], gaps: Sequence[Unread], cluster: str, asked_by: str) -> Message:
-    tally = escape(prose.tally(reports))
-    troubled = [report for report in reports if report.verdict is not Verdict.FINE]
+def scan_answer(result: ScanResult, cluster: str, asked_by: str) -> Message:
+    tally = escape(result.headline)
+    troubled = [report for report in result.reports if report.verdict is not Verdict.FINE]
     rows = [section(f"{_MARKS[report.verdict]} {escape(report.headline, 400)}") for report in troubled[:MOST_ROWS]]
     more = f"{len(troubled) - MOST_ROWS} more are not fine: narrow the scan with -n." if troubled[MOST_ROWS:] else ""
-    return Message(
-        tally, [section(f"*{tally}*"), *rows, _footer(cluster, asked_by, prose.failures(reports, gaps), more)]
-    )
+    return Message(tally, [section(f"*{tally}*"), *rows, _footer(cluster, asked_by, result.gaps, more)])
 
 
 def _finding(finding: Finding) -> Block:

@@ -38,8 +38,8 @@ class Handlers:
         name = self.settings.cluster(asked.cluster, channel).name
         cluster = self.clusters[name]
         if isinstance(asked, grammar.Scan):
-            reports, gaps = questions.scan(cluster.world_for_scan(asked.namespace), asked.namespace)
-            public = private = answers.scan_answer(reports, gaps, name, user)
+            result = questions.scan(cluster.world_for_scan(asked.namespace), asked.namespace)
+            public = private = answers.scan_answer(result, name, user)
         else:
             report = questions.why(cluster.world(), asked.target, cluster.api.default_namespace)
             public, private = self._with_buttons(report, user, channel), answers.answer(report, user, None)

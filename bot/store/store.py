@@ -37,7 +37,8 @@ class Store:
             self._redis: Any = redis.Redis.from_url(
                 url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 0)
             )
-        except ValueError:
+            self._redis.connection_pool.make_connection()  # only this checks the URL's options
+        except (ValueError, TypeError):
             raise BadInput("SCALEWHY_REDIS_URL: expected redis://HOST:PORT/DB or rediss://HOST:PORT/DB") from None
         where = self._redis.connection_pool.connection_kwargs
         self.address = where.get("path") or f"{where.get('host', 'localhost')}:{where.get('port', 6379)}"
@@ -107,6 +108,7 @@ class Store:
             yield
         except redis.RedisError as error:
             reason = "rejects the password" if isinstance(error, redis.AuthenticationError) else "is unavailable"
+            reason = f"refuses: {str(error)[:120].rstrip('.')}" if isinstance(error, redis.ResponseError) else reason
             raise StoreDown(f"Redis at {self.address} {reason}.") from error
 
 

@@ -14,20 +14,22 @@ from playbooks.situation.situation import Situation
 
 def set_bounds(situation: Situation, edit: SetBounds) -> Draft:
     before = pass_of(situation)
-    if not 1 <= edit.minimum <= edit.maximum:
+    maximum = before.maximum if edit.maximum is None else edit.maximum
+    if not 1 <= edit.minimum <= maximum:
         raise Refused("the minimum must lie between 1 and the maximum")
-    after = replace(before, minimum=edit.minimum, maximum=edit.maximum)
-    if edit.maximum < before.current:
+    after = replace(before, minimum=edit.minimum, maximum=maximum)
+    if maximum < before.current:
         # The controller jumps to a bound without looking at a metric.
         if before.failing or before.asked is None or any(gauge.reading is None for gauge in before.gauges):
             raise Refused("a lower maximum would cut replicas while the load is unknown")
-        if before.asked > edit.maximum:
+        if before.asked > maximum:
             raise Refused(f"the load needs {before.asked} replicas, more than that maximum")
     elif before.asked is not None and after.within_bounds(before.asked) >= before.current:
         raise Refused("the metrics ask for the present count anyway")
 
-    keda = situation.scaled_object
-    keeps_maximum = edit.maximum == (keda.spec.max_replica_count if keda else before.maximum)
+    keda, keeps_maximum = situation.scaled_object, edit.maximum is None
+    if not keeps_maximum and keda and keda.spec.min_replica_count <= keda.spec.max_replica_count:
+        raise Refused("the ScaledObject's bounds have been corrected since")
 
     def changes(owner: Hpa | ScaledObject, suffix: str) -> list[Change]:
         minimum = setting(owner, (f"min{suffix}",), edit.minimum)

@@ -8,6 +8,7 @@ from playbooks.model.edits import Scale, SetGracePeriod
 from playbooks.model.fix import Effect, ReplicasAtLeast, ReplicasAtMost
 from playbooks.model.steps import Change
 from playbooks.model.workloads import Workload
+from playbooks.situation.activity import enough_replicas, still_working
 from playbooks.situation.keepers import declares, keeper_of
 from playbooks.situation.situation import Situation
 
@@ -21,8 +22,10 @@ def scale(situation: Situation, edit: Scale) -> Draft:
         raise Refused(f"the count of {situation.workload_ref} is unknown")
     if situation.chain.unseen_scalers:
         raise Refused("an autoscaler that couldn't be read may write the count back")
-    if not lasts_by_hand(situation, wanted):
+    if not _lasts_by_hand(situation, wanted):
         raise Refused("its autoscaler would write the count back")
+    if situation.hpa is None and wanted < current and wanted < (enough_replicas(situation) or current):
+        raise Refused(f"the pods' present usage doesn't show that {wording.replicas(wanted)} would do")
     if (keeper := keeper_of(workload)) and declares(keeper, workload, REPLICAS):
         reason = f"{keeper.name} sets the count, so the edit belongs {keeper.where}: spec.replicas: {wanted}"
         raise Refused(reason, is_advice=True)
@@ -36,7 +39,7 @@ def scale(situation: Situation, edit: Scale) -> Draft:
     return Draft("workload.scale", f"Scale to {wanted}", effect, risk, (patch,), workload)
 
 
-def lasts_by_hand(situation: Situation, count: int) -> bool:
+def _lasts_by_hand(situation: Situation, count: int) -> bool:
     """Whether the autoscaler would leave a count that someone else set."""
     before, hpa = situation.next_pass, situation.hpa
     if before is None or hpa is None:
@@ -58,6 +61,8 @@ def set_grace_period(situation: Situation, edit: SetGracePeriod) -> Draft:
         raise Refused("its Recreate strategy would stop every pod at once")
     if workload.is_mid_rollout:
         raise Refused("a rollout is under way")
+    if any(still_working(situation, [pod for pod in situation.own_pods if pod.is_terminating]).values()):
+        raise Refused("a terminating pod is using its grace period for work")
     path = ("spec", "template", "spec", "terminationGracePeriodSeconds")
     change = Change(path, workload.spec.template.spec.termination_grace_period_seconds, edit.seconds)
     limit = wording.span(edit.seconds)

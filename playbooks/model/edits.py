@@ -11,7 +11,7 @@ class _Edit(Struct, frozen=True, tag_field="edit"):
 
 class SetBounds(_Edit, frozen=True, tag="set-bounds"):
     minimum: int
-    maximum: int
+    maximum: int | None = None  # None leaves it as it is
 
 
 class SetTarget(_Edit, frozen=True, tag="set-target"):

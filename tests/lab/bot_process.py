@@ -32,6 +32,9 @@ class Bot:
         self._config.write_text(yaml.safe_dump({"approvals": approvals, "clusters": [LAB_CLUSTER]}))
         self._variables = {
             "KUBECONFIG": kubeconfig,
+            # Left over from another Slack app: Bolt must not take them as a call for OAuth.
+            "SLACK_CLIENT_ID": "1.2",
+            "SLACK_CLIENT_SECRET": "other",
             "SCALEWHY_REDIS_URL": redis_url,
             "SCALEWHY_SLACK_API_URL": slack.api_url,
             "SLACK_BOT_TOKEN": stand_in.BOT_TOKEN,

@@ -61,9 +61,11 @@ class KubernetesApi:
         try:
             # Asking for the token refreshes it, which may run a credential plugin.
             if token := _within_deadline(configuration.auth_settings).get("BearerToken"):
-                headers["Authorization"] = token["value"]
+                headers["Authorization"] = " ".join(token["value"].split())  # token files end in a newline
             reply = self._client.call_api(method, url, headers, body, _request_timeout=(CONNECT_SECONDS, READ_SECONDS))
             data: bytes = reply.read()
+        except ValueError:  # its text would quote the header
+            raise NoAnswer(f"the kubeconfig's token or address for {self.address} is malformed", is_down=True) from None
         except urllib3.exceptions.ReadTimeoutError:
             raise NoAnswer(f"{self.address} gave no answer within {READ_SECONDS} s", is_down=False) from None
         except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
@@ -89,12 +91,24 @@ def _load_credentials(configuration: Any, context: str | None) -> str:
             raise BadInput(f"No context {context!r} in {files}. It has: {', '.join(names) or 'none'}.")
         loader = config.kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None)
         loader.load_and_set(configuration)
+        _check_user(merged.value, loader.current_context["context"].get("user"), configuration)
         return str(loader.current_context["context"].get("namespace", "default"))
     except (BadInput, Unreachable):
         raise
     except Exception as error:  # the loader raises whatever a malformed file trips over
         reason = redact(str(error)) if isinstance(error, config.ConfigException) else "it is not a valid kubeconfig"
         raise BadInput(f"Can't use {files}: {reason}") from None
+
+
+def _check_user(kubeconfig: Any, name: str | None, configuration: Any) -> None:
+    """The loader goes on without credentials, which would then look like missing permissions."""
+    if not name or configuration.api_key or configuration.cert_file:
+        return
+    user = next((each["user"] for each in kubeconfig.get("users", []) if each["name"] == name), None)
+    if user is None:
+        raise BadInput(f"The kubeconfig has no user {name!r}, which its context names.")
+    if "exec" in user:
+        raise Unreachable(f"The kubeconfig's credential plugin {user['exec']['command']} failed. Is its login current?")
 
 
 def _within_deadline(work: Callable[[], T]) -> T:

@@ -26,6 +26,8 @@ class BulkSource:
     def list(
         self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Resource] | Unread:
+        if kind.is_namespaced and self._namespace not in ("", namespace):
+            return self._live.list(kind, namespace, selector, name)
         index = self._index(kind)
         return index if isinstance(index, Unread) else index.find(namespace, selector, name)
 

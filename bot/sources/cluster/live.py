@@ -16,6 +16,7 @@ from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.pods import Pod
+from playbooks.model.secrets import redact
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.workloads import Workload
 from playbooks.model.world import Gap, Unread
@@ -151,7 +152,11 @@ class LiveSource:
         except ApiError as error:
             return self._refusal(error, resource, verb, namespace)
         except MALFORMED as error:
-            return Unread(resource, f"{self._api.address} gave an answer that can't be read: {error}", Gap.UNREACHABLE)
+            return Unread(
+                resource,
+                f"{self._api.address} gave an answer that can't be read: {redact(str(error))}",
+                Gap.UNREACHABLE,
+            )
 
     def _refusal(self, error: ApiError, resource: str, verb: str, namespace: str) -> Unread:
         if error.status == 401:

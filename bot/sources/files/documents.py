@@ -1,13 +1,13 @@
 """The YAML and JSON documents in the files, folders and pipes that someone names."""
 
 import json
+import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import yaml
-
-from bot import yaml_errors
+from bot import yaml_text
 from bot.errors import BadInput
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -17,22 +17,25 @@ _HOW_TO_SAVE = "save objects with: kubectl get hpa,deploy,sts,rs,pods -n NAMESPA
 def read_documents(paths: Iterable[str]) -> Iterator[tuple[str, object]]:
     """Each document, with the name of its file."""
     for name in paths:
-        path = Path(name).expanduser()
         try:
-            if name == "-":
-                yield from _named("standard input", sys.stdin.buffer.read())
-            elif path.is_dir():
-                yield from _in_folder(path)
-            else:
-                yield from _named(name, path.read_bytes())
+            yield from _at(name)
         except OSError as error:
             raise BadInput(f"{error.filename or name}: {error.strerror}") from None
+
+
+def _at(name: str) -> Iterator[tuple[str, object]]:
+    if name == "-" and sys.stdin:
+        return _named("standard input", sys.stdin.buffer.read())
+    if name in ("", "-"):
+        raise BadInput("--from needs a file, a folder, or - with something piped in.")
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
+    return _in_folder(path) if path.is_dir() else _named(name, path.read_bytes())
 
 
 def _in_folder(folder: Path) -> Iterator[tuple[str, object]]:
     for path in sorted(folder.rglob("*")):
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if is_hidden or not path.is_file() or path.suffix in (".log", ".md"):
+        if is_hidden or not path.is_file() or path.suffix == ".md":
             continue
         data = path.read_bytes()
         # Whatever its name, a file that looks like API output must parse; notes and pictures are passed over.
@@ -41,18 +44,21 @@ def _in_folder(folder: Path) -> Iterator[tuple[str, object]]:
 
 
 def _named(name: str, data: bytes) -> Iterator[tuple[str, object]]:
-    if name.endswith(".log"):
+    if name.endswith(".log") and not re.match(rb'\W*(apiVersion|kind)"?:', data):
         return
     try:
         text = data.decode(json.detect_encoding(data))
         is_json = text.lstrip().startswith(("{", "[")) and not text.lstrip().startswith("{{")
-        documents = list(_json_stream(text) if is_json else yaml.load_all(text, yaml.CSafeLoader))
+        documents = list(_json_stream(text) if is_json else yaml_text.load_all(text))
     except json.JSONDecodeError as error:
         raise BadInput(f"{name}: line {error.lineno}: {error.msg.removesuffix(' at')}") from None
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise BadInput(f"{name}: {yaml_errors.describe(error)}") from None
+    except yaml_text.UNREADABLE as error:
+        raise BadInput(f"{name}: {yaml_text.describe(error, data)}") from None
     if any(isinstance(document, str) for document in documents):
         raise BadInput(f"{name} is plain text, not YAML or JSON; {_HOW_TO_SAVE}")
+    # kubectl writes a List's kind after its items.
+    if any(isinstance(each, dict) and each.keys() == {"apiVersion", "items"} for each in documents):
+        raise BadInput(f"{name}: line {len(text.splitlines())}: the file ends before its list does; save it again")
     yield from ((name, document) for document in documents)
 
 

@@ -5,9 +5,9 @@ from playbooks.model.report import Finding, Role
 from playbooks.replay.decision import Pass
 from playbooks.replicas.findings import finding
 from playbooks.replicas.hpa.target_zero import is_idle_under_keda
+from playbooks.situation.activity import REDUNDANT
 from playbooks.situation.situation import Situation
 
-REDUNDANT = 2  # no fix goes below this
 ONE_A_ZONE = 3  # up to here a minimum needs no excuse
 LARGE = 10
 
@@ -32,7 +32,7 @@ def at_min(situation: Situation) -> Iterator[Finding]:
     is_in_force = owner is None or owner.spec.min_replica_count == minimum
     edits = []
     if need is not None and has_surplus and is_in_force and (minimum > ONE_A_ZONE or role is Role.HOLDS):
-        edits = [SetBounds(max(need, REDUNDANT), next_pass.maximum)]
+        edits = [SetBounds(max(need, REDUNDANT))]
     facts = {"minimum": minimum, "asks_for": need, "is_pinned": is_pinned, "is_idle": False}
     yield finding(situation, "hpa.at-min", role, facts, edits=edits)
 

@@ -6,16 +6,14 @@ from playbooks.model.cluster import Node
 from playbooks.model.edits import SetGracePeriod
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
-from playbooks.model.selector import EVERYTHING
-from playbooks.model.world import or_empty
 from playbooks.replicas.findings import finding
+from playbooks.situation.activity import still_working
 from playbooks.situation.situation import Situation
 
 CODE = "workload.pods-terminating"
 CLEAN_UP = timedelta(minutes=1)  # a kubelet needs a moment after the deadline
 LONG_GRACE = 300
 SHORTER_GRACE = 60
-BUSY_SHARE = 0.1  # of the cpu request
 MOST_NODES_READ = 5
 
 
@@ -36,7 +34,7 @@ def pods_terminating(situation: Situation) -> Iterator[Finding]:
     if in_grace := [(pod, due) for pod, due in deadlines if now <= due + CLEAN_UP]:
         pods = [pod for pod, _ in in_grace]
         grace = max(pod.metadata.deletion_grace_period_seconds or 0 for pod in pods)
-        is_busy = _are_busy(situation, pods) if grace > LONG_GRACE else {}
+        is_busy = still_working(situation, pods) if grace > LONG_GRACE else {}
         facts = {
             "pods": [pod.name for pod in pods],
             "grace": grace,
@@ -60,14 +58,3 @@ def _nodes(situation: Situation, pods: list[Pod]) -> dict[str, list[str]]:
         if node is None or (isinstance(node, Node) and not node.status.condition("Ready").is_true)
     ]
     return {"nodes": names, "lost_nodes": lost}
-
-
-def _are_busy(situation: Situation, pods: list[Pod]) -> dict[str, bool]:
-    """For each pod with a sample, whether it still uses its grace period for work."""
-    samples = situation.world.pod_metrics(situation.target.namespace, situation.selector or EVERYTHING)
-    usage = {sample.name: cpu for sample in or_empty(samples) if (cpu := sample.usage("cpu")) is not None}
-
-    def threshold(pod: Pod) -> float:
-        return BUSY_SHARE * (sum(each.request("cpu") or 0 for each in pod.spec.lasting_containers) or 500)
-
-    return {pod.name: usage[pod.name] >= threshold(pod) for pod in pods if pod.name in usage}

@@ -191,3 +191,10 @@ def test_deleting_finished_pods_needs_a_second_person_and_releases_the_count(pla
     plan = office.approved("pod.delete")
     wait_for(lambda: office.look(plan).state is State.VERIFIED)
     assert (plane.replicas(deployment), writes()) == (1, [("delete", "pods", 200)] * 3)
+
+
+def test_a_card_for_a_cluster_that_is_no_longer_configured_cannot_be_approved(office, hpa):
+    plan = office.propose()
+    office.clusters.clear()
+    with pytest.raises(BadInput, match="no longer configured"):
+        office.desk.decide(plan.id, APPROVER, "2.0", approve=True)

@@ -1,8 +1,10 @@
 import io
 import json
+import logging
 import sys
 
 import pytest
+import yaml
 
 from bot.cli.main import main
 from tests import manifests as m
@@ -19,6 +21,7 @@ CPU = m.resource("cpu", 80)
 @pytest.fixture
 def run(monkeypatch, capsys):
     def scalewhy(*words, stdin=b""):
+        monkeypatch.setattr(logging.getLogger(), "handlers", [])  # as in a new process
         monkeypatch.setattr(sys, "argv", ["scalewhy", *map(str, words)])
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         with pytest.raises(SystemExit) as exit_:
@@ -105,6 +108,8 @@ def test_control_characters_from_a_cluster_do_not_reach_the_terminal(run):
         (["why", "x", "--from", "missing.yaml"], "missing.yaml: No such file"),
         (["why", "x", "--from", STORY, "--now", "noon"], "--now: 'noon'"),
         (["why", "x", "--from", STORY, "--cluster", "prod"], "No cluster named 'prod'"),
+        (["why", "x", "--from", ""], "--from needs a file"),
+        (["why", "x", "--from", "~nobody-at-all/x"], "No such file"),
         (["why"], "TARGET"),
         (["scan", "--form", "x"], "--form"),
     ],
@@ -130,6 +135,8 @@ def test_an_ambiguous_name_lists_the_choices(complaint):
         ("clusters: [{name: a}, {name: a}]", "clusters: two clusters have the same name"),
         ("clusters: [{eks: prod}]", "clusters[0].eks: not supported"),
         ("approvals:\n\tapprovers: []", "line 2"),
+        ("approvals: {second_person: always}\napprovals: {}", "line 2: the key approvals is repeated"),
+        ("clusters: [{name: a, channels: [C1]}, {name: b, channels: [C1]}]", "two clusters have the channel C1"),
         ("approvals:", "SLACK_BOT_TOKEN: not set"),
     ],
 )
@@ -144,6 +151,8 @@ def test_bad_settings_are_named_at_start_up(complaint, tmp_path, settings, expec
         ("SLACK_APP_TOKEN", "", 2, "Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET"),
         ("SLACK_APP_TOKEN", "xapp-hunter2", 2, "SLACK_APP_TOKEN: Slack refuses it (invalid_auth)"),
         ("SLACK_BOT_TOKEN", "xoxb-hunter2", 2, "SLACK_BOT_TOKEN: Slack refuses it (invalid_auth)"),
+        ("SLACK_BOT_TOKEN", "“xoxb-hunter2”", 2, "SLACK_BOT_TOKEN: expected one word"),
+        ("SCALEWHY_REDIS_URL", "redis://:hunter2@127.0.0.1:9/0?timeout=5", 2, "SCALEWHY_REDIS_URL: expected"),
         ("SCALEWHY_LISTEN", "3000", 2, "SCALEWHY_LISTEN: expected HOST:PORT"),
         ("SCALEWHY_REDIS_URL", "user:hunter2@localhost", 2, "SCALEWHY_REDIS_URL: expected redis://"),
         ("SCALEWHY_SLACK_API_URL", "http://127.0.0.1:9/api", 3, "Can't reach Slack at http://127.0.0.1:9/api"),
@@ -195,3 +204,41 @@ def test_live_answers_shrink_to_what_may_be_read_and_name_the_rest(run, complain
     assert json.loads(run("why", "deploy/checkout", "-n", namespace, "--json")[1])["verdict"] == "unknown"
     assert "list horizontalpodautoscalers.autoscaling" in complaint("why", "hpa/checkout", "-n", namespace, status=3)
     assert "list horizontalpodautoscalers.autoscaling" in complaint("scan", status=3)
+
+
+def test_a_scan_that_finds_nothing_says_where_it_looked(run):
+    assert run("scan", "-n", "my-sn", "--from", STORY)[1].startswith(
+        "No HPAs in namespace my-sn of these files. Did you mean -n my-ns?"
+    )
+    unread = json.loads(run("scan", "--from", "-", "--json")[1])["unread"]
+    assert unread[0]["source"] == "horizontalpodautoscalers.autoscaling"
+
+
+def test_credentials_are_blamed_by_name_and_never_shown(run, complaint, plane, tmp_path, monkeypatch):
+    kubeconfig = yaml.safe_load(plane.kubeconfig.read_text())
+    token = kubeconfig["users"][0]["user"]["token"]
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "config"))
+
+    def log_in_with(**user):
+        (tmp_path / "config").write_text(yaml.safe_dump(kubeconfig | {"users": [{"name": "admin", "user": user}]}))
+
+    log_in_with(token=f"{token}\n")
+    assert run("scan", "-n", "default")[0] == 0
+    log_in_with(token=f"“{token}”")
+    assert token not in complaint("scan", status=3)
+    log_in_with(token="wrong")
+    assert "rejects the credentials" in complaint("scan", status=3)
+    log_in_with(exec={"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "false"})
+    assert "credential plugin false failed" in complaint("scan", status=3)
+
+
+def test_a_cluster_without_a_context_may_not_stand_for_another(complaint, plane, slack, tmp_path, monkeypatch):
+    (tmp_path / "settings.yaml").write_text("clusters: [{name: prod, context: lab}, {name: staging}]")
+    variables = {
+        "SLACK_BOT_TOKEN": stand_in.BOT_TOKEN,
+        "SLACK_SIGNING_SECRET": "x",
+        "SCALEWHY_SLACK_API_URL": slack.api_url,
+    }
+    for name, setting in (variables | {"KUBECONFIG": str(plane.kubeconfig)}).items():
+        monkeypatch.setenv(name, setting)
+    assert "clusters[1].context: not set" in complaint("serve", "--config", tmp_path / "settings.yaml")

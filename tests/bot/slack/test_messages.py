@@ -31,13 +31,10 @@ def complaints(message):
 
 @pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/")), ids=lambda path: path.name)
 def test_every_incident_makes_a_message_that_slack_accepts(folder):
-    reports, gaps = scan(World("default", NOW, FileSource([str(folder / "input")], ""), HpaDefaults()), "")
-    messages = [answers.answer(report, "U1", "default:1") for report in reports]
-    assert [
-        fault
-        for each in (*messages, answers.scan_answer(reports * 60, gaps, "default", "U1"))
-        for fault in complaints(each)
-    ] == []
+    result = scan(World("default", NOW, FileSource([str(folder / "input")], ""), HpaDefaults()), "")
+    messages = [answers.answer(report, "U1", "default:1") for report in result.reports]
+    messages.append(answers.scan_answer(replace(result, reports=result.reports * 60), "default", "U1"))
+    assert [fault for each in messages for fault in complaints(each)] == []
 
 
 @given(hostile)

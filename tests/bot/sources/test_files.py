@@ -20,7 +20,7 @@ AS_YAML = yaml.safe_dump_all(DOCUMENTS)
 
 def answers(*paths):
     world = World("default", NOW, FileSource(map(str, paths), "default"), HpaDefaults())
-    return [json.loads(report_json(report)) for report in scan(world, "")[0]]
+    return [json.loads(report_json(report)) for report in scan(world, "").reports]
 
 
 @pytest.mark.parametrize(
@@ -31,8 +31,9 @@ def answers(*paths):
         f"# saved at noon\n---\n{AS_YAML}---\n".encode("utf-8-sig"),
         json.dumps({"kind": "List", "items": DOCUMENTS}, indent="\t").encode("utf-8-sig"),
         "\n".join(map(json.dumps, DOCUMENTS)).encode(),
+        "".join(map(yaml.safe_dump, DOCUMENTS)).encode(),
     ],
-    ids=["yaml", "powershell", "edited", "list", "appended"],
+    ids=["yaml", "powershell", "edited", "list", "appended-json", "appended-yaml"],
 )
 def test_a_file_gives_the_same_answer_however_it_was_saved_and_named(tmp_path, content):
     (tmp_path / "dump").write_bytes(content)
@@ -47,6 +48,9 @@ def test_a_file_gives_the_same_answer_however_it_was_saved_and_named(tmp_path, c
     ("content", "expected"),
     [
         ("kind: Pod\nmetadata:\n  name: a\n bad: 1\n", "dump.yaml: line 4"),
+        ("kind: Pod\nspec: {}\nspec: {}\n", "line 3: the key spec is repeated"),
+        ("kind: Pod\nmetadata: \x1b[0m\n", "line 2: a control character"),
+        ("apiVersion: v1\nitems:\n- kind: Pod\n", "line 3: the file ends before its list does"),
         ('{\n"kind": "Pod",\n"metadata": {', "dump.yaml: line 3"),
         (
             "NAME  REFERENCE  TARGETS\nweb   Deployment/web  61%/80%\n",
@@ -89,7 +93,7 @@ def test_any_one_wrong_value_gives_an_answer_or_a_complaint(path, junk):
         parent = parent[key]
     parent[path[-1]] = junk
     try:
-        reports, _ = scan(world_of(documents), "")
+        reports = scan(world_of(documents), "").reports
     except BadInput as complaint:
         assert ".json: " in str(complaint)
     else:

@@ -20,7 +20,7 @@ def test_lists_follow_their_pages(plane, namespace, cluster):
 def test_a_scan_lists_each_kind_once(plane, namespace, cluster):
     workloads = [m.workload(f"web-{number}", namespace, 1) for number in range(4)]
     plane.apply(*workloads, *(m.hpa(each, CPU, m.external("jobs", m.average("5")), minimum=1) for each in workloads))
-    reports, _ = scan(cluster.world_for_scan(namespace), namespace)
+    reports = scan(cluster.world_for_scan(namespace), namespace).reports
     calls = plane.calls_by_scalewhy(namespace)
     assert len(reports) == 4
     assert len(calls) <= 7

@@ -108,3 +108,15 @@ def test_a_count_that_git_declares_is_not_scaled_by_button():
     report = saved.ask()
     assert offers(report) == []
     assert report.findings[0].advice[0].endswith("the edit belongs in Git: spec.replicas: 3")
+
+
+@pytest.mark.parametrize("saved", [Saved(8, cpu=95), Saved(8, cpu=None)])
+def test_an_old_offer_to_scale_is_refused_once_the_pods_are_not_seen_idle(saved):
+    request = Saved(8).ask().fixes[0].request
+    assert "present usage" in build(world_of(saved.documents()), request).reason
+
+
+def test_an_old_offer_to_lower_the_minimum_leaves_a_new_maximum_alone():
+    request = Saved(12, CPU, minimum=12, maximum=15).ask().fixes[0].request
+    fix = build(world_of(Saved(12, CPU, minimum=12, maximum=50).documents()), request)
+    assert fix.steps[0].lines == ["spec.minReplicas: 12 → 2"]

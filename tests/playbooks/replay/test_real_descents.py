@@ -1,6 +1,7 @@
 """Windows, policies and fixes on the real controllers. Times are judged by their order, never by their length."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -180,7 +181,7 @@ def test_a_blocked_statefulset_moves_once_the_named_pod_is_ready(plane, namespac
     wait_for(lambda: len(plane.pods(namespace)) == 1)
 
 
-def test_a_shorter_grace_period_reaches_the_pod_template(plane, namespace, ask, mend):
+def test_a_shorter_grace_period_reaches_the_pod_template(plane, namespace, cluster, mend):
     deployment = m.workload("web", namespace, 2)
     deployment["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 7200
     plane.kubelets.never_exit.add(namespace)
@@ -188,7 +189,8 @@ def test_a_shorter_grace_period_reaches_the_pod_template(plane, namespace, ask, 
     settle(plane, deployment)
     plane.patch(deployment, {"spec": {"replicas": 1}})
     settle(plane, deployment)
-    report = ask()
+    plane.metrics.usage[namespace] = lambda *_: IDLE
+    report = why(cluster.world(datetime.now(UTC) + timedelta(minutes=10)), Target("web", namespace=namespace))
     assert outcome(report) == ("waiting", "workload.pods-terminating")
     assert mend(report, "workload.set-grace-period").effect.done_when is None
     assert plane.get(deployment)["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] == 60
