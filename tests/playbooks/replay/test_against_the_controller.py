@@ -33,7 +33,7 @@ def test_forecast_equals_the_real_decision_for_random_hpas(plane, cluster, pytes
                 rescaled = any(each["reason"] == "SucceededRescale" for each in status["conditions"])
                 decided = status["desiredReplicas"] if rescaled else current
                 moves["down" if decided < current else "up" if decided > current else "same"] += 1
-                if report["forecast"]["replicas"] != decided or report["verdict"] == "unknown":
+                if report["forecast"]["replicas"] != decided or not report["findings"]:
                     wrong.append({"name": name, "decided": decided, "status": status, "report": report})
     print(f"{count - len(wrong)} of {count} equal; the controller went {dict(moves)}")
     assert moves.total() == count
