@@ -100,11 +100,8 @@ def _unknown(world: World, target: Target) -> str:
     near = [*get_close_matches(target.name, names, cutoff=0.6), *(name for name in names if target.name in name)]
     first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
     suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
-    suggestions = [
-        ref for ref in suggestions if ref.name == target.name or ref.namespace == target.namespace
-    ] or suggestions
+    likeliest = [ref for ref in suggestions if ref.name == target.name or ref.namespace == target.namespace]
     what = target if target.kind else f"HPA, workload or ScaledObject named {target}"
-    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in suggestions[:3]]
-    return f"No {what} in {place(world, target.namespace)}." + (
-        f" Did you mean {' or '.join(spelled)}?" if spelled else ""
-    )
+    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in (likeliest or suggestions)[:3]]
+    hint = f" Did you mean {' or '.join(spelled)}?" if spelled else ""
+    return f"No {what} in {place(world, target.namespace)}.{hint}"

@@ -244,6 +244,7 @@ def test_memory_alone_is_judged_without_a_cpu_request_and_is_unknown_without_cpu
         del pod["spec"]["containers"][0]["resources"]["requests"]["cpu"]
     assert outcome(saved.ask()) == ("held", "hpa.memory-floor", "hpa.at-max")
     assert ask([saved.hpa]).verdict == "unknown"
+    assert ask([Saved(2, MEMORY).status(metrics=[reported("memory", 82)]).hpa]).verdict == "fine"
 
 
 def test_a_memory_request_in_thousandths_of_a_byte_shows_in_the_hpa_alone():
