@@ -66,5 +66,5 @@ def _first_passes(plane, hpas, since, count):
             if hpa["status"].get("conditions"):
                 statuses.setdefault(hpa["metadata"]["name"], hpa["status"])
             if len(statuses) == count:
-                break
-    return statuses
+                return statuses
+    raise AssertionError(f"the controller looked at only {len(statuses)} of {count} HPAs")
