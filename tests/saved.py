@@ -9,7 +9,6 @@ from bot.commands.questions import why
 from bot.commands.targets import parse_target
 from bot.sources.files.source import FileSource
 from playbooks.model.hpa import HpaDefaults
-from playbooks.model.steps import describe
 from playbooks.model.world import World
 from tests import manifests as m
 
@@ -140,4 +139,4 @@ def offers(report):
 
 
 def change(fix):
-    return [line.strip() for step in fix.steps for line in describe(step)]
+    return [line.strip() for line in fix.change]

@@ -15,7 +15,6 @@ from bot.store.records import JournalEntry, Plan, State, new_id
 from bot.store.store import Store
 from playbooks.fixes.build import build
 from playbooks.model.fix import FixRequest, Refusal
-from playbooks.model.steps import describe
 
 log = logging.getLogger(__name__)
 LONGEST_CHANGE = 7000  # characters; a card shows the whole change or isn't posted
@@ -35,7 +34,7 @@ class Desk:
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")
         if not policy.approvers_of(self.approvals, fix):
             raise BadInput(f"Nobody is configured to approve {fix.kind} in {request.target.namespace}.")
-        if sum(len(line) for step in fix.steps for line in describe(step)) > LONGEST_CHANGE:
+        if sum(map(len, fix.change)) > LONGEST_CHANGE:
             raise BadInput("That change is too long to show in full on a card. Make it from the terminal's answer.")
         now = self.clock()
         plan = Plan(

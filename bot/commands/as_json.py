@@ -9,7 +9,6 @@ from bot.commands.prose import commands_for
 from bot.commands.questions import ScanResult
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Report
-from playbooks.model.steps import describe
 from playbooks.model.world import Unread
 
 VERSION = 1
@@ -60,7 +59,7 @@ def _fix(fix: Fix) -> dict[str, Any]:
         "effect": fix.effect.text,
         "risk": fix.risk,
         "reverted_by": fix.reverted_by or None,
-        "change": [line for step in fix.steps for line in describe(step)],
+        "change": fix.change,
         "commands": commands_for(fix),
     }
 

@@ -4,7 +4,6 @@ from bot.changes import policy
 from bot.settings import Approvals
 from bot.slack.blocks import Message, actions, button, context, escape, local_time, mention, section, whole_code
 from bot.store.records import Plan, State
-from playbooks.model.steps import describe
 
 MOST_MENTIONS = 10
 _STATUS = {
@@ -28,8 +27,7 @@ def card(plan: Plan, approvals: Approvals) -> Message:
         consequences.append("This can't be undone.")
     if fix.reverted_by:
         consequences.append(f":warning: {escape(fix.reverted_by, 1500)}")
-    change = whole_code(line for step in fix.steps for line in describe(step))
-    blocks = [section(f"*{title}*"), *change, section("\n".join(consequences))]
+    blocks = [section(f"*{title}*"), *whole_code(fix.change), section("\n".join(consequences))]
     proposed = f"Proposed by {mention(plan.proposed_by)}"
     if plan.state is not State.PROPOSED:
         verb = "rejected" if plan.state is State.REJECTED else "approved"

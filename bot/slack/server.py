@@ -1,12 +1,9 @@
 """`scalewhy serve`: checks the set-up, wires the parts together, and runs until it is signalled."""
 
-import fnmatch
 import logging
 import os
-import re
 import signal
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
@@ -18,15 +15,14 @@ from slack_bolt.adapter.wsgi import SlackRequestHandler
 from bot.changes.desk import Desk
 from bot.changes.lifecycle import Lifecycle
 from bot.changes.worker import Workers
-from bot.errors import BadInput, ChatDown, StoreDown, Unreachable
 from bot.settings import Environment, Settings
 from bot.slack.chat import Chat
 from bot.slack.handlers import Handlers
 from bot.slack.listeners import Listeners
+from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
 from bot.slack.web import THREADS, serve_http
 from bot.sources.cluster.connection import Cluster
 from bot.store.store import Store
-from playbooks.model.fix import FIX_KINDS
 from playbooks.model.secrets import redact
 
 log = logging.getLogger(__name__)
@@ -43,11 +39,11 @@ def run(settings: Settings, environment: Environment) -> None:
     store = Store(environment.scalewhy_redis_url.get_secret_value())
     chat = Chat(environment.slack_bot_token.get_secret_value(), environment.scalewhy_slack_api_url)
     app_token = environment.slack_app_token.get_secret_value() if environment.slack_app_token else None
-    _check_slack("SLACK_BOT_TOKEN", chat, chat.check_token)
+    check_slack("SLACK_BOT_TOKEN", chat, chat.check_token)
     if app_token:
-        _check_slack("SLACK_APP_TOKEN", chat, partial(chat.check_app_token, app_token))
+        check_slack("SLACK_APP_TOKEN", chat, partial(chat.check_app_token, app_token))
     _start_logging()  # only now, so that a refused start is one line
-    _check_clusters(clusters)
+    check_clusters(clusters)
 
     clock = partial(datetime.now, UTC)
     handlers = Handlers(
@@ -77,7 +73,7 @@ def run(settings: Settings, environment: Environment) -> None:
             serve_http(environment.scalewhy_listen, None, socket.client.is_connected)
         socket.client.connect()
     workers.start()
-    _warn_of_limits(settings, store)
+    warn_of_limits(settings, store)
     log.info("serving over %s", "Socket Mode" if socket else "HTTP")
 
     stopping.wait()
@@ -93,46 +89,3 @@ def _start_logging() -> None:
     # Below WARNING, Slack's libraries log whole payloads.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("bot").setLevel(logging.INFO)
-
-
-def _check_clusters(clusters: dict[str, Cluster]) -> None:
-    """A wrong context stops the start. Credentials that may yet appear are tried again at each question."""
-    addresses = {}
-    for index, (name, cluster) in enumerate(clusters.items()):
-        try:
-            addresses[name] = cluster.api.address
-        except Unreachable as error:
-            log.warning("cluster %s: %s", name, error)
-        except BadInput as error:
-            raise BadInput(f"clusters[{index}].context: {error}") from None
-    for index, (name, cluster) in enumerate(clusters.items()):
-        twins = [other for other in addresses if other != name and addresses[other] == addresses.get(name)]
-        # Its approvers could otherwise write to the twin.
-        if twins and cluster.settings.context is None:
-            raise BadInput(f"clusters[{index}].context: not set, which makes {name} the same cluster as {twins[0]}")
-    log.info("clusters: %s", addresses)
-
-
-def _check_slack(variable: str, chat: Chat, check: Callable[[], None]) -> None:
-    try:
-        check()
-    except ChatDown as error:
-        if not re.search("auth|token|account_inactive|scope", error.code):
-            raise Unreachable(f"Can't reach Slack at {redact(chat.client.base_url)}: {error.code}.") from None
-        raise BadInput(f"{variable}: Slack refuses it ({error.code}).") from None
-
-
-def _warn_of_limits(settings: Settings, store: Store) -> None:
-    try:
-        store.ping()
-    except StoreDown as error:
-        log.warning("%s Until it is back, answers have no buttons.", error)
-    if settings.approvals.is_read_only:
-        log.warning("approvals names no approvers, so the bot is read-only")
-    for index, rule in enumerate(settings.approvals.rules):
-        known = {"clusters": [each.name for each in settings.clusters], "kinds": list(FIX_KINDS)}
-        for key, names in known.items():
-            for pattern in (each for each in getattr(rule, key) if not fnmatch.filter(names, each)):
-                log.warning("approvals.rules[%d].%s: %s matches nothing", index, key, pattern)
-    if settings.digests:
-        log.warning("digests are accepted but not sent by this release")

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from playbooks.model.edits import Edit
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import Step
+from playbooks.model.steps import Step, describe
 
 FIX_KINDS = (
     "hpa.set-bounds",
@@ -57,6 +57,10 @@ class Fix(Struct, frozen=True):
     steps: tuple[Step, ...]
     is_reversible: bool = True
     reverted_by: str = ""  # who will undo it, and where the same edit belongs
+
+    @property
+    def change(self) -> list[str]:
+        return [line for step in self.steps for line in describe(step)]
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,10 @@ class Hpa(Editable, kw_only=True):
         return owner.name if owner and owner.kind == "ScaledObject" else None
 
     @property
+    def cannot_find_target(self) -> bool:
+        return self.status.condition("AbleToScale").reason == "FailedGetScale"
+
+    @property
     def reported_replicas(self) -> int | None:
         """The target's count after the controller's last pass."""
         if self.status.condition("AbleToScale").reason == "SucceededRescale":

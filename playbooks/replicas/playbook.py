@@ -11,7 +11,6 @@ from playbooks.replay.descent import resting_count
 from playbooks.replicas import rules
 from playbooks.replicas.arithmetic import metric_lines
 from playbooks.replicas.holding import readings
-from playbooks.replicas.hpa.target_zero import is_idle_under_keda
 from playbooks.situation.situation import Situation
 
 _VERDICTS = {Role.HOLDS: Verdict.HELD, Role.UNCLEAR: Verdict.UNKNOWN, Role.WAITS: Verdict.WAITING}
@@ -107,7 +106,7 @@ def _is_count_unexplained(situation: Situation, findings: list[Finding]) -> bool
         return False
     if situation.hpa is None and situation.scaled_object is None:
         return situation.chain.unseen_scalers is not None
-    if is_idle_under_keda(situation):
+    if situation.is_idle_under_keda:
         return False
     return situation.next_pass is None or situation.next_pass.replicas is None
 

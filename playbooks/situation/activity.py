@@ -3,7 +3,7 @@
 import math
 
 from playbooks.model.metrics import Metric
-from playbooks.model.pods import Pod
+from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING
 from playbooks.model.world import or_empty
 from playbooks.replay.decision import Gauge
@@ -40,8 +40,7 @@ def enough_replicas(situation: Situation) -> int | None:
     pods = [pod for pod in situation.own_pods if pod.is_live]
     if len(pods) <= REDUNDANT or not all(pod.is_ready for pod in pods):
         return None
-    samples = situation.world.pod_metrics(situation.target.namespace, situation.selector or EVERYTHING)
-    by_pod = {sample.name: sample for sample in or_empty(samples)}
+    by_pod = _samples(situation)
     needs = [REDUNDANT]
     for metric in _ROOM:
         usages = [by_pod[pod.name].usage(metric.name) if pod.name in by_pod else None for pod in pods]
@@ -55,10 +54,14 @@ def enough_replicas(situation: Situation) -> int | None:
 
 def still_working(situation: Situation, pods: list[Pod]) -> dict[str, bool]:
     """For each pod with a sample, whether it still uses its grace period for work."""
-    samples = situation.world.pod_metrics(situation.target.namespace, situation.selector or EVERYTHING)
-    usage = {sample.name: cpu for sample in or_empty(samples) if (cpu := sample.usage("cpu")) is not None}
+    usage = {name: cpu for name, sample in _samples(situation).items() if (cpu := sample.usage("cpu")) is not None}
 
     def threshold(pod: Pod) -> float:
         return DRAINING_SHARE * (sum(each.request("cpu") or 0 for each in pod.spec.lasting_containers) or 500)
 
     return {pod.name: usage[pod.name] >= threshold(pod) for pod in pods if pod.name in usage}
+
+
+def _samples(situation: Situation) -> dict[str, PodMetrics]:
+    samples = situation.world.pod_metrics(situation.target.namespace, situation.selector or EVERYTHING)
+    return {sample.name: sample for sample in or_empty(samples)}

@@ -12,7 +12,7 @@ from playbooks.model.world import Unread, World, or_empty
 
 def rivals_of(world: World, hpa: Hpa, pods: Sequence[Pod]) -> list[str]:
     hpas = world.hpas(hpa.namespace)
-    others = [other for other in or_empty(hpas) if other.name != hpa.name and not _cannot_find_target(other)]
+    others = [other for other in or_empty(hpas) if other.name != hpa.name and not other.cannot_find_target]
     target = hpa.spec.scale_target_ref
     found = {other.name for other in others if other.targets(target.kind, target.name) or _selects(world, other, pods)}
 
@@ -22,10 +22,6 @@ def rivals_of(world: World, hpa: Hpa, pods: Sequence[Pod]) -> list[str]:
         is_list_whole = not world.is_partial and not isinstance(hpas, Unread)
         found |= named & {other.name for other in others} if is_list_whole else named - {hpa.name}
     return sorted(found)
-
-
-def _cannot_find_target(hpa: Hpa) -> bool:
-    return hpa.status.condition("AbleToScale").reason == "FailedGetScale"
 
 
 def _selects(world: World, hpa: Hpa, pods: Sequence[Pod]) -> bool:

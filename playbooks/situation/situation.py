@@ -18,6 +18,7 @@ from playbooks.replay.proposals import Standing
 from playbooks.replay.readings import Failure, Fault
 from playbooks.situation import owners
 from playbooks.situation.chain import follow
+from playbooks.situation.containers import application_container
 from playbooks.situation.gauges import Meter
 from playbooks.situation.rivals import rivals_of
 
@@ -45,6 +46,15 @@ class Situation:
     @property
     def is_keda_owned(self) -> bool:
         return self.scaled_object is not None or bool(self.hpa and self.hpa.scaled_object_name)
+
+    @property
+    def is_idle_under_keda(self) -> bool:
+        owner = self.scaled_object
+        if not self.is_keda_owned or self.replicas != 0:
+            return False
+        return (
+            owner is None or owner.is_frozen or (owner.idle_count == 0 and not owner.status.condition("Active").is_true)
+        )
 
     @cached_property
     def replicas(self) -> int | None:
@@ -98,6 +108,11 @@ class Situation:
         if self.selector is None or not names or (len(names) == 1 and is_plain):
             return {}
         return self.world.workloads_by_name(kinds.REPLICA_SET, self.target.namespace, self.selector)
+
+    @property
+    def application(self) -> str | None:
+        """The container that the workload is for, where that is clear."""
+        return application_container(self.own_pods[0], self.workload) if self.own_pods else None
 
     def owner_of(self, pod: Pod) -> Owner | None:
         return owners.top_owner(pod, self.replica_sets)

@@ -21,7 +21,6 @@ T = TypeVar("T")
 CONNECT_SECONDS = 4
 READ_SECONDS = 15
 CREDENTIALS_SECONDS = 20
-LONGEST_CALL = CREDENTIALS_SECONDS + CONNECT_SECONDS + READ_SECONDS
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 

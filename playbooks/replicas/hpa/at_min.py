@@ -4,7 +4,6 @@ from playbooks.model.edits import SetBounds
 from playbooks.model.report import Finding, Role
 from playbooks.replay.decision import Pass
 from playbooks.replicas.findings import finding
-from playbooks.replicas.hpa.target_zero import is_idle_under_keda
 from playbooks.situation.activity import REDUNDANT
 from playbooks.situation.situation import Situation
 
@@ -15,7 +14,7 @@ LARGE = 10
 def at_min(situation: Situation) -> Iterator[Finding]:
     """The minimum, not a metric, gives the count. That is fine unless it is pinned, or far above the need."""
     next_pass, owner = situation.next_pass, situation.scaled_object
-    if is_idle_under_keda(situation):
+    if situation.is_idle_under_keda:
         yield finding(situation, "hpa.at-min", Role.EXPLAINS, {"minimum": 0, "is_idle": True})
         return
     if next_pass is None or next_pass.is_switched_off or next_pass.current > next_pass.minimum:

@@ -7,7 +7,6 @@ from playbooks.replay.decision import Gauge
 from playbooks.replay.readings import Failure, Fault
 from playbooks.replicas.findings import default_subject, finding
 from playbooks.replicas.hpa.unmeasured_pods import first_samples_due
-from playbooks.situation.containers import application_container
 from playbooks.situation.reported import is_about
 from playbooks.situation.situation import Situation
 
@@ -59,8 +58,7 @@ def _controller_error(situation: Situation, gauge: Gauge) -> str:
 
 
 def _repoint(situation: Situation, gauge: Gauge) -> list[Edit]:
-    metric, pod = gauge.metric, next(iter(situation.own_pods), None)
-    application = application_container(pod, situation.workload) if pod else None
+    metric, application = gauge.metric, situation.application
     if application is None:
         return [RemoveMetric(metric.key)]
     return [SetTarget(metric.key, metric.target_type, metric.target, application)]

@@ -10,7 +10,6 @@ from playbooks.replay.readings import Failure, Fault, request_of
 from playbooks.replicas.findings import finding
 from playbooks.replicas.hpa.foreign_pods import owner_labels
 from playbooks.replicas.hpa.metric_failing import fault_role
-from playbooks.situation.containers import application_container
 from playbooks.situation.situation import Situation
 
 
@@ -46,8 +45,7 @@ def _lacking(pods: list[Pod], metric: Metric) -> list[str]:
 
 
 def _application_only(situation: Situation, metric: Metric, lacking: list[str]) -> Edit | None:
-    pod = next(iter(situation.own_pods), None)
-    application = application_container(pod, situation.workload) if pod else None
+    application = situation.application
     if application is None or application in lacking or metric.container:
         return None
     return SetTarget(metric.key, metric.target_type, metric.target, application)

@@ -11,7 +11,7 @@ from playbooks.situation.situation import Situation
 def target_zero(situation: Situation) -> Iterator[Finding]:
     """A target at zero switches its HPA off. Under KEDA that is the normal way to be idle."""
     next_pass = situation.next_pass
-    if next_pass is None or not next_pass.is_switched_off or is_idle_under_keda(situation):
+    if next_pass is None or not next_pass.is_switched_off or situation.is_idle_under_keda:
         return
     minimum, successor = next_pass.minimum, _successor(situation)
     facts = {
@@ -24,13 +24,6 @@ def target_zero(situation: Situation) -> Iterator[Finding]:
     commands = [] if situation.workload else [by_hand]
     edits = [] if successor else [Scale(minimum)]
     yield finding(situation, "hpa.target-zero", Role.HOLDS, facts, edits=edits, commands=commands)
-
-
-def is_idle_under_keda(situation: Situation) -> bool:
-    owner = situation.scaled_object
-    if not situation.is_keda_owned or situation.replicas != 0:
-        return False
-    return owner is None or owner.is_frozen or (owner.idle_count == 0 and not owner.status.condition("Active").is_true)
 
 
 def _successor(situation: Situation) -> str | None:

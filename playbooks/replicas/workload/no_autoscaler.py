@@ -22,7 +22,7 @@ def no_autoscaler(situation: Situation) -> Iterator[Finding]:
         "workload": str(situation.workload_ref),
         "keeper": keeper.name if keeper else None,
         "enough": enough if enough and count and enough < count else None,
-        "orphans": [hpa.name for hpa in hpas if hpa.status.condition("AbleToScale").reason == "FailedGetScale"],
+        "orphans": [hpa.name for hpa in hpas if hpa.cannot_find_target],
     }
     # A StatefulSet's replicas often hold data or a quorum, which usage says nothing about.
     edits = [Scale(enough)] if enough and facts["enough"] and workload.kind != kinds.STATEFUL_SET.name else []

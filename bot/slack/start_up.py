@@ -1,0 +1,59 @@
+"""What `scalewhy serve` checks before it takes requests."""
+
+import fnmatch
+import logging
+import re
+from collections.abc import Callable
+
+from bot.errors import BadInput, ChatDown, StoreDown, Unreachable
+from bot.settings import Settings
+from bot.slack.chat import Chat
+from bot.sources.cluster.connection import Cluster
+from bot.store.store import Store
+from playbooks.model.fix import FIX_KINDS
+from playbooks.model.secrets import redact
+
+log = logging.getLogger(__name__)
+
+
+def check_clusters(clusters: dict[str, Cluster]) -> None:
+    """A wrong context stops the start. Credentials that may yet appear are tried again at each question."""
+    addresses = {}
+    for index, (name, cluster) in enumerate(clusters.items()):
+        try:
+            addresses[name] = cluster.api.address
+        except Unreachable as error:
+            log.warning("cluster %s: %s", name, error)
+        except BadInput as error:
+            raise BadInput(f"clusters[{index}].context: {error}") from None
+    for index, (name, cluster) in enumerate(clusters.items()):
+        twins = [other for other in addresses if other != name and addresses[other] == addresses.get(name)]
+        # Its approvers could otherwise write to the twin.
+        if twins and cluster.settings.context is None:
+            raise BadInput(f"clusters[{index}].context: not set, which makes {name} the same cluster as {twins[0]}")
+    log.info("clusters: %s", addresses)
+
+
+def check_slack(variable: str, chat: Chat, check: Callable[[], None]) -> None:
+    try:
+        check()
+    except ChatDown as error:
+        if not re.search("auth|token|account_inactive|scope", error.code):
+            raise Unreachable(f"Can't reach Slack at {redact(chat.client.base_url)}: {error.code}.") from None
+        raise BadInput(f"{variable}: Slack refuses it ({error.code}).") from None
+
+
+def warn_of_limits(settings: Settings, store: Store) -> None:
+    try:
+        store.ping()
+    except StoreDown as error:
+        log.warning("%s Until it is back, answers have no buttons.", error)
+    if settings.approvals.is_read_only:
+        log.warning("approvals names no approvers, so the bot is read-only")
+    for index, rule in enumerate(settings.approvals.rules):
+        known = {"clusters": [each.name for each in settings.clusters], "kinds": list(FIX_KINDS)}
+        for key, names in known.items():
+            for pattern in (each for each in getattr(rule, key) if not fnmatch.filter(names, each)):
+                log.warning("approvals.rules[%d].%s: %s matches nothing", index, key, pattern)
+    if settings.digests:
+        log.warning("digests are accepted but not sent by this release")
