@@ -1,8 +1,10 @@
 """Figures, times and lists as a sentence wants them."""
 
+import json
 import math
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from playbooks.model.kinds import Ref
@@ -58,6 +60,37 @@ def shell(*words: str) -> str:
 def kubectl(verb: str, ref: Ref, *arguments: str) -> str:
     scope = ("-n", ref.namespace) if ref.namespace else ()
     return shell("kubectl", *scope, *verb.split(), f"{ref.short_kind}/{ref.name}", *arguments)
+
+
+def aws(service: str, operation: str, parameters: Mapping[str, object]) -> str:
+    """The AWS CLI's spelling of an API call."""
+    words = ["aws", service, _kebab(operation)]
+    for name, value in parameters.items():
+        if isinstance(value, bool):
+            words.append(f"--{'' if value else 'no-'}{_kebab(name)}")
+        elif isinstance(value, list) and all(isinstance(each, str) for each in value):
+            words += [f"--{_kebab(name)}", *value]
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+            words += [f"--{_kebab(name)}={text}"] if text.startswith("-") else [f"--{_kebab(name)}", text]
+    return shell(*words)
+
+
+def _kebab(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
+
+
+def go_duration(seconds: int) -> str:
+    return f"{seconds}s" if seconds % 60 else f"{seconds // 60}m"
+
+
+def number(value: float) -> str:
+    return f"{value:,.{int(abs(value) < 1000)}f}".removesuffix(".0") if abs(value) >= 1 else f"{value:.2g}"
+
+
+def quoted(text: str, most: int = 260) -> str:
+    text = " ".join(text.split())
+    return f'"{text if len(text) <= most else text[: most - 1] + "…"}"'
 
 
 def unit(metric: Metric) -> int:

@@ -3,17 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
-from playbooks.fixes import behavior, bounds, keda, metrics, pods, workload
+from playbooks.fixes import behavior, bounds, flags, group_settings, instances, keda, metrics, pods, timers, workload
 from playbooks.fixes.draft import Draft, Refused
+from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
+from playbooks.fleet.owners import reversion
+from playbooks.fleet.view import GroupView
 from playbooks.model import edits
 from playbooks.model.fix import Fix, FixRequest, Refusal
-from playbooks.model.steps import Patch
+from playbooks.model.kinds import Ref
+from playbooks.model.steps import GroupCall, Patch
+from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
-from playbooks.situation.chain import TargetGone
 from playbooks.situation.keepers import declares, keeper_of
 from playbooks.situation.situation import Situation
 
-_BUILDERS: dict[type, Callable[[Situation, Any], Draft]] = {
+_OF_WORKLOADS: dict[type, Callable[[Situation, Any], Draft]] = {
     edits.SetBounds: bounds.set_bounds,
     edits.SetTarget: metrics.set_target,
     edits.RemoveMetric: metrics.remove_metric,
@@ -28,22 +32,54 @@ _BUILDERS: dict[type, Callable[[Situation, Any], Draft]] = {
     edits.SetGracePeriod: workload.set_grace_period,
     edits.DeletePods: pods.delete_pods,
 }
+_OF_GROUPS: dict[type, Callable[[GroupView, Any], Draft]] = {
+    edits.SetTimer: timers.set_timer,
+    edits.AnswerHooks: instances.answer_hooks,
+    edits.TerminateInstances: instances.terminate,
+    edits.ClearProtection: instances.clear_protection,
+    edits.ResumeProcess: group_settings.resume_process,
+    edits.SetCapacity: group_settings.set_capacity,
+    edits.TagGroup: group_settings.tag,
+}
 
 
 def build(world: World, request: FixRequest) -> Fix | Refusal:
     try:
+        if isinstance(request.edit, edits.SetFlag):
+            return build_for_autoscaler(find_autoscaler(world), request.edit)
+        if type(request.edit) in _OF_GROUPS:
+            return build_for_group(GroupView.named(world, request.target.name), request.edit)
         return build_in(Situation(world, request.target), request.edit)
-    except TargetGone as gone:
+    except Gone as gone:
         return Refusal(str(gone))
 
 
 def build_in(situation: Situation, edit: edits.Edit) -> Fix | Refusal:
+    return _finished(situation.target, edit, lambda: _OF_WORKLOADS[type(edit)](situation, edit))
+
+
+def build_for_group(view: GroupView, edit: edits.Edit) -> Fix | Refusal:
+    if isinstance(edit, edits.SetFlag):
+        return build_for_autoscaler(view.cluster.autoscaler, edit)
+    return _finished(view.ref, edit, lambda: _OF_GROUPS[type(edit)](view, edit), view)
+
+
+def build_for_autoscaler(autoscaler: Autoscaler | Unread | None, edit: edits.SetFlag) -> Fix | Refusal:
+    if not isinstance(autoscaler, Autoscaler):
+        return Refusal(f"Cluster Autoscaler can't be read: {autoscaler.reason}" if autoscaler else "no autoscaler runs")
+    return _finished(autoscaler.ref, edit, lambda: flags.set_flag(autoscaler, edit))
+
+
+def _finished(
+    target: Ref, edit: edits.Edit, drafted: Callable[[], Draft], view: GroupView | None = None
+) -> Fix | Refusal:
     try:
-        draft = _BUILDERS[type(edit)](situation, edit)
-        reverted_by = _reversion(draft)
+        draft = drafted()
+        changes = [change for step in draft.steps if isinstance(step, GroupCall) for change in step.changes]
+        reverted_by = " ".join(filter(None, [reversion(view, changes) if view and changes else "", _reversion(draft)]))
     except Refused as refused:
         return Refusal(str(refused), refused.is_advice)
-    request = FixRequest(situation.target, edit)
+    request = FixRequest(target, edit)
     return Fix(
         draft.kind, request, draft.summary, draft.effect, draft.risk, draft.steps, draft.is_reversible, reverted_by
     )
@@ -51,7 +87,7 @@ def build_in(situation: Situation, edit: edits.Edit) -> Fix | Refusal:
 
 def _reversion(draft: Draft) -> str:
     """Who will undo the change, and the edit that would last. Refuses a change that would be undone at once."""
-    resource, patch = draft.edited, draft.steps[0]
+    resource, patch = draft.edited, draft.steps[-1]
     if resource is None or not isinstance(patch, Patch) or (keeper := keeper_of(resource)) is None:
         return ""
     edit = f"{resource.kind} {resource.name}: {'; '.join(patch.lines)}"

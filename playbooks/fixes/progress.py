@@ -1,12 +1,18 @@
 """Whether a fix's predicted effect shows."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from playbooks import wording
-from playbooks.model.fix import Goal, KedaResumed, ReplicasAtMost
+from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
+from playbooks.fleet.view import GroupView
+from playbooks.model import fix
+from playbooks.model.aws.groups import IN_SERVICE, ids
+from playbooks.model.fix import KedaResumed, ReplicasAtMost
 from playbooks.model.kinds import Ref
+from playbooks.model.steps import lines_of
+from playbooks.model.unread import Gone
 from playbooks.model.world import World
-from playbooks.situation.chain import TargetGone
 from playbooks.situation.situation import Situation
 
 
@@ -16,10 +22,60 @@ class Progress:
     observed: str
 
 
-def progress(world: World, target: Ref, goal: Goal) -> Progress:
+def progress(world: World, target: Ref, goal: fix.Goal, skipped: Collection[str] = ()) -> Progress:
+    """Nothing is expected of the instances that were `skipped`."""
+    if isinstance(goal, fix.AutoscalerRestarted):
+        return _of_autoscaler(world, goal)
+    if isinstance(goal, fix.WorkloadGoal):
+        return _of_workload(world, target, goal)
+    try:
+        return _of_group(GroupView.named(world, target.name), goal, skipped)
+    except Gone as gone:
+        return Progress(not gone.unread and isinstance(goal, fix.InstancesGone | fix.CapacityAtMost), str(gone))
+
+
+def _of_group(view: GroupView, goal: fix.GroupGoal, skipped: Collection[str]) -> Progress:
+    group = view.group
+    size = f"{group.name} has {group.capacity} for a desired capacity of {group.desired_capacity}"
+    if isinstance(goal, fix.CapacityAtMost):
+        leaving = sum(member.lifecycle_state.startswith("Terminating") for member in group.instances)
+        return Progress(group.capacity <= goal.capacity, size + (f", and {leaving} shutting down" if leaving else ""))
+    if isinstance(goal, fix.SettingsShow):
+        settings = view.settings(*(change.path[0] for change in goal.changes))
+        is_shown = settings is not None and all(change.shows_in(settings) for change in goal.changes)
+        verb = "shows" if is_shown else "can't be read for" if settings is None else "doesn't show, or has lost,"
+        return Progress(is_shown, f"{group.name} {verb} {'; '.join(lines_of(goal.changes))}")
+    names = [name for name in goal.instances if name not in skipped]
+    states = {name: member.lifecycle_state if (member := group.member(name)) else "gone" for name in names}
+    wanted = (IN_SERVICE,) if isinstance(goal, fix.InstancesInService) else ("gone", "Terminated")
+    if behind := [f"{name} is {state}" for name, state in states.items() if state not in wanted]:
+        return Progress(False, wording.names(behind))
+    seen = f"{wording.names(names)} {'is' if len(names) == 1 else 'are'} {wanted[0]}"
+    if isinstance(goal, fix.InstancesInService) or goal.others is None:
+        return Progress(True, f"{seen}; {size}")
+    if new := [name for name in ids(group.instances) if name not in (*goal.others, *goal.instances)]:
+        return Progress(False, f"{seen}, but {wording.names(new)} launched")
+    return Progress(True, f"{seen}, with no replacement; {size}")
+
+
+def _of_autoscaler(world: World, goal: fix.AutoscalerRestarted) -> Progress:
+    autoscaler = find_autoscaler(world)
+    deployment = autoscaler.deployment if isinstance(autoscaler, Autoscaler) else None
+    if not isinstance(autoscaler, Autoscaler) or deployment is None or deployment.status is None:
+        return Progress(False, "Cluster Autoscaler can't be read")
+    values, status = autoscaler.flags.all(goal.flag), deployment.status
+    flag = f"without --{goal.flag}" if goal.value is None else f"with --{goal.flag}={goal.value}"
+    if values if goal.value is None else goal.value not in values:
+        return Progress(False, f"something has changed --{goal.flag} back")
+    is_rolled = status.observed_generation == deployment.metadata.generation and not deployment.is_mid_rollout
+    is_done = is_rolled and 0 < status.ready_replicas == status.replicas == status.updated_replicas
+    return Progress(is_done, f"Cluster Autoscaler {'runs' if is_done else 'is not yet running'} {flag}")
+
+
+def _of_workload(world: World, target: Ref, goal: fix.WorkloadGoal) -> Progress:
     try:
         situation = Situation(world, target)
-    except TargetGone as gone:
+    except Gone as gone:
         return Progress(False, str(gone))
     name = f"{target.namespace}/{situation.workload_ref.name}"
     if isinstance(goal, KedaResumed):

@@ -1,10 +1,12 @@
-"""Objects around a workload that corroborate a finding: events, nodes and API registrations."""
+"""Objects around a workload: events, nodes and API registrations."""
 
 from datetime import datetime
 
 from msgspec import field
 
 from playbooks.model.meta import Fact, ObjectName, Resource, Status, Time
+from playbooks.model.placement import Taint
+from playbooks.model.quantity import Quantity
 from playbooks.model.secrets import redact
 
 
@@ -24,8 +26,43 @@ class Event(Resource, kw_only=True):
         return self.last_timestamp or self.event_time or self.metadata.creation_timestamp
 
 
+class NodeSpec(Fact):
+    provider_id: str = field(default="", name="providerID")
+    taints: tuple[Taint, ...] = ()
+    unschedulable: bool = False
+
+
+class Address(Fact):
+    address: str = ""
+
+
+class NodeStatus(Status):
+    allocatable: dict[str, Quantity] = {}
+    addresses: tuple[Address, ...] = ()
+
+
 class Node(Resource, kw_only=True):
-    status: Status = field(default_factory=Status)
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)
+
+    @property
+    def is_ready(self) -> bool:
+        return self.status.condition("Ready").is_true
+
+    @property
+    def instance_id(self) -> str:
+        last = self.spec.provider_id.rpartition("/")[2]
+        return last if self.spec.provider_id.startswith("aws:") and last.startswith("i-") else ""
+
+    @property
+    def gpus(self) -> dict[str, int]:
+        """Each GPU resource that it advertises, in thousandths."""
+        offered = {name: quantity.milli for name, quantity in self.status.allocatable.items()}
+        return {name: milli for name, milli in offered.items() if milli and is_gpu(name)}
+
+
+def is_gpu(resource: str) -> bool:
+    return resource.endswith("/gpu") or resource.startswith("nvidia.com/")
 
 
 class ApiServiceSpec(Fact):

@@ -1,5 +1,7 @@
 """What someone may ask a fix to do. These are stored, so tags and fields keep their meaning."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from playbooks.model.metrics import TargetType
@@ -67,7 +69,52 @@ class DeletePods(_Edit, frozen=True, tag="delete-pods"):
     names: tuple[str, ...]
 
 
-Edit = (
+class SetTimer(_Edit, frozen=True, tag="set-timer"):
+    """One of the timers that a boot runs against. Others that must agree move with it."""
+
+    timer: Literal["grace", "warmup", "hook", "provision"]
+    seconds: int
+    boot_seconds: int = 0  # what it was sized from, if anything
+    is_guess: bool = False  # that boot never finished
+    hook: str = ""
+
+
+class AnswerHooks(_Edit, frozen=True, tag="answer-hooks"):
+    instances: tuple[str, ...]
+    state: str  # the wait that they were seen in
+    result: Literal["CONTINUE", "ABANDON"]
+    replacements: int = 0  # the most that may launch as a result
+
+
+class TerminateInstances(_Edit, frozen=True, tag="terminate-instances"):
+    instances: tuple[str, ...]
+    state: str
+    decrement: bool
+
+
+class ClearProtection(_Edit, frozen=True, tag="clear-protection"):
+    instances: tuple[str, ...]
+
+
+class ResumeProcess(_Edit, frozen=True, tag="resume-process"):
+    process: str
+
+
+class SetCapacity(_Edit, frozen=True, tag="set-capacity"):
+    size: Literal["minimum", "maximum", "desired"]
+    value: int
+
+
+class TagGroup(_Edit, frozen=True, tag="tag-group"):
+    tags: tuple[tuple[str, str], ...]
+
+
+class SetFlag(_Edit, frozen=True, tag="set-flag"):
+    flag: str  # Cluster Autoscaler's, without its dashes
+    value: str | None  # None removes it
+
+
+WorkloadEdit = (
     SetBounds
     | SetTarget
     | RemoveMetric
@@ -82,3 +129,5 @@ Edit = (
     | SetGracePeriod
     | DeletePods
 )
+GroupEdit = SetTimer | AnswerHooks | TerminateInstances | ClearProtection | ResumeProcess | SetCapacity | TagGroup
+Edit = WorkloadEdit | GroupEdit | SetFlag

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from playbooks.model.edits import Edit
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import Step, describe
+from playbooks.model.steps import Change, Step, describe
 
 FIX_KINDS = (
     "hpa.set-bounds",
@@ -17,6 +17,17 @@ FIX_KINDS = (
     "workload.scale",
     "workload.set-grace-period",
     "pod.delete",
+    "autoscaler.set-flag",
+    "asg.set-grace-period",
+    "asg.set-warmup",
+    "asg.set-hook-timeout",
+    "asg.abandon",
+    "asg.continue",
+    "asg.terminate",
+    "asg.clear-protection",
+    "asg.resume-process",
+    "asg.set-capacity",
+    "asg.tag",
 )
 
 
@@ -32,7 +43,31 @@ class KedaResumed(Struct, frozen=True, tag="keda-resumed", tag_field="goal"):
     pass
 
 
-Goal = ReplicasAtMost | ReplicasAtLeast | KedaResumed
+class InstancesGone(Struct, frozen=True, tag="instances-gone", tag_field="goal"):
+    instances: tuple[str, ...]
+    others: tuple[str, ...] | None = None  # the rest of the group, where no replacement may join them
+
+
+class InstancesInService(Struct, frozen=True, tag="instances-in-service", tag_field="goal"):
+    instances: tuple[str, ...]
+
+
+class CapacityAtMost(Struct, frozen=True, tag="capacity-at-most", tag_field="goal"):
+    capacity: int
+
+
+class SettingsShow(Struct, frozen=True, tag="settings-show", tag_field="goal"):
+    changes: tuple[Change, ...]
+
+
+class AutoscalerRestarted(Struct, frozen=True, tag="autoscaler-restarted", tag_field="goal"):
+    flag: str
+    value: str | None
+
+
+WorkloadGoal = ReplicasAtMost | ReplicasAtLeast | KedaResumed
+GroupGoal = InstancesGone | InstancesInService | CapacityAtMost | SettingsShow
+Goal = WorkloadGoal | GroupGoal | AutoscalerRestarted
 
 
 class FixRequest(Struct, frozen=True):
@@ -46,6 +81,7 @@ class Effect(Struct, frozen=True):
     text: str
     done_when: Goal | None = None  # None: nothing will show now
     within_seconds: int = 0
+    not_before_seconds: int = 0  # where something may yet undo it
 
 
 class Fix(Struct, frozen=True):

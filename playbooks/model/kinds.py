@@ -1,4 +1,4 @@
-"""The Kubernetes kinds that scalewhy knows by name, and references to objects."""
+"""The kinds that scalewhy knows by name, and references to objects."""
 
 from dataclasses import dataclass
 
@@ -39,9 +39,19 @@ POD_METRICS = Kind("PodMetrics", "metrics.k8s.io/v1beta1", "pods", "podmetrics")
 EVENT = Kind("Event", "v1", "events", "event")
 NODE = Kind("Node", "v1", "nodes", "node", is_namespaced=False)
 API_SERVICE = Kind("APIService", "apiregistration.k8s.io/v1", "apiservices", "apiservice", is_namespaced=False)
+DAEMON_SET = Kind("DaemonSet", "apps/v1", "daemonsets", "ds")
+CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", "configmap")
+# AWS's, which appear only in references.
+GROUP = "AutoScalingGroup"
+INSTANCE = "Instance"
 
 WORKLOAD_KINDS = (DEPLOYMENT, STATEFUL_SET, ROLLOUT, REPLICA_SET, REPLICATION_CONTROLLER)
-KINDS = {kind.name: kind for kind in (HPA, SCALED_OBJECT, *WORKLOAD_KINDS, POD, POD_METRICS, EVENT, NODE, API_SERVICE)}
+_OTHER_KINDS = (POD, POD_METRICS, EVENT, NODE, API_SERVICE, DAEMON_SET, CONFIG_MAP)
+KINDS = {kind.name: kind for kind in (HPA, SCALED_OBJECT, *WORKLOAD_KINDS, *_OTHER_KINDS)}
+
+
+def short_name(kind: str) -> str:
+    return KINDS[kind].short if kind in KINDS else "asg" if kind == GROUP else kind.lower()
 
 
 def known_kind(name: str, api_version: str) -> Kind | None:
@@ -58,7 +68,11 @@ class Ref(Struct, frozen=True, order=True):
 
     @property
     def short_kind(self) -> str:
-        return KINDS[self.kind].short if self.kind in KINDS else self.kind.lower()
+        return short_name(self.kind)
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
 
     def __str__(self) -> str:
         return "/".join(part for part in (self.short_kind, self.namespace, self.name) if part)

@@ -1,20 +1,26 @@
 """Pods, and the usage that the resource metrics API reports for them."""
 
 from datetime import timedelta
+from typing import Any
 
 from msgspec import field
 
 from playbooks.model.durations import parse_duration
 from playbooks.model.meta import Count, Fact, Resource, Status, Time
+from playbooks.model.placement import Affinity, Toleration
 from playbooks.model.quantity import Quantity
 
 
 class Resources(Fact):
     requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
 
 
 class Container(Fact):
     name: str
+    image: str = ""
+    command: tuple[Any, ...] = ()
+    args: tuple[Any, ...] = ()
     resources: Resources = field(default_factory=Resources)
     restart_policy: str = ""
 
@@ -29,6 +35,10 @@ class PodSpec(Fact):
     resources: Resources = field(default_factory=Resources)
     overhead: dict[str, Quantity] = {}
     node_name: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = field(default_factory=Affinity)
+    tolerations: tuple[Toleration, ...] = ()
+    priority: int = 0
     termination_grace_period_seconds: Count | None = None
 
     @property
@@ -76,6 +86,15 @@ class Pod(Resource, kw_only=True):
     @property
     def is_live(self) -> bool:
         return not self.is_finished and not self.is_terminating
+
+    @property
+    def is_daemon(self) -> bool:
+        owner = self.metadata.controller
+        return owner is not None and owner.kind == "DaemonSet"
+
+    @property
+    def path(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
     @property
     def trouble(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 from playbooks.model.fix import Fix
 from playbooks.model.kinds import Ref
-from playbooks.model.world import Unread
+from playbooks.model.unread import Unread
 
 
 class Verdict(StrEnum):
@@ -60,6 +60,22 @@ class MetricLine:
 
 
 @dataclass(frozen=True)
+class Moment:
+    """A line of a launch's timeline: a stage, or the end of a timer."""
+
+    time: datetime | None  # None: not reached, or not on record
+    label: str
+    is_timer: bool = False
+
+
+@dataclass(frozen=True)
+class Timeline:
+    instance: str
+    moments: tuple[Moment, ...]
+    remarks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Report:
     target: Ref
     verdict: Verdict
@@ -67,10 +83,12 @@ class Report:
     ends_at: datetime | None
     findings: tuple[Finding, ...]
     notes: tuple[Finding, ...]
-    metrics: tuple[MetricLine, ...]
-    forecast_replicas: int | None
-    settles_at: int | None
     unread: tuple[Unread, ...]
+    metrics: tuple[MetricLine, ...] = ()
+    forecast_replicas: int | None = None
+    settles_at: int | None = None
+    overview: tuple[str, ...] = ()  # the sizes and states that the findings rest on
+    timeline: Timeline | None = None
 
     @property
     def fixes(self) -> list[Fix]:

@@ -1,13 +1,19 @@
 """The closed set of writes that a fix can be made of. These are stored."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from playbooks.model.kinds import Ref
 from playbooks.model.meta import Path
+
+GroupOperation = Literal[
+    "UpdateAutoScalingGroup", "PutLifecycleHook", "ResumeProcesses", "CreateOrUpdateTags", "UpdateNodegroupConfig"
+]
+Request = tuple[str, str, dict[str, Any]]  # AWS's service, operation and parameters
+InstanceAction = Literal["CONTINUE", "ABANDON", "terminate", "terminate-and-decrement", "unprotect"]
 
 
 def value_at(document: Any, path: Path) -> Any:
@@ -63,7 +69,7 @@ class Patch(Struct, frozen=True, tag="patch", tag_field="step"):
 
     @property
     def lines(self) -> list[str]:
-        return [line for change in self.changes for line in _differences(change.path, change.before, change.after)]
+        return lines_of(self.changes)
 
 
 class DeletePod(Struct, frozen=True, tag="delete-pod", tag_field="step"):
@@ -71,14 +77,75 @@ class DeletePod(Struct, frozen=True, tag="delete-pod", tag_field="step"):
     uid: str
 
 
-Step = Patch | DeletePod
+class GroupCall(Struct, frozen=True, tag="group-call", tag_field="step"):
+    """Changes a group's settings. AWS has no preconditions, so the fresh check before it is the only one."""
+
+    ref: Ref
+    uid: str  # the group's ARN, which differs for a new group of the same name
+    operation: GroupOperation
+    parameters: dict[str, Any]
+    changes: tuple[Change, ...]  # to the document that `GroupView.settings` gives
+
+    @property
+    def request(self) -> Request:
+        return "eks" if self.operation == "UpdateNodegroupConfig" else "autoscaling", self.operation, self.parameters
+
+
+class InstanceCall(Struct, frozen=True, tag="instance-call", tag_field="step"):
+    """Acts on one instance, and only while that is in `state`."""
+
+    ref: Ref
+    uid: str  # its group's ARN
+    group: str
+    state: str
+    action: InstanceAction
+    hook: str = ""
+    may_be_replaced: bool = False
+    saves_console: bool = False
+
+    @property
+    def ends_instance(self) -> bool:
+        return (self.state, self.action) != ("Pending:Wait", "CONTINUE")
+
+    @property
+    def request(self) -> Request:
+        group, instance = {"AutoScalingGroupName": self.group}, {"InstanceId": self.ref.name}
+        if self.action == "unprotect":
+            unprotected = {"InstanceIds": [self.ref.name], "ProtectedFromScaleIn": False}
+            return "autoscaling", "SetInstanceProtection", {**group, **unprotected}
+        if self.hook:
+            answer = {"LifecycleHookName": self.hook, "LifecycleActionResult": self.action}
+            return "autoscaling", "CompleteLifecycleAction", group | instance | answer
+        decrement = {"ShouldDecrementDesiredCapacity": self.action == "terminate-and-decrement"}
+        return "autoscaling", "TerminateInstanceInAutoScalingGroup", {**instance, **decrement}
+
+    @property
+    def line(self) -> str:
+        what = {
+            "unprotect": "ProtectedFromScaleIn: true → false",
+            "terminate": "terminate",
+            "terminate-and-decrement": "terminate, and lower the desired capacity by its share",
+        }.get(self.action, f"answer hook {self.hook} with {self.action}")
+        return f"{self.ref.name} ({self.state}): {what}"
+
+
+ClusterStep = Patch | DeletePod
+AwsStep = GroupCall | InstanceCall
+Step = ClusterStep | AwsStep
 
 
 def describe(step: Step) -> list[str]:
     """The exact change, as an approver reads it."""
     if isinstance(step, DeletePod):
         return [f"delete {step.ref}"]
-    return [str(step.ref), *(f"  {line}" for line in step.lines)]
+    if isinstance(step, InstanceCall):
+        return [step.line]
+    through = " (through EKS)" if isinstance(step, GroupCall) and step.operation == "UpdateNodegroupConfig" else ""
+    return [f"{step.ref}{through}", *(f"  {line}" for line in lines_of(step.changes))]
+
+
+def lines_of(changes: Iterable[Change]) -> list[str]:
+    return [line for change in changes for line in _differences(change.path, change.before, change.after)]
 
 
 def _contains(found: Any, wanted: Any) -> bool:
@@ -100,6 +167,9 @@ def _differences(path: Path, before: Any, after: Any) -> Iterator[str]:
     elif isinstance(before, list) and isinstance(after, list) and all(item in before for item in after):
         for index, item in enumerate(before):
             yield from _differences((*path, index), item, item if item in after else None)
+    elif isinstance(before, list) and isinstance(after, list) and after[: len(before)] == before:
+        for index in range(len(before), len(after)):
+            yield from _differences((*path, index), None, after[index])
     else:
         where = "".join(f".{key}" if isinstance(key, str) and key.isalnum() else f"[{key}]" for key in path)
         old = "(not set)" if before is None else json.dumps(before, sort_keys=True, default=str)

@@ -55,6 +55,7 @@ class WorkloadStatus(Status):
     replicas: Count = 0
     ready_replicas: Count = 0
     updated_replicas: Count = 0
+    observed_generation: int | str = 0  # text in a Rollout
     # The rest is Argo Rollouts'.
     scaled_replicas: Count | None = field(default=None, name="HPAReplicas")
     phase: str = ""

@@ -1,12 +1,12 @@
-"""A read-only view of one cluster at one time. Every read is found, absent (None) or Unread."""
+"""A read-only view of one cluster and its AWS account at one time. Every read is found, absent (None) or Unread."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from enum import Enum, auto
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, cast
 
 from playbooks.model import kinds
+from playbooks.model.account import Account, AccountSource, NoAccount
+from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import ApiService, Event, Node
 from playbooks.model.hpa import Hpa, HpaDefaults
 from playbooks.model.keda import ScaledObject
@@ -15,30 +15,10 @@ from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.unread import Reads, Unread, only, or_empty
 from playbooks.model.workloads import Workload
 
-T = TypeVar("T")
 EVENT_LIFETIME = timedelta(hours=1)  # the API server's default; older ones in a file are history
-
-
-class Gap(Enum):
-    NOT_SAVED = auto()
-    SKIPPED = auto()
-    DENIED = auto()
-    UNREACHABLE = auto()
-    FAILED = auto()  # the API answered with an error, as it would to a controller
-
-
-@dataclass(frozen=True)
-class Unread:
-    source: str
-    reason: str
-    gap: Gap
-    lacks: str = ""  # what the answer has to do without
-
-    @property
-    def is_failure(self) -> bool:
-        return self.gap not in (Gap.NOT_SAVED, Gap.SKIPPED)
 
 
 class Source(Protocol):
@@ -58,17 +38,21 @@ class Source(Protocol):
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread: ...
 
+    def pods_on(self, node: str) -> Sequence[Pod] | Unread: ...
+
+    def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread: ...
+
 
 class World:
-    """Reads each thing once, and remembers what it could not read."""
-
-    def __init__(self, cluster: str, now: datetime, source: Source, hpa_defaults: HpaDefaults) -> None:
+    def __init__(
+        self, cluster: str, now: datetime, source: Source, hpa_defaults: HpaDefaults, aws: AccountSource | None = None
+    ) -> None:
         self.cluster = cluster
         self.now = now
         self.source = source
         self.hpa_defaults = hpa_defaults
-        self._reads: dict[tuple[str, ...], Any] = {}
-        self._unread: dict[str, Unread] = {}
+        self._reads = Reads()
+        self.account = Account(aws or NoAccount(), self._reads)
 
     @property
     def is_partial(self) -> bool:
@@ -76,17 +60,17 @@ class World:
 
     @property
     def unread(self) -> list[Unread]:
-        return list(self._unread.values())
+        return list(self._reads.unread.values())
 
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
-        return World(self.cluster, self.now, self.source, self.hpa_defaults)
+        return World(self.cluster, self.now, self.source, self.hpa_defaults, self.account.source)
 
     def ref(self, resource: Resource) -> Ref:
         return Ref(self.cluster, resource.kind, resource.namespace, resource.name)
 
     def lacks(self, unread: Unread) -> Unread:
-        self._unread.setdefault(unread.source, unread)
+        self._reads.unread.setdefault(unread.source, unread)
         return unread
 
     def hpas(self, namespace: str) -> Sequence[Hpa] | Unread:
@@ -105,11 +89,11 @@ class World:
             found = self._list(kind, namespace, "who else owns or selects these pods", selector)
             return {workload.name: workload for workload in or_empty(found)}
 
-        return self._read(("by name", kind.name, namespace, str(selector)), "", by_name)
+        return self._reads.once(("by name", kind.name, namespace, str(selector)), "", by_name)
 
     def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
         key = "workload", namespace, target.api_version, target.kind, target.name
-        return self._read(key, "its count, selector and owner", lambda: self.source.workload(namespace, target))
+        return self._reads.once(key, "its count, selector and owner", lambda: self.source.workload(namespace, target))
 
     def pods_matching(self, namespace: str, selector: Selector) -> Sequence[Pod] | Unread:
         return self._list(kinds.POD, namespace, "which pods are counted, unready or lingering", selector)
@@ -119,7 +103,7 @@ class World:
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
         key = "metric", namespace, metric.key, str(pods)
-        return self._read(key, "its present value", lambda: self.source.metric_values(namespace, metric, pods))
+        return self._reads.once(key, "its present value", lambda: self.source.metric_values(namespace, metric, pods))
 
     def api_services(self) -> Sequence[ApiService] | Unread:
         return self._list(kinds.API_SERVICE, "", "whether the metrics API is up, and who serves it")
@@ -127,33 +111,46 @@ class World:
     def node(self, name: str) -> Node | Unread | None:
         return cast(Node | Unread | None, self._one(kinds.NODE, "", name, "whether a lingering pod's node is lost"))
 
+    def nodes(self) -> Sequence[Node] | Unread:
+        return self._list(kinds.NODE, "", "which instances are nodes, and how they are doing")
+
+    def pod(self, namespace: str, name: str) -> Pod | Unread | None:
+        return cast(Pod | Unread | None, self._one(kinds.POD, namespace, name, "the pod itself"))
+
+    def pods_on(self, node: str) -> Sequence[Pod] | Unread:
+        return self._reads.once(("pods on", node), "what runs on the nodes", lambda: self.source.pods_on(node))
+
+    def deployments(self, namespace: str) -> Sequence[Workload] | Unread:
+        return self._list(kinds.DEPLOYMENT, namespace, "the autoscaler's flags and version")
+
+    def daemon_sets(self) -> Sequence[Workload] | Unread:
+        return self._list(kinds.DAEMON_SET, "", "whether the GPU device plugin can run on the node")
+
+    def autoscaler_status(self, namespace: str, name: str) -> AutoscalerStatus | None:
+        """It only corroborates, so an unread one is None."""
+        found = self._one(kinds.CONFIG_MAP, namespace, name, "the autoscaler's own view of its groups")
+        return found if isinstance(found, AutoscalerStatus) and found.time else None
+
+    def autoscaler_log(self, pod: Pod | None, container: str) -> list[LogLine]:
+        """Recent lines, oldest first. It only corroborates, so an unread one is empty."""
+        lacks, key = "the autoscaler's own account of events", ("log", pod.name if pod else "")
+        lines = or_empty(self._reads.once(key, lacks, lambda: self.source.autoscaler_log(pod, container, self.now)))
+        return [line for line in lines if self.now - line.time <= EVENT_LIFETIME]
+
     def events(self, about: Ref) -> list[Event]:
         """Recent events, oldest first. Their absence proves nothing, so unread ones give an empty list."""
         key = about.namespace, about.kind, about.name
-        found = self._read(("events", *key), "recent rescales and errors", lambda: self.source.events(*key))
+        found = self._reads.once(("events", *key), "recent rescales and errors", lambda: self.source.events(*key))
         if isinstance(found, Unread):
             return []
         recent = (event for event in found if self.now - (event.last_seen or self.now) <= EVENT_LIFETIME)
         return sorted(recent, key=lambda event: event.last_seen or self.now)
 
     def _one(self, kind: Kind, namespace: str, name: str, lacks: str) -> Any:
-        found = self._list(kind, namespace, lacks, name=name)
-        return found if isinstance(found, Unread) else next(iter(found), None)
+        return only(self._list(kind, namespace, lacks, name=name))
 
     def _list(
         self, kind: Kind, namespace: str, lacks: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Any] | Unread:
         key = kind.name, namespace, str(selector), name
-        return self._read(key, lacks, lambda: self.source.list(kind, namespace, selector, name))
-
-    def _read(self, key: tuple[str, ...], lacks: str, read: Callable[[], T]) -> T:
-        if key not in self._reads:
-            found = self._reads[key] = read()
-            if isinstance(found, Unread):
-                self.lacks(replace(found, lacks=lacks))
-        return cast(T, self._reads[key])
-
-
-def or_empty(read: Sequence[T] | Unread) -> Sequence[T]:
-    """For a search that draws no conclusion from finding nothing. World has recorded the gap."""
-    return () if isinstance(read, Unread) else read
+        return self._reads.once(key, lacks, lambda: self.source.list(kind, namespace, selector, name))

@@ -4,21 +4,12 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from playbooks import wording
 from playbooks.fixes.build import build_in
 from playbooks.model.edits import Edit
-from playbooks.model.fix import Fix, Refusal
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
+from playbooks.phrasing import phrase
 from playbooks.situation.situation import Situation
-
-# Plain text: each front escapes for its own medium.
-_TEMPLATES = Environment(loader=PackageLoader("playbooks", "replicas"), undefined=StrictUndefined, auto_reload=False)
-_TEMPLATES.filters.update(
-    replicas=wording.replicas, plural=wording.plural, names=wording.names, span=wording.span, moment=wording.moment
-)
 
 
 def finding(
@@ -32,32 +23,15 @@ def finding(
     commands: Iterable[str] = (),
     ends_at: datetime | None = None,
 ) -> Finding:
-    """The template for `a.b-c` is a/b_c.j2, with the blocks `headline`, `summary` and perhaps `advice`."""
-    template = _TEMPLATES.get_template(code.replace(".", "/").replace("-", "_") + ".j2")
-    context = template.new_context(
-        {
-            "name": f"{situation.target.namespace}/{situation.target.name}",
-            "count": situation.replicas,
-            "now": situation.world.now,
-            "ends_at": ends_at,
-            "role": role.name.lower(),
-            "is_from_files": situation.world.is_partial,
-            **facts,
-        }
-    )
-    text = {name: " ".join("".join(block(context)).split()) for name, block in template.blocks.items()}
-    built = [build_in(situation, edit) for edit in edits if edit]
-    advice = [text.get("advice", ""), *(each.reason for each in built if isinstance(each, Refusal) and each.is_advice)]
-    return Finding(
+    return phrase(
+        situation.world,
         code,
         subject or default_subject(situation, code),
         role,
-        text["headline"],
-        text["summary"],
         facts,
-        tuple(each for each in built if isinstance(each, Fix)),
-        tuple(dict.fromkeys(filter(None, advice))),
-        tuple(commands),
+        {"name": situation.target.path, "count": situation.replicas},
+        [build_in(situation, edit) for edit in edits if edit],
+        commands,
         ends_at,
     )
 

@@ -12,33 +12,31 @@ from playbooks.replicas import rules
 from playbooks.replicas.arithmetic import metric_lines
 from playbooks.replicas.holding import readings
 from playbooks.situation.situation import Situation
-
-_VERDICTS = {Role.HOLDS: Verdict.HELD, Role.UNCLEAR: Verdict.UNKNOWN, Role.WAITS: Verdict.WAITING}
+from playbooks.verdicts import end_of_wait, verdict_of, with_useful_fixes
 
 
 def explain(world: World, target: Ref) -> Report:
     situation = Situation(world, target)
     found = sorted(_findings(situation), key=lambda each: (each.role, rules.CODES.index(each.code)))
-    findings = _with_useful_fixes(each for each in found if each.role is not Role.NOTE)
+    findings = with_useful_fixes(each for each in found if each.role is not Role.NOTE)
     next_pass = situation.next_pass
     forecast = next_pass.replicas if next_pass else None
 
     if findings and (findings[0].role <= Role.UNCLEAR or not _is_count_unexplained(situation, findings)):
-        verdict, headline = _VERDICTS.get(findings[0].role, Verdict.FINE), findings[0].headline
+        verdict, headline = verdict_of(findings[0]), findings[0].headline
     else:
         verdict, headline = Verdict.UNKNOWN, _unknown_headline(situation)
-    ends = [each.ends_at for each in findings if each.role is Role.WAITS]
     return Report(
         target,
         verdict,
         headline,
-        max(end for end in ends if end) if verdict is Verdict.WAITING and all(ends) else None,
+        end_of_wait(findings) if verdict is Verdict.WAITING else None,
         tuple(findings),
         tuple(each for each in found if each.role is Role.NOTE),
+        tuple(world.unread),
         metric_lines(next_pass) if next_pass else (),
         forecast,
         resting_count(next_pass) if next_pass and forecast is not None and forecast <= next_pass.current else forecast,
-        tuple(world.unread),
     )
 
 
@@ -87,17 +85,6 @@ def _metric_findings(situation: Situation) -> Iterator[Finding]:
 
 def _run(ordered: Iterable[Callable[[Situation], Iterable[Finding]]], situation: Situation) -> Iterator[Finding]:
     return (found for rule in ordered for found in rule(situation))
-
-
-def _with_useful_fixes(findings: Iterable[Finding]) -> list[Finding]:
-    """Each fix once; and none for what merely explains the size, while something else holds it."""
-    kept: list[Finding] = []
-    for each in findings:
-        offered = [fix.request for earlier in kept for fix in earlier.fixes]
-        is_beside_the_point = each.role is Role.EXPLAINS and any(earlier.role < Role.EXPLAINS for earlier in kept)
-        fixes = () if is_beside_the_point else tuple(fix for fix in each.fixes if fix.request not in offered)
-        kept.append(replace(each, fixes=fixes))
-    return kept
 
 
 def _is_count_unexplained(situation: Situation, findings: list[Finding]) -> bool:

@@ -5,7 +5,7 @@ import math
 from playbooks.model.metrics import Metric
 from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING
-from playbooks.model.world import or_empty
+from playbooks.model.unread import or_empty
 from playbooks.replay.decision import Gauge
 from playbooks.replay.proposals import Proposal
 from playbooks.replay.readings import request_of

@@ -7,16 +7,9 @@ from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Ref
 from playbooks.model.meta import ObjectName
+from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.workloads import Workload
-from playbooks.model.world import Gap, Unread, World, or_empty
-
-
-class TargetGone(Exception):
-    """The object asked about isn't there, or can't be read."""
-
-    def __init__(self, target: Ref, unread: Unread | None) -> None:
-        super().__init__(f"{target} can't be read: {unread.reason}" if unread else f"{target} no longer exists")
-        self.unread = unread
+from playbooks.model.world import World
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ def follow(world: World, target: Ref) -> Chain:
     if target.kind == kinds.HPA.name:
         hpa = world.hpa(namespace, target.name)
         if not isinstance(hpa, Hpa):
-            raise TargetGone(target, hpa)
+            raise Gone(target, hpa)
         return _from_hpa(world, hpa)
 
     hpas = world.hpas(namespace)
@@ -45,7 +38,7 @@ def follow(world: World, target: Ref) -> Chain:
         if hpa:
             return _from_hpa(world, hpa)
         if scaled_object is None:
-            raise TargetGone(target, scaled_objects if isinstance(scaled_objects, Unread) else None)
+            raise Gone(target, scaled_objects if isinstance(scaled_objects, Unread) else None)
         name = scaled_object.workload
         return Chain(scaled_object, None, name, world.workload(namespace, name))
 
@@ -59,7 +52,7 @@ def follow(world: World, target: Ref) -> Chain:
     name = ObjectName(target.name, target.kind, kind.api_version if kind else "")
     workload = world.workload(namespace, name)
     if not isinstance(workload, Workload):
-        raise TargetGone(target, workload)
+        raise Gone(target, workload)
     # A saved workload with no autoscaler saved beside it counts as having none.
     gaps = (read for read in (hpas, scaled_objects) if isinstance(read, Unread) and read.gap is not Gap.NOT_SAVED)
     return Chain(None, None, name, workload, next(gaps, None))

@@ -8,7 +8,8 @@ from playbooks.model.metrics import Metric
 from playbooks.model.pods import Pod
 from playbooks.model.quantity import INT64_MAX
 from playbooks.model.selector import Selector
-from playbooks.model.world import Gap, Unread, World
+from playbooks.model.unread import Gap, Unread
+from playbooks.model.world import World
 from playbooks.replay.decision import Gauge
 from playbooks.replay.readings import Failure, Fault, Reading, Sample, Total, read_pods, structural_failure
 from playbooks.situation.reported import reported_failure, reported_reading

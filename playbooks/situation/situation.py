@@ -11,8 +11,9 @@ from playbooks.model.kinds import Ref
 from playbooks.model.meta import Owner
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.unread import Gap, Unread
 from playbooks.model.workloads import Workload
-from playbooks.model.world import Gap, Unread, World
+from playbooks.model.world import World
 from playbooks.replay.decision import Brakes, Gauge, Pass
 from playbooks.replay.proposals import Standing
 from playbooks.replay.readings import Failure, Fault

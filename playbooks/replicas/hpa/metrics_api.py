@@ -5,7 +5,7 @@ from typing import Any
 from playbooks import wording
 from playbooks.model.cluster import ApiService
 from playbooks.model.report import Finding
-from playbooks.model.world import Unread, or_empty
+from playbooks.model.unread import Unread, or_empty
 from playbooks.replay.decision import Gauge
 from playbooks.replay.readings import Failure, Fault
 from playbooks.replicas.findings import finding

@@ -4,7 +4,7 @@ from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.edits import Scale
 from playbooks.model.report import Finding, Role
-from playbooks.model.world import or_empty
+from playbooks.model.unread import or_empty
 from playbooks.replicas.findings import finding
 from playbooks.situation.activity import enough_replicas
 from playbooks.situation.keepers import keeper_of

@@ -1,0 +1,1 @@
+"""Popular advice that does nothing, found applied."""

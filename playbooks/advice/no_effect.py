@@ -1,0 +1,26 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.flags import MADE_UP
+from playbooks.fleet.template import PREFIX
+from playbooks.fleet.view import GroupView
+from playbooks.model.kinds import Ref
+from playbooks.model.report import Finding, Role
+from playbooks.model.world import World
+from playbooks.phrasing import phrase
+
+PROVISION_TAG = f"{PREFIX}autoscaling-options/maxnodeprovisiontime"
+CONSOLE_DEFAULT_GRACE = 300
+
+
+def on_group(view: GroupView, *, has_unjoined: bool) -> Iterator[Finding]:
+    group, flags = view.group, view.autoscaler.flags if view.autoscaler else None
+    if PROVISION_TAG in group.tags:
+        yield note(view.world, view.ref, "provision-tag", PROVISION_TAG)
+    for flag in (each for each in MADE_UP if flags and flags.all(each)):
+        yield note(view.world, view.ref, "made-up-flag", f"--{flag}")
+    if has_unjoined and group.health_check_type == "EC2" and group.health_check_grace_period > CONSOLE_DEFAULT_GRACE:
+        yield note(view.world, view.ref, "grace", f"HealthCheckGracePeriod {group.health_check_grace_period}")
+
+
+def note(world: World, subject: Ref, advice: str, setting: str) -> Finding:
+    return phrase(world, "advice.no-effect", subject, Role.NOTE, {"advice": advice, "setting": setting}, {})

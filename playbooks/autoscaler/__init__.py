@@ -1,0 +1,1 @@
+"""What is wrong with Cluster Autoscaler as a whole."""

@@ -1,0 +1,1 @@
+"""Groups, their instances and nodes, and Cluster Autoscaler, gathered from a World."""

@@ -1,0 +1,67 @@
+"""How far a boot got, from the instance's console output."""
+
+import re
+from dataclasses import dataclass
+
+_STAMPED = re.compile(r"\[\s*(\d{1,7}\.\d+)\]\s*(?:[\w.-]+\[\d+\]:\s*)?(.*)")
+_FINISHED = re.compile(r"Cloud-init .{0,40}finished at.{0,200}Up (\d{1,7}(?:\.\d+)?) seconds")
+_SHUTDOWN = re.compile(r"reboot: Power down|systemd-shutdown|Power key pressed|Stopping .{0,40}(cloud|Cloud|Session)")
+_FATAL = re.compile(
+    r"Failed to run module scripts[-_]user|Kernel panic|emergency mode|Exited with error"
+    r"|Failed to start .{0,40}(?:user/final|[Kk]ube|nodeadm|Nodeadm|containerd|Cloud-init)"
+)
+_TROUBLE = re.compile(
+    r"\berror\b|fail|fatal|denied|unauthori[sz]ed|forbidden|no such|not found|no space|timed out|i/o timeout|unable"
+    r"|refused|unreachable|could not|couldn't|cannot|retry|retrying|waiting for|\battempt",
+    re.IGNORECASE,
+)
+# Building a driver prints nothing for minutes, but a log that stopped at the start of a boot is no progress.
+ALWAYS_RECENT_SECONDS = 90
+LONGEST_SILENCE_SECONDS = 240
+
+
+@dataclass(frozen=True)
+class BootLog:
+    last_line: str
+    last_at: float  # seconds of uptime, like the other times here
+    finished_at: float | None
+    error: str  # what ended the boot script, if anything did
+    is_retrying: bool
+
+    @classmethod
+    def parse(cls, output: str) -> "BootLog | None":
+        lines = _last_boot([line.strip()[:400] for line in output.splitlines() if line.strip()])
+        stamped = [(float(found[1]), found[2]) for line in lines if (found := _STAMPED.match(line)) and found[2]]
+        finished = next((float(found[1]) for line in lines if (found := _FINISHED.search(line))), None)
+        error = _error_in(lines)
+        if not stamped and not error and finished is None:
+            return None
+        last_at, last_line = stamped[-1] if stamped else (0.0, "")
+        troubled = [_is_trouble(text) for _, text in stamped[-4:]]
+        return cls(last_line, last_at, finished, error, any(troubled[-1:]) or sum(troubled) > 1)
+
+    def is_progressing(self, uptime: float) -> bool:
+        """Whether the boot was still getting on at this uptime, so that more time would help."""
+        if self.error or self.is_retrying or self.finished_at is not None:
+            return False
+        silence = uptime - self.last_at
+        return silence <= ALWAYS_RECENT_SECONDS or (silence <= LONGEST_SILENCE_SECONDS and self.last_at >= uptime / 4)
+
+
+def _last_boot(lines: list[str]) -> list[str]:
+    """From the latest kernel start to the shutdown, whose own failures say nothing of the boot."""
+    lines = lines[max((at for at, line in enumerate(lines) if "Linux version" in line), default=0) :]
+    return lines[: next((at for at, line in enumerate(lines) if _SHUTDOWN.search(line)), None)]
+
+
+def _error_in(lines: list[str]) -> str:
+    """The script's own complaint comes just before cloud-init's."""
+    fatal = next((at for at, line in enumerate(lines) if _FATAL.search(line)), None)
+    if fatal is None:
+        return ""
+    texts = [found[2] if (found := _STAMPED.match(line)) else line for line in lines[max(0, fatal - 5) : fatal + 1]]
+    return next(filter(_is_trouble, reversed(texts[:-1])), texts[-1])
+
+
+def _is_trouble(text: str) -> bool:
+    return not text.startswith("+") and bool(_TROUBLE.search(text))  # a traced command may well say --retry

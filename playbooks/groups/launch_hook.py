@@ -1,0 +1,100 @@
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from playbooks.fixes.instance_safety import replacements
+from playbooks.fixes.instances import MOST_INSTANCES
+from playbooks.fleet.attempts import Attempt, attempts_of
+from playbooks.fleet.boot_time import more_time_would_do
+from playbooks.fleet.view import GroupView
+from playbooks.groups.findings import finding
+from playbooks.groups.hooks import Wait
+from playbooks.model.aws.groups import LAUNCH_WAIT, Member, capacity_of, ids
+from playbooks.model.edits import AnswerHooks, Edit, SetCapacity, TerminateInstances
+from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
+
+LOOP = 2  # rejected launches in a row
+LOOP_SECONDS = 6 * 3600
+USUAL_MARGIN = 1.5
+
+
+def launch_hook(view: GroupView, only: str = "") -> Iterator[Finding]:
+    """Instances wait in Pending:Wait, or the hook rejects one launch after another."""
+    group = view.group
+    members = [each for each in group.members_in(LAUNCH_WAIT) if only in ("", each.instance_id)]
+    rejected = _rejected_in_a_row(view)
+    if not members and not (rejected and group.surplus < 0):
+        return
+    wait, attempts = Wait(view, members, view.hooks(LAUNCH_WAIT)), attempts_of(view)
+    waiting = [each for each in attempts if each.member in members]
+    is_needed = group.desired_capacity > group.capacity - capacity_of(members)
+    is_looping = len(rejected) >= LOOP and is_needed
+    usual = _usual_seconds(attempts)
+    facts = wait.facts | {"rejected": len(rejected), "is_looping": is_looping, "usual": usual}
+    facts["replacements"] = replacements(view, members) if members else 0
+    is_at_risk = bool(facts["pods"]) and facts["default"] == "ABANDON"
+
+    stuck = [each for each in waiting if not is_needed or rejected or not _is_on_its_way(each, usual)]
+    edits = _instance_edits(view, [each for each in waiting if each in stuck or each.is_up])
+    timed_out = [each for each in rejected if each.launch and each.launch.timed_out_on_hook]
+    if is_needed and wait.deciding and (boot := more_time_would_do(attempts, timed_out)):
+        edits.insert(0, boot.edit("hook", wait.deciding.name))
+        facts["boot"] = boot.seconds
+    role = Role.HOLDS if is_looping or is_at_risk or wait.is_overdue or not members else Role.WAITS
+    yield finding(
+        view, "asg.launch-hook", role, {"boot": None} | facts, edits=edits, commands=wait.look(), ends_at=wait.ends_at
+    )
+
+
+def _instance_edits(view: GroupView, waiting: Sequence[Attempt]) -> list[Edit]:
+    """A node that works is only ever continued."""
+    working: list[Member] = []
+    idle: list[Member] = []
+    for attempt in sorted(waiting, key=lambda each: each.instance_id)[:MOST_INSTANCES]:
+        assert attempt.member is not None
+        pods = view.cluster.work_on(attempt.instance_id)
+        has_pods = not isinstance(pods, Unread) and bool(pods)
+        if has_pods or (_has_booted(attempt) and view.group.surplus <= 0):
+            working.append(attempt.member)
+        if not has_pods:
+            idle.append(attempt.member)
+    edits: list[Edit] = [AnswerHooks(tuple(ids(working)), LAUNCH_WAIT, "CONTINUE")] if working else []
+    if idle:
+        launching = replacements(view, idle)
+        edits.append(AnswerHooks(tuple(ids(idle)), LAUNCH_WAIT, "ABANDON", launching))
+        if launching:
+            edits.append(TerminateInstances(tuple(ids(idle)), LAUNCH_WAIT, decrement=True))
+            edits.append(SetCapacity("desired", view.group.capacity - capacity_of(idle)))
+    return edits
+
+
+def _has_booted(attempt: Attempt) -> bool:
+    if attempt.view.cluster.is_kubernetes:
+        return attempt.is_up
+    return attempt.log is not None and attempt.log.finished_at is not None and not attempt.log.error
+
+
+def _is_on_its_way(attempt: Attempt, usual: float | None) -> bool:
+    return (usual is not None and attempt.age is not None and attempt.age <= usual * USUAL_MARGIN) or (
+        attempt.was_progressing
+    )
+
+
+def _usual_seconds(attempts: Sequence[Attempt]) -> float | None:
+    """How long the latest launch that passed its hooks took to do so."""
+    return next((seconds for each in attempts if (seconds := each.seconds_to(each.in_service_at))), None)
+
+
+def _rejected_in_a_row(view: GroupView) -> list[Attempt]:
+    ended = (each for each in attempts_of(view) if each.launch and not each.launch.is_open)
+    return list(
+        takewhile(
+            lambda each: bool(
+                each.launch
+                and each.launch.has_failed
+                and each.launch.says("Lifecycle Action")
+                and view.age(each.ended_at or view.world.now) <= LOOP_SECONDS
+            ),
+            ended,
+        )
+    )

@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.scale_in import asking_for_less, levers_of
+from playbooks.fleet.schedules import lowers, upcoming
+from playbooks.fleet.view import GroupView
+from playbooks.groups.findings import autoscaling, finding
+from playbooks.model.report import Finding, Role
+from playbooks.model.unread import or_empty
+
+CODE = "asg.scheduled"
+
+
+def scheduled(view: GroupView) -> Iterator[Finding]:
+    """A scheduled action set the size: until another lowers it, or for good."""
+    group = view.group
+    if not group.desired_capacity:
+        return
+    runs = upcoming(view)
+    is_at_min = group.desired_capacity <= group.min_size
+    raised = next((action for _, action in runs if is_at_min and action.min_size == group.min_size), None)
+    raised = raised or next((action for _, action in runs if action.desired_capacity == group.desired_capacity), None)
+    when, lowering = next(((time, action) for time, action in runs if lowers(view, action)), (None, None))
+    change = next((each for each in view.activities if each.says("changing the desired capacity")), None)
+    was_raised = change is not None and change.is_launch and change.says("a scheduled action")
+    levers = or_empty(levers_of(view))
+    has_policy = any(not lever.flaw for lever in levers)
+    is_blocking = is_at_min and (not has_policy or bool(asking_for_less(levers)))
+    facts = {
+        "raised_by": raised.name if raised else None,
+        "raised_at": change.start_time if change and was_raised else None,
+        "lowered_by": lowering.name if lowering else None,
+        "lowered_at": when,
+        "minimum": group.min_size if is_at_min else None,
+    }
+    if lowering and not group.suspension("ScheduledActions"):
+        found = finding(view, CODE, Role.WAITS, facts, ends_at=when)
+        yield found if is_blocking or not (has_policy or view.autoscaler) else found.as_note()
+    elif not lowering and was_raised and is_blocking:
+        yield finding(view, CODE, Role.HOLDS, facts, commands=[autoscaling(view, "DescribeScheduledActions")])

@@ -1,0 +1,43 @@
+"""The groups that might bring a node for a pod, and what stands between the pod and each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from playbooks.fleet.autoscaler import Autoscaler
+from playbooks.fleet.membership import clusters_named
+from playbooks.fleet.template import model_node, next_node
+from playbooks.fleet.view import GroupView
+from playbooks.model.aws.groups import Group
+from playbooks.model.placement import Taint
+from playbooks.model.pods import Pod
+from playbooks.model.selector import Requirement
+from playbooks.model.unread import Unread
+from playbooks.model.world import World
+from playbooks.replay.fit import shortages, unmet_selectors, untolerated
+
+
+@dataclass(frozen=True)
+class Candidate:
+    view: GroupView
+    is_from_tags: bool
+    unmet: list[Requirement]
+    taints: list[Taint]
+    short: dict[str, str]
+
+    @property
+    def fits(self) -> bool:
+        return not (self.unmet or self.taints or self.short)
+
+
+def candidates(world: World, pod: Pod, groups: Sequence[Group], autoscaler: Autoscaler | None) -> list[Candidate]:
+    """Of the cluster's groups, whether or not the autoscaler manages them."""
+    found = []
+    for group in sorted(groups, key=lambda each: each.name):
+        if not clusters_named(group.tags) and not (autoscaler and autoscaler.manages(group)):
+            continue
+        view = GroupView(world, group)
+        if view.autoscaler or not view.cluster.blindness or isinstance(world.nodes(), Unread):
+            host, spec = next_node(view, pod.spec), pod.spec
+            misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(spec, host)
+            found.append(Candidate(view, model_node(view) is None, *misfits))
+    return found

@@ -1,0 +1,55 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from playbooks.fleet.attempts import Attempt
+from playbooks.fleet.boot_time import measured
+from playbooks.fleet.template import is_startup_taint
+from playbooks.groups.findings import finding
+from playbooks.launch.launches import Launches
+from playbooks.model.aws.groups import LAUNCH_WAIT, LAUNCHING
+from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
+
+
+def in_progress(launches: Launches) -> Iterator[Finding]:
+    """Instances are booting, and within their time."""
+    view, allowed = launches.view, launches.provision_seconds
+    booting = [each for each in launches.present if _is_booting(launches, each)]
+    is_starting = view.group.surplus < 0 and not launches.only and not view.group.suspension("Launch")
+    if not booting and not (is_starting and _has_nothing_against_it(launches)):
+        return
+    latest, usual = booting[0] if booting else None, measured(launches.attempts)
+    facts = {
+        "instances": [each.instance_id for each in booting],
+        "age": latest.age if latest else None,
+        "stage": _stage(launches, latest) if latest else "requested",
+        "last_line": latest.log.last_line if latest and not latest.node and latest.log else None,
+        "usual": usual.seconds if usual else None,
+        "allowed": allowed if view.autoscaler else None,
+    }
+    began = latest.requested_at if latest and view.autoscaler else None
+    ends_at = began + timedelta(seconds=allowed) if began else None
+    yield finding(
+        view, "launch.in-progress", Role.WAITS, facts, ends_at=ends_at if ends_at and ends_at > view.world.now else None
+    )
+
+
+def _is_booting(launches: Launches, attempt: Attempt) -> bool:
+    state = attempt.member.lifecycle_state if attempt.member else ""
+    if not launches.sees_nodes:
+        return state in LAUNCHING and state != LAUNCH_WAIT and (attempt.age or 0) <= launches.provision_seconds
+    if attempt.node is None:
+        return attempt in launches.unjoined
+    is_young = attempt.age is not None and attempt.age <= 2 * launches.provision_seconds
+    return is_young and (not attempt.is_up or any(map(is_startup_taint, attempt.node.spec.taints)))
+
+
+def _has_nothing_against_it(launches: Launches) -> bool:
+    """The group is short, and AWS hasn't tried yet."""
+    return not isinstance(launches.view.world.account.activities(launches.view.group.name), Unread)
+
+
+def _stage(launches: Launches, attempt: Attempt) -> str:
+    if attempt.node is None:
+        return "booting" if launches.sees_nodes else "starting"
+    return "agents" if attempt.is_up else "gpu" if attempt.node.is_ready else "registered"

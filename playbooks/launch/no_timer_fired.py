@@ -1,0 +1,29 @@
+from collections.abc import Iterator
+
+from playbooks.groups.findings import finding
+from playbooks.launch.launches import Launches
+from playbooks.model.report import Finding, Role
+
+
+def no_timer_fired(launches: Launches) -> Iterator[Finding]:
+    """The latest launch came up in time, or someone ended it first. Whoever gave up on it has a timer of their own."""
+    view = launches.view
+    latest = next((each for each in launches.attempts if launches.only in ("", each.instance_id)), None)
+    if latest is None or not (latest.is_recent or launches.only) or not view.cluster.is_kubernetes:
+        return
+    if latest.is_present and latest.in_service_at is None and latest.launch:
+        return  # its hook is still running
+    fired, removal = launches.timed_out_at, latest.removal
+    if fired and latest.requested_at and fired > latest.requested_at:
+        return
+    was_ended = (
+        removal is not None and removal.says("a user request") and (latest.age or 0) < launches.provision_seconds
+    )
+    if was_ended or (latest.boot_seconds and latest.boot_seconds <= launches.provision_seconds):
+        facts = {
+            "instance": latest.instance_id,
+            "boot": latest.boot_seconds,
+            "ended_after": latest.age if was_ended else None,
+            "allowed": launches.provision_seconds if view.autoscaler else None,
+        }
+        yield finding(view, "launch.no-timer-fired", Role.NOTE, facts)

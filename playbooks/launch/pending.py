@@ -1,0 +1,123 @@
+"""Why no node comes for a pod. Only the groups that it could run on count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from playbooks import wording
+from playbooks.autoscaler.absent import absent
+from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler, has_karpenter
+from playbooks.groups.launch_hook import launch_hook
+from playbooks.groups.suspended import suspended
+from playbooks.launch.at_max import at_max
+from playbooks.launch.candidates import Candidate, candidates
+from playbooks.launch.hearsay import hearsay
+from playbooks.launch.launches import Launches
+from playbooks.launch.playbook import launch_findings
+from playbooks.launch.taint import taint
+from playbooks.launch.template_mismatch import template_mismatch, untagged_labels
+from playbooks.launch.timeline import timeline
+from playbooks.launch.unmanaged import unmanaged
+from playbooks.model.pods import Pod
+from playbooks.model.report import Finding, Role, Timeline, Verdict
+from playbooks.model.unread import Unread
+from playbooks.model.world import World
+
+NOTICED_WITHIN_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Outlook:
+    findings: Sequence[Finding] = ()
+    otherwise: tuple[Verdict, str] | None = None  # the answer where no finding gives one
+    timeline: Timeline | None = None
+    said: list[str] = field(default_factory=list)
+
+
+def outlook(world: World, pod: Pod) -> Outlook:
+    if pod.spec.node_name or not pod.is_live:
+        state = "Ready" if pod.is_ready else "terminating" if pod.is_terminating else pod.trouble
+        where = f" on {pod.spec.node_name}" if pod.spec.node_name else ""
+        return Outlook(otherwise=(Verdict.FINE, f"{pod.path} waits for no node: it is {state}{where}."))
+    if pod.status.condition("PodScheduled").reason == "SchedulingGated":
+        gated = f"{pod.path} is held by its schedulingGates: no node is sought until their owner removes them."
+        return Outlook(otherwise=(Verdict.HELD, gated))
+    return replace(_of_pending(world, pod), said=_said_of(world, pod))
+
+
+def _of_pending(world: World, pod: Pod) -> Outlook:
+    found, groups = find_autoscaler(world), world.account.groups()
+    autoscaler = found if isinstance(found, Autoscaler) else None
+    down = (
+        []
+        if isinstance(found, Unread) or (not found and has_karpenter(world))
+        else list(absent(world, autoscaler, world.ref(pod)))
+    )
+    options = [] if isinstance(groups, Unread) else candidates(world, pod, groups, autoscaler)
+    if not options:
+        reason = (
+            f"the groups can't be read ({groups.reason})"
+            if isinstance(groups, Unread)
+            else "no group is this cluster's"
+        )
+        return Outlook(
+            [*down, *hearsay(world, pod)], (Verdict.UNKNOWN, f"Can't tell why no node comes for {pod.path}: {reason}.")
+        )
+    fitting = [each for each in options if each.fits]
+    usable = [each for each in fitting if each.view.autoscaler or not autoscaler or each.view.group.surplus < 0]
+    if usable:
+        seen = _of_fitting(world, pod, usable)
+        is_coming = any(each.code == "launch.in-progress" for each in seen.findings)
+        return replace(seen, findings=[*(each.as_note() if is_coming else each for each in down), *seen.findings])
+    if fitting and autoscaler:
+        return Outlook([*down, *unmanaged(pod, fitting[0].view, autoscaler)])
+    misfits = list(untagged_labels(pod, options)) or list(taint(pod, options)) or list(template_mismatch(pod, options))
+    return Outlook([*down, *misfits])
+
+
+def _of_fitting(world: World, pod: Pod, options: Sequence[Candidate]) -> Outlook:
+    """One group that can deliver is enough; the troubles of the others are then notes."""
+    by_group = []
+    for option in options:
+        launches = Launches(option.view)
+        found = [*launch_findings(launches), *suspended(option.view, is_node_wanted=True)]
+        found += (each for each in launch_hook(option.view) if each.role is Role.HOLDS)
+        if not any(each.role is Role.WAITS for each in found):
+            found += at_max(pod, option.view)
+        by_group.append((launches, found))
+    best, its_findings = min(by_group, key=lambda pair: _distance(*pair))
+    is_blocked = any(each.role is Role.HOLDS for each in its_findings)
+    findings = [e if is_blocked or launches is best else e.as_note() for launches, found in by_group for e in found]
+    is_launching = any(each.code != "launch.at-max" and each.code != "advice.no-effect" for each in its_findings)
+    shown = timeline(best) if is_launching or best.backoff else None
+    return Outlook(findings, _without_findings(world, pod, best), shown)
+
+
+def _distance(launches: Launches, found: Sequence[Finding]) -> tuple[bool, bool, bool]:
+    roles = {each.role for each in found}
+    return Role.HOLDS in roles, Role.WAITS not in roles, launches.backoff is not None
+
+
+def _without_findings(world: World, pod: Pod, launches: Launches) -> tuple[Verdict, str]:
+    name, created = launches.view.group.name, pod.metadata.creation_timestamp
+    if launches.backoff:
+        when = wording.moment(launches.backoff[0], world.now)
+        return Verdict.WAITING, f"{pod.path} fits {name}, which the autoscaler tries again by {when}."
+    if created and (world.now - created).total_seconds() <= NOTICED_WITHIN_SECONDS:
+        return (
+            Verdict.WAITING,
+            f"{pod.path} is new and fits {name}, so the autoscaler should add a node within a minute.",
+        )
+    return (
+        Verdict.UNKNOWN,
+        f"Can't tell why no node comes for {pod.path}: by requests, selectors and taints it fits {name}.",
+    )
+
+
+def _said_of(world: World, pod: Pod) -> list[str]:
+    latest = {event.reason: event.message for event in world.events(world.ref(pod))}
+    scheduler = latest.get("FailedScheduling") or pod.status.condition("PodScheduled").message
+    verdicts = [
+        e.message for e in world.events(world.ref(pod)) if e.reason in ("TriggeredScaleUp", "NotTriggerScaleUp")
+    ]
+    said = {"Scheduler": scheduler.partition(" preemption:")[0], "Autoscaler": verdicts[-1] if verdicts else ""}
+    return [f"{who}: {wording.quoted(text)}" for who, text in said.items() if text]

@@ -1,0 +1,46 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.boot_time import BootTime, measured, more_time_would_do
+from playbooks.groups.findings import finding
+from playbooks.launch.launches import Launches
+from playbooks.model.report import Finding, Role
+
+
+def timeout(launches: Launches) -> Iterator[Finding]:
+    """The autoscaler's provision time ends before a healthy boot does."""
+    view, allowed = launches.view, launches.provision_seconds
+    if view.autoscaler is None:
+        return
+    late = [each for each in launches.unjoined if (each.age or 0) > allowed]
+    cut_short = [*late, *launches.given_up]
+    boot = more_time_would_do(launches.attempts, cut_short) if cut_short else _slow_success(launches)
+    if boot is None:
+        return
+    attempt = next(each for each in launches.attempts if each.instance_id == boot.instance_id)
+    is_left = attempt.is_up and view.cluster.work_on(attempt.instance_id) == []
+    facts = {
+        "allowed": allowed,
+        "boot": boot.seconds,
+        "instance": boot.instance_id,
+        "is_guess": boot.is_guess,
+        "last_line": attempt.log.last_line if boot.is_guess and attempt.log else None,
+        "timed_out_at": launches.timed_out_at,
+        "removed": [each.instance_id for each in launches.given_up],
+        "left_behind": attempt.node.name if is_left and attempt.node else None,
+    }
+    is_current = boot.seconds > allowed and (bool(cut_short) or attempt.is_recent)
+    yield finding(
+        view, "launch.timeout", Role.HOLDS if is_current else Role.NOTE, facts, edits=[boot.edit("provision")]
+    )
+
+
+def _slow_success(launches: Launches) -> BootTime | None:
+    """The latest launch came up, but after the autoscaler had given up on it."""
+    latest = next((each for each in launches.present if each.is_up), None)
+    if latest is None or not latest.boot_seconds or latest.requested_at is None or latest.ready_at is None:
+        return None
+    fired = launches.timed_out_at
+    was_given_up = fired is not None and latest.requested_at < fired <= latest.ready_at
+    if not was_given_up and latest.boot_seconds <= launches.provision_seconds:
+        return None
+    return measured([latest])

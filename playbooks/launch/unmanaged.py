@@ -1,0 +1,15 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.autoscaler import Autoscaler
+from playbooks.fleet.view import GroupView
+from playbooks.groups.findings import finding
+from playbooks.model.edits import TagGroup
+from playbooks.model.pods import Pod
+from playbooks.model.report import Finding, Role
+
+
+def unmanaged(pod: Pod, view: GroupView, autoscaler: Autoscaler) -> Iterator[Finding]:
+    """The pod fits a group that the autoscaler doesn't look at."""
+    missing = {key: value or "true" for key, value in autoscaler.missing_tags(view.group).items()}
+    edits = [TagGroup(tuple(missing.items()))] if missing else []
+    yield finding(view, "launch.unmanaged", Role.HOLDS, {"pod": pod.path, "missing": list(missing)}, edits=edits)

@@ -1,0 +1,60 @@
+"""What Cluster Autoscaler publishes: its status ConfigMap and its log."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from playbooks.model.meta import Fact, Resource, Time
+
+
+class Unready(Fact):
+    total: int = 0
+
+
+class Registered(Fact):
+    total: int = 0
+    ready: int = 0
+    unready: Unready = field(default_factory=Unready)
+
+
+class NodeCounts(Fact):
+    registered: Registered = field(default_factory=Registered)
+    unregistered: int = 0
+    long_unregistered: int = 0
+
+
+class Backoff(Fact):
+    error_code: str = ""
+    error_message: str = ""
+
+
+class Aspect(Fact):
+    status: str = ""
+    last_transition_time: Time | None = None
+    node_counts: NodeCounts | None = None
+    backoff_info: Backoff = field(default_factory=Backoff)
+
+
+class Standing(Fact):
+    """Of one group, or of the whole cluster."""
+
+    name: str = ""
+    health: Aspect = field(default_factory=Aspect)
+    scale_up: Aspect = field(default_factory=Aspect)
+    scale_down: Aspect = field(default_factory=Aspect)
+
+
+class AutoscalerStatus(Resource, kw_only=True):
+    """A ConfigMap. `time` is None where it holds no status that can be read."""
+
+    time: Time | None = None
+    cluster_wide: Standing = field(default_factory=Standing)
+    node_groups: tuple[Standing, ...] = ()
+
+    def of(self, group: str) -> Standing | None:
+        return next((each for each in self.node_groups if each.name == group), None)
+
+
+class LogLine(Struct, frozen=True):
+    time: datetime
+    text: str

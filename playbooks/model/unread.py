@@ -1,0 +1,61 @@
+"""A read that gave no answer, which is never the same as "absent"."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+
+
+class Gap(Enum):
+    NOT_SAVED = auto()
+    SKIPPED = auto()
+    NOT_SET_UP = auto()  # there is no kubeconfig, or no AWS region
+    DENIED = auto()
+    UNREACHABLE = auto()
+    FAILED = auto()  # the API answered with an error, as it would to a controller
+
+
+@dataclass(frozen=True)
+class Unread:
+    source: str
+    reason: str
+    gap: Gap
+    lacks: str = ""  # what the answer has to do without
+
+    @property
+    def is_failure(self) -> bool:
+        return self.gap not in (Gap.NOT_SAVED, Gap.SKIPPED, Gap.NOT_SET_UP)
+
+
+class Gone(Exception):
+    """A target has vanished since it was found, or can't be read."""
+
+    def __init__(self, what: object, unread: Unread | None) -> None:
+        super().__init__(f"{what} can't be read: {unread.reason}" if unread else f"{what} no longer exists")
+        self.unread = unread
+
+
+class Reads:
+    """Reads each thing once, and remembers what it could not read."""
+
+    def __init__(self) -> None:
+        self.unread: dict[str, Unread] = {}
+        self._found: dict[tuple[str, ...], Any] = {}
+
+    def once(self, key: tuple[str, ...], lacks: str, read: Callable[[], T]) -> T:
+        if key not in self._found:
+            found = self._found[key] = read()
+            if isinstance(found, Unread):
+                self.unread.setdefault(found.source, replace(found, lacks=lacks))
+        return cast(T, self._found[key])
+
+
+def or_empty(read: Sequence[T] | Unread) -> Sequence[T]:
+    """For a search that draws no conclusion from finding nothing. The gap has been recorded."""
+    return () if isinstance(read, Unread) else read
+
+
+def only(read: Sequence[T] | Unread) -> T | Unread | None:
+    return read if isinstance(read, Unread) else next(iter(read), None)
