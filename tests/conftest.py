@@ -4,9 +4,10 @@ import pytest
 from hypothesis import settings
 
 from bot.settings import ClusterSettings
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
 from tests.lab import programs
-from tests.lab.bot_process import LAB_CLUSTER, documented_rules
+from tests.lab.aws import Aws
+from tests.lab.bot_process import LAB_CLUSTER, documented_actions, documented_rules
 from tests.lab.control_plane import ControlPlane
 from tests.lab.processes import sealed_environment
 from tests.lab.redis_server import RedisServer
@@ -75,3 +76,14 @@ def slack():
     with Slack() as stand_in:
         yield stand_in
     assert stand_in.refusals == []
+
+
+@pytest.fixture
+def aws(sealed, monkeypatch):
+    """Allows only what the manual's IAM policies do."""
+    with Aws() as stand_in:
+        for name, value in stand_in.environment.items():
+            monkeypatch.setenv(name, value)
+        read, write = documented_actions()
+        stand_in.allow_only([*read, *write])
+        yield stand_in

@@ -87,3 +87,39 @@ def owned_by(obj, kind, name, api_version="apps/v1", uid="0"):
 
 def condition(kind, status, reason="", message="", **times):
     return {"type": kind, "status": str(status), "reason": reason, "message": message, **times}
+
+
+def node(name, instance_id="", labels=None, taints=(), ready=True, created=None, since=None, **allocatable):
+    size = {"cpu": "4", "memory": "16Gi", "pods": "58", **allocatable}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels or {}, "creationTimestamp": created},
+        "spec": {"providerID": f"aws:///us-east-1a/{instance_id}" if instance_id else None, "taints": list(taints)},
+        "status": {
+            "capacity": size,
+            "allocatable": size,
+            "conditions": [condition("Ready", ready, lastTransitionTime=since)],
+        },
+    }
+
+
+def pod(name, namespace, node=None, requests=None, **spec):
+    spec = {"containers": [container(**(requests or {"cpu": "100m"}))], "nodeName": node, **spec}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata(name, namespace), "spec": spec}
+
+
+def autoscaler(cluster, *flags, version="1.30.7"):
+    discovery = (
+        f"--node-group-auto-discovery=asg:tag=k8s.io/cluster-autoscaler/enabled,k8s.io/cluster-autoscaler/{cluster}"
+    )
+    program = {
+        "name": "cluster-autoscaler",
+        "image": f"example.com/cluster-autoscaler:v{version}",
+        "command": ["./cluster-autoscaler", discovery, *flags],
+    }
+    return workload("cluster-autoscaler", "kube-system", 1, program)
+
+
+def discovery_tags(cluster):
+    return {"k8s.io/cluster-autoscaler/enabled": "true", f"k8s.io/cluster-autoscaler/{cluster}": "owned"}

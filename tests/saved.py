@@ -106,11 +106,21 @@ class Saved:
         return ask(self.documents(), target)
 
 
-def world_of(documents, defaults=None):
+def world_of(documents, defaults=None, logs=()):
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
         json.dump(documents, file)
         file.flush()
-        return World("default", NOW, FileSource([file.name], "default"), defaults or HpaDefaults())
+        source = FileSource([file.name, *map(str, logs)], "default")
+        return World("default", NOW, source, defaults or HpaDefaults(), source.account)
+
+
+def incident(folder, *paths):
+    """The World of a saved incident, or of these files instead, and what was asked."""
+    expected = json.loads((folder / "expected.json").read_text())
+    target, namespace = expected["ask"][0], "".join(expected["ask"][2:])
+    source = FileSource(map(str, paths or [folder / "input"]), namespace or "default")
+    world = World("default", datetime.fromisoformat(expected["now"]), source, HpaDefaults(), source.account)
+    return world, parse_target([target], namespace)
 
 
 def ask(documents, target="web"):

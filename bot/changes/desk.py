@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from bot.changes import policy
 from bot.errors import BadInput
 from bot.settings import Approvals
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
 from bot.store.records import JournalEntry, Plan, State, new_id
 from bot.store.store import Store
 from playbooks.fixes.build import build
@@ -33,7 +33,9 @@ class Desk:
         if isinstance(fix, Refusal):
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")
         if not policy.approvers_of(self.approvals, fix):
-            raise BadInput(f"Nobody is configured to approve {fix.kind} in {request.target.namespace}.")
+            raise BadInput(
+                f"Nobody is configured to approve {fix.kind} in {request.target.namespace or request.target}."
+            )
         if sum(map(len, fix.change)) > LONGEST_CHANGE:
             raise BadInput("That change is too long to show in full on a card. Make it from the terminal's answer.")
         now = self.clock()

@@ -1,34 +1,34 @@
 """Applying an approved plan, at most once.
 
-A step is marked sent in Redis before its call, and a sent step is never sent again: the object's
-real state settles it.
+A step is marked sent in Redis before its call, and a sent step is never sent again: the real state
+settles it. Only a call that AWS turned away as throttled goes back to pending, and through the checks.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from bot.changes import checks
+from bot.changes.outcomes import Ending, finished, in_doubt, stopped
 from bot.errors import Problem
+from bot.sources.aws import writer as aws_writer
 from bot.sources.cluster import writer
-from bot.sources.cluster.connection import Cluster
-from bot.store.records import JournalEntry, Plan, State, StepState
+from bot.sources.connection import Cluster
+from bot.sources.writes import NothingToAnswer, WriteInDoubt, WriteRefused, WriteThrottled
+from bot.store.records import JournalEntry, Plan, SavedConsole, State, StepState
 from bot.store.store import Store
-from playbooks.fixes.build import build
-from playbooks.model.fix import Refusal
-from playbooks.model.steps import Step, describe
+from playbooks.fixes import settling
+from playbooks.model.steps import AwsStep, InstanceCall, Step
+from playbooks.model.unread import Unread
 
 # Until then a sent call may still be on its way, or running in the API server.
 SETTLES_AFTER = timedelta(seconds=120)
 # An approval at the card's last second still gets to run.
 APPROVAL_GRACE = timedelta(minutes=1)
-
-
-@dataclass(frozen=True)
-class Ending:
-    state: State
-    outcome: str
+# A group shows the effect of a call only after a while, and until then the next call may look unsafe.
+AWS_LAG = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -39,60 +39,74 @@ class Execution:
 
     def run(self, plan: Plan) -> Ending | None:
         """Take the steps as far as they go. None: a step is in doubt or in other hands, so look again."""
-        is_checked = False
-        for index, step in enumerate(plan.fix.steps):
-            entry: JournalEntry | None = plan.journal[index]
-            if plan.journal[index].state is StepState.PENDING:
+        steps, journal, is_checked = plan.fix.steps, list(plan.journal), False
+        for index, step in enumerate(steps):
+            entry: JournalEntry | Ending | None = journal[index]
+            if journal[index].state is StepState.PENDING:
                 if self.clock() > plan.expires_at + APPROVAL_GRACE:
-                    return _stopped(plan, index, State.EXPIRED, "the approval ran out before the write")
-                if not is_checked and (objection := self._objection(plan, index)):
-                    return _stopped(plan, index, State.STALE, objection)
+                    return stopped(steps, journal, index, State.EXPIRED, "the approval ran out before the write")
+                if not is_checked and (objection := checks.objection_to_plan(self.cluster, plan.fix, steps[index:])):
+                    return stopped(steps, journal, index, State.STALE, objection)
                 is_checked = True
-                entry = self._send(plan, index, step)
-            if entry and entry.state is StepState.SENT:
+                entry = self._take(plan, journal, index)
+            if isinstance(entry, JournalEntry) and entry.state is StepState.SENT:
                 entry = self._settle(plan, index, step, entry)
-            if entry is None:
+            if not isinstance(entry, JournalEntry):
+                return entry
+            journal[index] = entry
+            if entry.state is StepState.PENDING:
                 return None
             if entry.state is StepState.NOT_APPLIED:
-                return _stopped(plan, index, State.FAILED, entry.detail)
+                return stopped(steps, journal, index, State.FAILED, entry.detail)
             if entry.state is StepState.UNKNOWN:
-                doubt = (
-                    f"Can't tell whether the write to {step.ref} happened: check it by hand. It won't be sent again."
-                )
-                return Ending(State.FAILED, f"{doubt} {_applied_so_far(plan, index)}".strip())
-        return Ending(State.WATCHING if plan.fix.effect.done_when else State.UNEXERCISED, "")
+                return in_doubt(steps, journal, index)
+        return finished(plan.fix, journal)
 
-    def _objection(self, plan: Plan, first: int) -> str:
-        """Build the fix again from fresh reads: what is left to do must be exactly what was approved."""
-        try:
-            fresh = build(self.cluster.world(), plan.fix.request)
-        except Problem as problem:
-            return str(problem)
-        if isinstance(fresh, Refusal):
-            return fresh.reason
-        for step in plan.fix.steps[first:]:
-            if step not in fresh.steps:
-                now = next((each for each in fresh.steps if each.ref == step.ref), None)
-                if now is None or now.uid != step.uid:
-                    return f"{step.ref} was replaced or removed after the card was posted"
-                return f"{step.ref} changed after the card was posted; it would now take{';'.join(describe(now)[1:])}"
-        return ""
+    def _take(self, plan: Plan, journal: Sequence[JournalEntry], index: int) -> JournalEntry | Ending | None:
+        step = plan.fix.steps[index]
+        if not isinstance(step, InstanceCall):
+            return self._send(plan, index, step)
+        # First, so that nothing slow comes between the check and the call.
+        console = checks.read_console(self.cluster, step.ref.name) if step.saves_console else None
+        if isinstance(console, str):
+            saved = SavedConsole(instance=step.ref, group=step.group, plan_id=plan.id, at=self.clock(), output=console)
+            self.store.save_console(saved)
+        check = checks.check_instance(self.cluster, step)
+        if check.moved_on:
+            return self._record(plan, index, StepState.PENDING, StepState.SKIPPED, check.moved_on)
+        unsaved = f"its console output can't be saved ({console.reason})" if isinstance(console, Unread) else ""
+        if objection := check.objection or unsaved:
+            applied = [each.at for each in journal if each.state is StepState.APPLIED and each.at]
+            is_early = bool(applied) and self.clock() < max(applied) + AWS_LAG
+            return None if is_early else stopped(plan.fix.steps, journal, index, State.STALE, objection)
+        return self._send(plan, index, step)
 
     def _send(self, plan: Plan, index: int, step: Step) -> JournalEntry | None:
-        sent = self._record(plan, index, StepState.PENDING, StepState.SENT)
-        if sent is None:
+        if self._record(plan, index, StepState.PENDING, StepState.SENT) is None:
             return None
         try:
-            writer.send(self.cluster.api, step)
-        except writer.WriteRefused as refusal:
+            if isinstance(step, AwsStep):
+                aws_writer.send(self.cluster.aws, step)
+            else:
+                writer.send(self.cluster.api, step)
+        except WriteThrottled as error:
+            return self._record(plan, index, StepState.SENT, StepState.PENDING, str(error))
+        except NothingToAnswer:
+            assert isinstance(step, InstanceCall)
+            detail = checks.check_instance(self.cluster, step).moved_on or f"it doesn't wait on {step.hook}"
+            return self._record(plan, index, StepState.SENT, StepState.SKIPPED, detail)
+        except WriteRefused as refusal:
             return self._record(plan, index, StepState.SENT, StepState.NOT_APPLIED, str(refusal))
-        except writer.WriteInDoubt as doubt:
+        except WriteInDoubt as doubt:
             return self._record(plan, index, StepState.SENT, StepState.SENT, str(doubt))
         return self._record(plan, index, StepState.SENT, StepState.APPLIED)
 
     def _settle(self, plan: Plan, index: int, step: Step, entry: JournalEntry) -> JournalEntry | None:
         try:
-            took_effect = writer.took_effect(self.cluster.api, step)
+            if isinstance(step, AwsStep):
+                took_effect = settling.took_effect(self.cluster.world(), step)
+            else:
+                took_effect = writer.took_effect(self.cluster.api, step)
         except Problem:
             took_effect = None
         if took_effect:
@@ -111,15 +125,3 @@ class Execution:
             return replace(stored, journal=(*stored.journal[:index], entry, *stored.journal[index + 1 :]))
 
         return entry if self.store.update_plan(plan.id, recorded) else None
-
-
-def _stopped(plan: Plan, index: int, state: State, reason: str) -> Ending:
-    reason = reason.removesuffix(".")
-    if not index:
-        return Ending(state, f"Nothing was written: {reason}.")
-    return Ending(State.FAILED, f"Stopped at {plan.fix.steps[index].ref}: {reason}. {_applied_so_far(plan, index)}")
-
-
-def _applied_so_far(plan: Plan, count: int) -> str:
-    refs = ", ".join(step.ref.name for step in plan.fix.steps[:count])
-    return f"Applied {count} of {len(plan.fix.steps)} steps: {refs}." if count else ""

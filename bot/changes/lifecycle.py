@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from bot.changes.execution import Ending, Execution
+from bot.changes.execution import Execution
+from bot.changes.outcomes import Ending, skipped
 from bot.errors import ChatDown, Problem
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
 from bot.store.records import Plan, State, StepState
 from bot.store.store import Store
 from playbooks import wording
@@ -49,20 +50,24 @@ class Lifecycle:
         effect, waited = plan.fix.effect, (self.clock() - plan.changed_at).total_seconds()
         assert effect.done_when is not None
         try:
-            seen = progress(cluster.world(), plan.fix.request.target, effect.done_when)
+            seen = progress(
+                cluster.world(), plan.fix.request.target, effect.done_when, skipped(plan.fix.steps, plan.journal)
+            )
         except Problem as problem:
             seen = Progress(False, str(problem).removesuffix("."))
-        if seen.is_done:
-            return Ending(State.VERIFIED, f"{seen.observed}.")
+        if seen.is_done and waited >= effect.not_before_seconds:
+            return Ending(State.VERIFIED, f"{seen.observed}. {plan.outcome}".strip())
         if waited >= effect.within_seconds:
-            return Ending(State.UNVERIFIED, f"After {wording.span(waited)}, {seen.observed}. Predicted: {effect.text}")
+            outcome = f"After {wording.span(waited)}, {seen.observed}. Predicted: {effect.text} {plan.outcome}"
+            return Ending(State.UNVERIFIED, outcome.strip())
         return None
 
     def _move(self, plan: Plan, ending: Ending) -> Plan | None:
         def moved(stored: Plan) -> Plan | None:
             # Another replica may have sent a step since this one decided that nothing was written.
             is_unwritten = ending.state in (State.STALE, State.EXPIRED)
-            is_overtaken = is_unwritten and any(entry.state is not StepState.PENDING for entry in stored.journal)
+            unsent = (StepState.PENDING, StepState.SKIPPED)
+            is_overtaken = is_unwritten and any(entry.state not in unsent for entry in stored.journal)
             if stored.state is not plan.state or is_overtaken:
                 return None
             return replace(stored, state=ending.state, outcome=ending.outcome, changed_at=self.clock())

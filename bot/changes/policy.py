@@ -6,7 +6,10 @@ from fnmatch import fnmatchcase
 from bot.errors import BadInput, ChatDown
 from bot.settings import ApprovalRule, Approvals
 from bot.store.records import Plan
+from playbooks.model import kinds
 from playbooks.model.fix import Fix
+from playbooks.model.kinds import Ref
+from playbooks.model.steps import AwsStep, Step
 
 GroupMembers = Callable[[str], Collection[str]]
 
@@ -36,10 +39,26 @@ def check_approver(approvals: Approvals, plan: Plan, user: str, members_of: Grou
 
 
 def _covers(rule: ApprovalRule, fix: Fix) -> bool:
-    def allows(patterns: Sequence[str], value: str) -> bool:
-        return not patterns or any(fnmatchcase(value, pattern) for pattern in patterns)
+    if fix.request.target.kind != kinds.GROUP:
+        return _in_cluster(rule, fix.kind, fix.request.target)
+    # It may also restart the autoscaler, and then the rule must cover both.
+    return all(_covers_step(rule, fix, step) for step in fix.steps)
 
+
+def _covers_step(rule: ApprovalRule, fix: Fix, step: Step) -> bool:
+    if not isinstance(step, AwsStep):
+        return _in_cluster(rule, "autoscaler.set-flag", step.ref)
     target = fix.request.target
+    is_for_namespaces_only = bool(rule.namespaces) and not rule.groups
+    in_scope = _allows(rule.clusters, target.cluster) and _allows(rule.groups, target.name)
+    return in_scope and _allows(rule.kinds, fix.kind) and not is_for_namespaces_only
+
+
+def _in_cluster(rule: ApprovalRule, kind: str, ref: Ref) -> bool:
     is_for_groups_only = bool(rule.groups) and not rule.namespaces
-    in_scope = allows(rule.clusters, target.cluster) and allows(rule.namespaces, target.namespace)
-    return in_scope and allows(rule.kinds, fix.kind) and not is_for_groups_only
+    in_scope = _allows(rule.clusters, ref.cluster) and _allows(rule.namespaces, ref.namespace)
+    return in_scope and _allows(rule.kinds, kind) and not is_for_groups_only
+
+
+def _allows(patterns: Sequence[str], value: str) -> bool:
+    return not patterns or any(fnmatchcase(value, pattern) for pattern in patterns)

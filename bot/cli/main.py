@@ -32,7 +32,7 @@ FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdi
 
 @app.command()
 def why(
-    target: Annotated[list[str], typer.Argument(metavar="TARGET", help="NAME, hpa/NAME, deploy/NAME, sts/NAME, ...")],
+    target: Annotated[list[str], typer.Argument(metavar="TARGET", help="NAME, hpa/NAME, pod/NAME, asg/NAME, i-...")],
     namespace: Namespace = None,
     saved: Saved = None,
     now: Now = None,
@@ -42,7 +42,7 @@ def why(
     config: Config = None,
     fail_on: FailOn = None,
 ) -> None:
-    """Explain what holds one HPA, workload or ScaledObject."""
+    """Explain what holds one HPA, workload, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
     world, home = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
     report = questions.why(world, asked, home)
@@ -61,7 +61,7 @@ def scan(
     config: Config = None,
     fail_on: FailOn = None,
 ) -> None:
-    """Give a verdict on every HPA."""
+    """Give a verdict on every HPA and Auto Scaling group."""
     scope = check_namespace(namespace)
     world, _ = _open(config, cluster, context, saved, scope, now, is_scan=True)
     result = questions.scan(world, scope)
@@ -92,13 +92,12 @@ def _open(
     settings, time = load_settings(config).cluster(cluster), _time(now)
     if saved:
         source = FileSource(saved, namespace or "default")
-        return World(
-            settings.name, time or source.saved_at or datetime.now(UTC), source, settings.controller
-        ), "default"
-    from bot.sources.cluster.connection import Cluster
+        time = time or source.saved_at or datetime.now(UTC)
+        return World(settings.name, time, source, settings.controller, source.account), "default"
+    from bot.sources.connection import Cluster
 
     live = Cluster(settings.model_copy(update={"context": context}) if context else settings)
-    return live.world_for_scan(namespace, time) if is_scan else live.world(time), live.api.default_namespace
+    return live.world_for_scan(namespace, time) if is_scan else live.world(time), live.home_namespace
 
 
 def _time(written: str | None) -> datetime | None:

@@ -22,6 +22,8 @@ def report_text(report: Report, footer: str) -> str:
     table = [f"  {printable(row)}" for row in prose.metric_table(report)]
     parts.append("\n".join(filter(None, [*table, _wrap(prose.basis(report), "  ")])))
     parts += [_paragraph(finding) for finding in prose.told(report)]
+    launch = [f"  {printable(row)}" for row in prose.timeline_table(report)]
+    parts += ["\n".join(launch), _wrap(prose.remarks(report))]
     for number, fix in enumerate(report.fixes, 1):
         lines = [typer.style(_wrap(f"Fix {number}: {fix.summary} → {fix.effect.text}"), bold=True)]
         lines += [_wrap(text, "  ") for text in (f"Risk: {fix.risk}", fix.reverted_by) if text]

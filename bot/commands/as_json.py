@@ -9,7 +9,7 @@ from bot.commands.prose import commands_for
 from bot.commands.questions import ScanResult
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Report
-from playbooks.model.world import Unread
+from playbooks.model.unread import Unread
 
 VERSION = 1
 
@@ -35,6 +35,8 @@ def _report(report: Report) -> dict[str, Any]:
         "findings": [*map(_finding, report.findings)],
         "notes": [*map(_finding, report.notes)],
         "metrics": [*map(asdict, report.metrics)],
+        "overview": report.overview,
+        "timeline": asdict(report.timeline) if report.timeline else None,
         "forecast": {"replicas": report.forecast_replicas, "final_replicas": report.settles_at},
         "unread": [*map(_unread, report.unread)],
     }

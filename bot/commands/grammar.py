@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from bot.commands.targets import Target, check_namespace, parse_target
 from bot.errors import BadInput
+from playbooks.model import kinds
 
 LONGEST_COMMAND = 1000
 _AS_MEANT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "`": "", "\u200b": ""})
@@ -30,7 +31,13 @@ class Scan:
     cluster: str | None
 
 
-def parse(text: str) -> Help | Why | Scan:
+@dataclass(frozen=True)
+class ShowConsole:
+    instance_id: str
+    cluster: str | None
+
+
+def parse(text: str) -> Help | Why | Scan | ShowConsole:
     if len(text) > LONGEST_COMMAND:
         raise BadInput(f"That command is longer than {LONGEST_COMMAND} characters.")
     unlinked = re.sub(r"<https?://[^|>]*\|([^>]*)>", r"\1", text)
@@ -44,6 +51,10 @@ def parse(text: str) -> Help | Why | Scan:
     verb = words[0].lower() if words else ""
     if verb == "scan" and len(words) == 1:
         return Scan(check_namespace(options.get("namespace")), options.get("cluster"))
+    if verb == "console" and len(words) == 2:
+        if (target := parse_target(words[1:], None)).kind != kinds.INSTANCE:
+            raise BadInput("Name an instance, as in /scalewhy console i-0123456789abcdef0.")
+        return ShowConsole(target.name, options.get("cluster"))
     words = words[1:] if verb == "why" else words
     if not words:
         raise BadInput("Name a target, as in /scalewhy checkout -n shop.")

@@ -3,12 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC
 
 from playbooks import wording
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, MetricLine, Report, Role
-from playbooks.model.steps import DeletePod, Patch
-from playbooks.model.world import Unread
+from playbooks.model.steps import AwsStep, DeletePod, Patch
+from playbooks.model.unread import Unread
 
 _FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.autoscaling": "HPAs"}
 
@@ -23,13 +24,31 @@ def metric_table(report: Report) -> list[str]:
 
 
 def basis(report: Report) -> str:
-    """Which pods the figures rest on, and whether they were measured."""
-    sentences = []
+    """What the findings rest on: a group's sizes, or the pods behind the figures and whether they were measured."""
+    sentences = list(report.overview)
     if counted := next((line for line in report.metrics if line.pods), None):
         sentences.append(_census(counted))
     if estimated := [line.metric for line in report.metrics if line.is_estimate and line.replicas is not None]:
         sentences.append(f"Estimated from the HPA's status: {wording.names(estimated)}.")
     return " ".join(sentences)
+
+
+def timeline_table(report: Report) -> list[str]:
+    """Stages and the ends of timers in one order, counted from the request."""
+    moments = report.timeline.moments if report.timeline else ()
+    start = next((each.time for each in moments if each.time), None)
+    if report.timeline is None or start is None:
+        return []
+    rows = [f"Launch of {report.timeline.instance} (UTC)"]
+    for each in moments:
+        minutes, seconds = divmod(round((each.time - start).total_seconds()), 60) if each.time else (0, 0)
+        when = f"{each.time.astimezone(UTC):%H:%M:%S} {f'+{minutes}:{seconds:02}':>7}" if each.time else ""
+        rows.append(f"{when:16}  {'▸ ' if each.is_timer else ''}{each.label}")
+    return rows
+
+
+def remarks(report: Report) -> str:
+    return " ".join(report.timeline.remarks) if report.timeline else ""
 
 
 def told(report: Report) -> list[Finding]:
@@ -56,6 +75,7 @@ def commands_for(fix: Fix) -> list[str]:
     """The same change by hand."""
     pods = [step.ref for step in fix.steps if isinstance(step, DeletePod)]
     commands = [wording.kubectl("delete", pods[0], *(f"pod/{pod.name}" for pod in pods[1:]))] if pods else []
+    commands += (wording.aws(*step.request) for step in fix.steps if isinstance(step, AwsStep))
     return commands + [_patch_command(step) for step in fix.steps if isinstance(step, Patch)]
 
 

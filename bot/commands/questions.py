@@ -8,11 +8,12 @@ from bot.commands.resolve import place, resolve
 from bot.commands.targets import Target
 from bot.errors import BadInput, Unreachable
 from playbooks import wording
+from playbooks.explain import explain, explain_group
+from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.report import Report, Verdict
-from playbooks.model.world import Unread, World, or_empty
-from playbooks.replicas.playbook import explain
-from playbooks.situation.chain import TargetGone
+from playbooks.model.unread import Gap, Gone, Unread, or_empty
+from playbooks.model.world import World
 
 _WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)
 
@@ -28,28 +29,32 @@ def why(world: World, target: Target, home_namespace: str = "default") -> Report
     ref = resolve(world, target, home_namespace)
     try:
         return explain(world, ref)
-    except TargetGone as gone:
+    except Gone as gone:
         raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
 
 
 def scan(world: World, namespace: str) -> ScanResult:
-    """Reports on each HPA, and on each ScaledObject without one: pausing deletes it."""
+    """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n on each group."""
     hpas = world.hpas(namespace)
-    if isinstance(hpas, Unread) and hpas.is_failure:
-        raise Unreachable(f"Can't list HPAs: {hpas.reason}.")
+    groups = () if namespace else world.account.groups()
+    if isinstance(hpas, Unread) and hpas.gap is not Gap.NOT_SAVED and not or_empty(groups):
+        raise Unreachable(f"{hpas.reason}." if hpas.gap is Gap.NOT_SET_UP else f"Can't list HPAs: {hpas.reason}.")
     owners = {(hpa.namespace, hpa.scaled_object_name) for hpa in or_empty(hpas)}
     scaled_objects = world.scaled_objects(namespace)
     bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
     reports = [explain(world.afresh(), world.ref(resource)) for resource in (*or_empty(hpas), *bare)]
+    reports += (explain_group(GroupView(world.afresh(), group)) for group in or_empty(groups))
     reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
-    gaps = {each.source: each for each in unread if each.is_failure or not reports}
+    gaps = {each.source: each for each in unread if each.is_failure or (not reports and each.gap is not Gap.NOT_SET_UP)}
     return ScanResult(_tally(reports) if reports else _nothing_found(world, namespace), reports, list(gaps.values()))
 
 
 def _tally(reports: list[Report]) -> str:
     counts = Counter(report.verdict for report in reports)
-    return f"{wording.plural(len(reports), 'autoscaler')}: {', '.join(f'{n} {v}' for v, n in counts.items())}."
+    nouns = Counter("group" if report.target.kind == kinds.GROUP else "autoscaler" for report in reports)
+    what = wording.names([wording.plural(count, noun) for noun, count in sorted(nouns.items())])
+    return f"{what}: {', '.join(f'{n} {v}' for v, n in counts.items())}."
 
 
 def _nothing_found(world: World, namespace: str) -> str:

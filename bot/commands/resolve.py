@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
+from bot.commands.resolve_aws import find_group, groups_like, resolve_group, resolve_instance
 from bot.commands.targets import ASKABLE, Target
 from bot.errors import BadInput, Unreachable
 from playbooks import wording
@@ -12,7 +13,8 @@ from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import Resource
-from playbooks.model.world import Gap, Unread, World
+from playbooks.model.unread import Gap, Unread
+from playbooks.model.world import World
 
 _BY_BARE_NAME = (kinds.HPA, kinds.SCALED_OBJECT, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.ROLLOUT)
 
@@ -24,21 +26,39 @@ class _Search:
 
 
 def resolve(world: World, target: Target, home_namespace: str = "default") -> Ref:
+    if target.kind == kinds.GROUP:
+        return resolve_group(world, target.name)
+    if target.kind == kinds.INSTANCE:
+        return resolve_instance(world, target.name)
     exact = _search(world, target, target.name)
     is_confined = not exact.found and not target.namespace and any(gap.gap is Gap.DENIED for gap in exact.gaps)
     if is_confined and (at_home := _search(world, replace(target, namespace=home_namespace), target.name)).found:
         exact = at_home  # someone who may read one namespace only means that one
     if exact.found:
         return _the_one(target, exact.found)
-    _raise_if_down(exact.gaps)
-
     everything = _search(world, target, "")
-    if implied := {ref: workload for ref, workload in everything.found.items() if _matches(target, ref)}:
+    if not _outage(exact.gaps) and (implied := {r: w for r, w in everything.found.items() if _matches(target, r)}):
         return _the_one(target, implied)
+    # Kubernetes comes first, so that a group never takes a name from an HPA.
+    group = find_group(world, target.as_typed) if target.as_typed else None
+    if isinstance(group, Ref):
+        return group
+    if target.as_typed and (pods := _search(world, replace(target, kind=kinds.POD.name), target.name).found):
+        return _the_one(target, pods)
+    has_account = bool(target.as_typed) and not (group and group.gap is Gap.NOT_SET_UP)
+    if (down := _outage(exact.gaps)) and not (has_account and down.gap is Gap.NOT_SET_UP):
+        raise Unreachable(
+            f"{down.reason}." if down.gap is Gap.NOT_SET_UP else f"Can't read the cluster: {down.reason}."
+        )
+    if down:
+        resolve_group(world, target.as_typed)
     if exact.gaps:
         hint = "" if target.namespace else "; or name a namespace with -n"
         raise Unreachable(f"Can't look for {target}: {exact.gaps[0].reason}{hint}.")
-    raise BadInput(_unknown(world, target))
+    unsearched = f" Its Auto Scaling groups couldn't be read: {group.reason}." if group and group.is_failure else ""
+    raise BadInput(
+        _unknown(world, target, groups_like(world, target.name) if has_account and not group else []) + unsearched
+    )
 
 
 def place(world: World, namespace: str) -> str:
@@ -49,7 +69,9 @@ def place(world: World, namespace: str) -> str:
 def _search(world: World, target: Target, name: str) -> _Search:
     search = _Search()
     own = [kind for kind in ASKABLE if kind.name == target.kind]
-    searched: list[Kind] = own if name and target.kind else list(dict.fromkeys([*_BY_BARE_NAME, *own]))
+    searched: list[Kind] = (
+        own if target.kind == kinds.POD.name or (name and target.kind) else list(dict.fromkeys([*_BY_BARE_NAME, *own]))
+    )
     for kind in searched:
         listed = world.source.list(kind, target.namespace, name=name)
         if not isinstance(listed, Unread):
@@ -89,19 +111,18 @@ def _the_one(target: Target, found: dict[Ref, Ref]) -> Ref:
     return next(iter(found))
 
 
-def _raise_if_down(gaps: list[Unread]) -> None:
-    if down := next((gap for gap in gaps if gap.gap is Gap.UNREACHABLE), None):
-        raise Unreachable(f"Can't read the cluster: {down.reason}.")
+def _outage(gaps: list[Unread]) -> Unread | None:
+    return next((gap for gap in gaps if gap.gap in (Gap.UNREACHABLE, Gap.NOT_SET_UP)), None)
 
 
-def _unknown(world: World, target: Target) -> str:
+def _unknown(world: World, target: Target, groups: list[str]) -> str:
     known = _search(world, replace(target, namespace=""), "").found or _search(world, target, "").found
     names = sorted({ref.name for ref in known})
     near = [*get_close_matches(target.name, names, cutoff=0.6), *(name for name in names if target.name in name)]
     first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
     suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
     likeliest = [ref for ref in suggestions if ref.name == target.name or ref.namespace == target.namespace]
-    what = target if target.kind else f"HPA, workload or ScaledObject named {target}"
-    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in (likeliest or suggestions)[:3]]
+    what = target if target.kind else f"HPA, workload, pod or group named {target}"
+    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in (likeliest or suggestions)[:3]] or groups
     hint = f" Did you mean {' or '.join(spelled)}?" if spelled else ""
     return f"No {what} in {place(world, target.namespace)}.{hint}"

@@ -1,20 +1,25 @@
-"""Reports as Slack messages. The caps on each part keep the whole under Slack's size limit."""
+"""Reports as Slack messages. Each part is capped, and findings give way, to keep the whole under Slack's size limit."""
 
+import html
+import json
 from collections.abc import Sequence
 
 from bot.commands import prose
 from bot.commands.questions import ScanResult
-from bot.slack.blocks import Block, Message, actions, button, code, context, escape, mention, section
+from bot.slack.blocks import Block, Message, actions, button, code, context, escape, mention, section, whole_code
+from bot.store.records import SavedConsole
 from playbooks import wording
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Report, Verdict
-from playbooks.model.world import Unread
+from playbooks.model.unread import Unread
 
+ROOM = 12_000  # characters of blocks
 MOST_FINDINGS = 4
 MOST_FIXES = 4
 MOST_NOTES = 2
 MOST_ROWS = 20
 LONGEST_COMMAND = 350
+LONGEST_CONSOLE = 8000
 _MARKS = {
     Verdict.HELD: ":red_circle:",
     Verdict.WAITING: ":hourglass_flowing_sand:",
@@ -25,7 +30,10 @@ _MARKS = {
 _HELP = """*scalewhy explains why a workload isn't shrinking, and offers fixes that run only once approved.*
 `{command} checkout` explains the HPA, workload or ScaledObject of that name.
 `{command} deploy/checkout -n shop` says which one. `hpa/`, `sts/`, `rollout/` and `scaledobject/` work too.
-`{command} scan -n shop` gives a verdict on every HPA there; without `-n`, on all of them.
+`{command} asg/workers` or an instance id explains why a group doesn't shrink, or its instances don't come up.
+`{command} pod/train-x7k -n ml` explains why no node comes for a pending pod.
+`{command} scan -n shop` gives a verdict on every HPA there; without `-n`, on all of them and on every group.
+`{command} console i-0123456789abcdef0` shows you the console output that was saved before a fix ended that instance.
 Add `--cluster NAME` to ask another cluster. Configured: {clusters}."""
 
 
@@ -34,18 +42,37 @@ def help_message(command: str, clusters: Sequence[str]) -> Message:
     return Message("How to ask scalewhy", [section(text)])
 
 
+def console_message(saved: SavedConsole) -> Message:
+    title = escape(f"Console output of {saved.instance.name} ({saved.group}), saved {saved.at:%Y-%m-%d %H:%M} UTC", 400)
+    # Escaping may make it five times as long.
+    tail = html.escape(saved.output, quote=False)[-LONGEST_CONSOLE:]
+    is_cut = len(tail) == LONGEST_CONSOLE
+    lines = html.unescape(tail).splitlines()[is_cut:] or ["(it was empty)"]
+    cut = [context("This is its end. Redis holds all of it.")] if is_cut else []
+    return Message(title, [section(f"*{title}*"), *whole_code(lines), *cut])
+
+
 def answer(report: Report, asked_by: str, conversation_id: str | None, remark: str = "") -> Message:
     """Without a conversation there are no buttons, and `remark` says why."""
+    drafts = [_answer(report, asked_by, conversation_id, remark, most) for most in range(MOST_FINDINGS, 0, -1)]
+    return next((each for each in drafts if len(json.dumps(each.blocks, ensure_ascii=False)) <= ROOM), drafts[-1])
+
+
+def _answer(report: Report, asked_by: str, conversation_id: str | None, remark: str, most_findings: int) -> Message:
     headline = escape(report.headline, 400)
     blocks = [section(f"{_MARKS[report.verdict]} *{headline}*")]
     if table := prose.metric_table(report):
         blocks.append(section(code(table, 1000)))
     if basis := prose.basis(report):
-        blocks.append(context(escape(basis, 300)))
+        blocks.append(context(escape(basis, 600)))
     findings, fixes = prose.told(report), report.fixes[:MOST_FIXES]
-    blocks += map(_finding, findings[:MOST_FINDINGS])
-    if more := [finding.code for finding in findings[MOST_FINDINGS:]]:
+    blocks += map(_finding, findings[:most_findings])
+    if more := [finding.code for finding in findings[most_findings:]]:
         blocks.append(context(escape(f"Also: {wording.names(more, 10)}. The terminal's answer has them in full.", 300)))
+    if launch := prose.timeline_table(report):
+        blocks.append(section(code(launch, 1000)))
+    if remarks := prose.remarks(report):
+        blocks.append(context(escape(remarks, 450)))
     blocks += map(_fix, fixes)
     if fixes and conversation_id:
         buttons = (button(fix.summary, f"fix:{fix.kind}:{n}", f"{conversation_id}/{n}") for n, fix in enumerate(fixes))
@@ -65,7 +92,8 @@ def scan_answer(result: ScanResult, cluster: str, asked_by: str) -> Message:
 def _finding(finding: Finding) -> Block:
     lines = [escape(finding.summary, 600), escape(" ".join(finding.advice), 350)]
     # Half a command would do harm.
-    lines += [code([command]) for command in finding.commands[:1] if len(code([command])) <= LONGEST_COMMAND]
+    fitting = (finding.commands[:count] for count in range(len(finding.commands), 0, -1))
+    lines += [next((code(commands) for commands in fitting if len(code(commands)) <= LONGEST_COMMAND), "")]
     return section("\n".join(filter(None, lines)))
 
 

@@ -3,7 +3,8 @@
 from bot.changes import policy
 from bot.settings import Approvals
 from bot.slack.blocks import Message, actions, button, context, escape, local_time, mention, section, whole_code
-from bot.store.records import Plan, State
+from bot.store.records import Plan, State, StepState
+from playbooks.model.steps import InstanceCall
 
 MOST_MENTIONS = 10
 _STATUS = {
@@ -21,7 +22,7 @@ _STATUS = {
 
 def card(plan: Plan, approvals: Approvals) -> Message:
     fix, target = plan.fix, plan.fix.request.target
-    title = escape(f"{fix.summary}: {target.namespace}/{target.name} in cluster {target.cluster}", 600)
+    title = escape(f"{fix.summary}: {target.path} in cluster {target.cluster}", 600)
     consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 400)}"]
     if not fix.is_reversible:
         consequences.append("This can't be undone.")
@@ -52,5 +53,10 @@ def result(plan: Plan) -> Message | None:
 
 def _status(plan: Plan) -> str:
     is_prediction_next = plan.state in (State.WATCHING, State.UNEXERCISED)
-    detail = f"Predicted: {plan.fix.effect.text}" if is_prediction_next else plan.outcome
+    detail = f"Predicted: {plan.fix.effect.text} {plan.outcome}" if is_prediction_next else plan.outcome
+    calls = zip(plan.fix.steps, plan.journal, strict=True)
+    saved = [
+        s.ref.name for s, e in calls if isinstance(s, InstanceCall) and s.saves_console and e.state is StepState.APPLIED
+    ]
+    detail += f" The console output is saved: /scalewhy console {saved[0]}" if saved else ""
     return f"{_STATUS[plan.state]} {escape(detail, 2500)}".strip()

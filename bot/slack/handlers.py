@@ -11,7 +11,7 @@ from bot.settings import Settings
 from bot.slack import answers, cards
 from bot.slack.blocks import Message, context
 from bot.slack.chat import Chat
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
 from bot.store.records import Conversation, Plan, new_id
 from bot.store.store import Store
 from playbooks.model.report import Report
@@ -37,11 +37,17 @@ class Handlers:
             return
         name = self.settings.cluster(asked.cluster, channel).name
         cluster = self.clusters[name]
+        if isinstance(asked, grammar.ShowConsole):
+            saved = self.store.console(f"{name}:{asked.instance_id}")
+            if saved is None:
+                raise BadInput(f"No console output of {asked.instance_id} is saved for cluster {name}.")
+            self.chat.whisper(body["response_url"], answers.console_message(saved))
+            return
         if isinstance(asked, grammar.Scan):
             result = questions.scan(cluster.world_for_scan(asked.namespace), asked.namespace)
             public = private = answers.scan_answer(result, name, user)
         else:
-            report = questions.why(cluster.world(), asked.target, cluster.api.default_namespace)
+            report = questions.why(cluster.world(), asked.target, cluster.home_namespace)
             public, private = self._with_buttons(report, user, channel), answers.answer(report, user, None)
         try:
             self.chat.post(channel, public)

@@ -21,7 +21,7 @@ from bot.slack.handlers import Handlers
 from bot.slack.listeners import Listeners
 from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
 from bot.slack.web import THREADS, serve_http
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
 from bot.store.store import Store
 from playbooks.model.secrets import redact
 

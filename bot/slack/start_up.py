@@ -8,7 +8,7 @@ from collections.abc import Callable
 from bot.errors import BadInput, ChatDown, StoreDown, Unreachable
 from bot.settings import Settings
 from bot.slack.chat import Chat
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
 from bot.store.store import Store
 from playbooks.model.fix import FIX_KINDS
 from playbooks.model.secrets import redact

@@ -1,13 +1,24 @@
-"""A configured cluster: its API, opened on first use, and fresh Worlds on it."""
+"""A configured cluster and its account: their APIs, opened on first use, and fresh Worlds on them."""
 
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
+from bot.errors import Unreachable
 from bot.settings import ClusterSettings
-from bot.sources.cluster.api import KubernetesApi
+from bot.sources.cluster.absent import AbsentSource
+from bot.sources.cluster.api import KubernetesApi, NoKubeconfig
 from bot.sources.cluster.bulk import BulkSource
 from bot.sources.cluster.live import LiveSource
-from playbooks.model.world import World
+from playbooks.model.account import AccountSource, NoAccount
+from playbooks.model.unread import Gap, Unread
+from playbooks.model.world import Source, World
+
+if TYPE_CHECKING:
+    from bot.sources.aws.api import AwsApi
+
+T = TypeVar("T")
 
 
 class Cluster:
@@ -18,9 +29,47 @@ class Cluster:
     def api(self) -> KubernetesApi:
         return KubernetesApi(self.settings.context)
 
+    @cached_property
+    def aws(self) -> "AwsApi":
+        from bot.sources.aws.api import AwsApi  # boto3 is slow to import, and an HPA's answer doesn't need it
+
+        return AwsApi(self.settings.region, self.settings.role_arn)
+
+    @property
+    def home_namespace(self) -> str:
+        """The one that kubectl would assume."""
+        return self.api.default_namespace if "api" in vars(self) else "default"
+
     def world(self, now: datetime | None = None) -> World:
-        return World(self.settings.name, now or datetime.now(UTC), LiveSource(self.api), self.settings.controller)
+        return self._world(now, lambda live: live)
 
     def world_for_scan(self, namespace: str, now: datetime | None = None) -> World:
-        source = BulkSource(LiveSource(self.api), namespace)
-        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller)
+        return self._world(now, lambda live: BulkSource(live, namespace))
+
+    def _world(self, now: datetime | None, reading: Callable[[LiveSource], Source]) -> World:
+        try:
+            source = reading(LiveSource(self.api))
+        except Unreachable as error:
+            is_unset = isinstance(error, NoKubeconfig) and self.settings.context is None
+            source = AbsentSource(str(error).removesuffix("."), Gap.NOT_SET_UP if is_unset else Gap.UNREACHABLE)
+        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, _Account(self))
+
+
+class _Account:
+    """Opened by its first read."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+
+    def find(self, record: type[T], keys: Sequence[str]) -> Sequence[T] | Unread:
+        return self._source if isinstance(self._source, Unread) else self._source.find(record, keys)
+
+    @cached_property
+    def _source(self) -> AccountSource | Unread:
+        from bot.sources.aws.api import NoAnswer
+        from bot.sources.aws.live import LiveAccount
+
+        try:
+            return LiveAccount(self._cluster.aws) if self._cluster.aws.region else NoAccount()
+        except NoAnswer as error:
+            return Unread("Auto Scaling groups", str(error), Gap.UNREACHABLE)

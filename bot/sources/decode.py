@@ -4,8 +4,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from bot.sources.autoscaler_reports import status_fields
 from bot.sources.old_hpas import as_v2
 from playbooks.model import kinds
+from playbooks.model.autoscaler_reports import AutoscalerStatus
 from playbooks.model.cluster import ApiService, Event, Node
 from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
@@ -28,6 +30,7 @@ _TYPES: dict[Kind, type[Resource]] = {
     kinds.EVENT: Event,
     kinds.NODE: Node,
     kinds.API_SERVICE: ApiService,
+    kinds.DAEMON_SET: Workload,
     **dict.fromkeys(kinds.WORKLOAD_KINDS, Workload),
 }
 _CPU_AT_80 = {
@@ -43,11 +46,15 @@ def quantity_hook(_: type, written: object) -> Quantity:
 
 
 def convert(document: object, into: type[T]) -> T:
-    return msgspec.convert(_without_nulls(document), into, dec_hook=quantity_hook)
+    return msgspec.convert(without_nulls(document), into, dec_hook=quantity_hook)
 
 
 def decode(kind: Kind, document: Document) -> Resource:
-    document = _without_nulls(document) | {"kind": kind.name}
+    if kind is kinds.CONFIG_MAP:  # only the autoscaler's status is kept: others may hold secrets
+        fields = status_fields(value_at(document, ("data", "status")))
+        names = {key: document["metadata"].get(key) for key in ("name", "namespace")}
+        return convert({"kind": kind.name, "metadata": names, **fields}, AutoscalerStatus)
+    document = without_nulls(document) | {"kind": kind.name}
     spec = document.get("spec", {})
     if kind is kinds.HPA:
         document = as_v2(document)
@@ -87,8 +94,8 @@ def decode_custom_workload(document: Document, scale: Document | None) -> Worklo
     return convert(shaped, Workload)
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
     """Go writes null for many empty things, and to the API null means unset."""
     if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value

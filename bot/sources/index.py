@@ -6,6 +6,7 @@ from functools import cached_property
 
 from playbooks.model.cluster import Event
 from playbooks.model.meta import Resource
+from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
 
 
@@ -30,6 +31,17 @@ class Index:
 
     def events_about(self, namespace: str, kind: str, name: str) -> Sequence[Event]:
         return self._by_subject.get((namespace, kind, name), [])
+
+    def pods_on(self, node: str) -> Sequence[Pod]:
+        return self._by_node.get(node, [])
+
+    @cached_property
+    def _by_node(self) -> dict[str, list[Pod]]:
+        pods = defaultdict(list)
+        for pod in self.find(""):
+            if isinstance(pod, Pod):
+                pods[pod.spec.node_name].append(pod)
+        return pods
 
     @cached_property
     def _by_label(self) -> dict[tuple[str, str, str], list[Resource]]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from playbooks.model.fix import Fix, FixRequest
 from playbooks.model.kinds import Ref
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # adds AWS edits, steps and goals to 1, which opens unchanged
 
 
 def new_id(cluster: str) -> str:
@@ -47,6 +47,7 @@ class StepState(StrEnum):
     APPLIED = auto()
     NOT_APPLIED = auto()
     UNKNOWN = auto()
+    SKIPPED = auto()  # its instance had moved on
 
 
 class JournalEntry(Struct, frozen=True):
@@ -72,3 +73,14 @@ class Plan(Struct, frozen=True, kw_only=True):
     journal: tuple[JournalEntry, ...]  # one entry for each of the fix's steps
     outcome: str = ""
     announced: State = State.PROPOSED  # the last state that Slack was told of
+
+
+class SavedConsole(Struct, frozen=True, kw_only=True):
+    """An instance's console output, without secrets, from just before a fix ended it."""
+
+    version: int = FORMAT_VERSION
+    instance: Ref
+    group: str
+    plan_id: str
+    at: datetime
+    output: str

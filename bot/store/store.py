@@ -11,7 +11,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from bot.errors import BadInput, StoreDown
-from bot.store.records import FORMAT_VERSION, Conversation, Plan
+from bot.store.records import FORMAT_VERSION, Conversation, Plan, SavedConsole
 
 T = TypeVar("T")
 TIMEOUT_SECONDS = 3
@@ -96,6 +96,15 @@ class Store:
                 except redis.WatchError:
                     continue
         raise StoreDown(f"Redis at {self.address} never let the plan be updated.")
+
+    def save_console(self, saved: SavedConsole) -> None:
+        with self._reachable():
+            key = _key("console", f"{saved.instance.cluster}:{saved.instance.name}")
+            self._redis.set(key, msgspec.json.encode(saved), ex=PLAN_LIFE)
+
+    def console(self, cluster_and_instance: str) -> SavedConsole | None:
+        with self._reachable():
+            return _open(self._redis.get(_key("console", cluster_and_instance)), SavedConsole)
 
     def claim_due(self, cluster: str, now: datetime, lease: timedelta) -> str | None:
         with self._reachable():

@@ -8,9 +8,10 @@ from tests.demo import story
 from tests.demo.channel import Channel
 from tests.demo.saved_incidents import explain_saved_incidents
 from tests.lab import programs
+from tests.lab.aws import Aws
 from tests.lab.bot_process import Bot, documented_rules
-from tests.lab.control_plane import DOWNSCALE_WINDOW, ControlPlane
-from tests.lab.incidents import three_replicas_for_days
+from tests.lab.control_plane import ControlPlane
+from tests.lab.incidents import GPU_BOOT, gpu_node_comes_too_late, hook_holds_scale_in, three_replicas_for_days
 from tests.lab.redis_server import RedisServer
 from tests.lab.slack import Slack
 
@@ -22,17 +23,17 @@ def main():
         print(f"The live demo can't run here: {reason}. Explaining saved incidents instead.")
         explain_saved_incidents()
         return
-    print("Starting a Kubernetes control plane, Redis, a Slack stand-in and the bot, all on loopback ...", flush=True)
+    print("Starting a Kubernetes control plane, Redis, Slack and AWS stand-ins and the bot on loopback ...", flush=True)
     with ExitStack() as stack:
-        plane, redis, slack = (stack.enter_context(part) for part in (ControlPlane(), RedisServer(), Slack()))
+        plane, redis, slack, aws = map(stack.enter_context, (ControlPlane(), RedisServer(), Slack(), Aws()))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         deployment, _ = three_replicas_for_days(plane, stack.enter_context(plane.namespace("shop")))
+        hook_holds_scale_in(aws, stop_short=GPU_BOOT)
+        # Skips the time that the two instances take to shut down.
+        aws.after("CompleteLifecycleAction", lambda: aws.after("CompleteLifecycleAction", lambda: aws.advance(25)))
+        stack.enter_context(gpu_node_comes_too_late(plane, aws))
         read, write = documented_rules()
-        stack.enter_context(Bot(folder, slack, plane.kubeconfig_allowing(read + write), redis.url))
-        print(
-            "\nshop/checkout has sat at 3 replicas, with a minimum of 2, memory at 61% and cpu at 14% of 80% targets."
-            f"\nThe HPA controller is real; its 5-minute window is cut to {DOWNSCALE_WINDOW} seconds here."
-        )
+        stack.enter_context(Bot(folder, slack, plane.kubeconfig_allowing(read + write), redis.url, aws=aws))
         (story.interact if sys.stdin.isatty() else story.play)(Channel(slack), plane, deployment)
 
 

@@ -1,9 +1,16 @@
-"""The incident, played through or left to the newcomer."""
+"""The incidents, played through or left to the newcomer."""
 
 from tests.lab.bot_process import APPROVER, ASKER
+from tests.lab.control_plane import DOWNSCALE_WINDOW
 from tests.lab.incidents import settle
 from tests.lab.processes import wait_for
 
+INCIDENTS = {
+    "checkout": "shop/checkout has sat at 3 replicas (minimum 2), with memory at 61% and cpu at 14% of 80% targets.\n"
+    f"The HPA controller is real; its 5-minute window is cut to {DOWNSCALE_WINDOW} seconds here.",
+    "asg/orders-worker": "The desired capacity of orders-worker went from 4 to 2, and all four instances remain.",
+    "asg/ci-gpu": "A pipeline took ci-gpu from 0 to 1. Something gave up after five minutes, and left an instance.",
+}
 GUIDE = """
   /scalewhy checkout   ask the bot; /scalewhy help lists the rest
   1, 2, ...            press the button with that number (Approve and Reject as the approver)
@@ -13,20 +20,28 @@ GUIDE = """
 
 
 def play(channel, plane, deployment):
-    print("\n> scale 2")
+    print(f"\n{INCIDENTS['checkout']}\n\n> scale 2")
     scale_by_hand(plane, deployment, 2)
-    print("\n> /scalewhy checkout")
-    channel.type("checkout")
-    channel.press(channel.number_of("fix:hpa.remove-metric"), ASKER)
-    channel.press(channel.number_of("approve"), ASKER)
-    channel.press(channel.number_of("approve"), APPROVER)
-    count = plane.replicas(deployment)
-    print(f"The Deployment now has {count} replicas.")
-    if count != 2 or "verified" not in channel.slack.messages[-1].text:
+    ask_and_fix(channel, "checkout", "hpa.remove-metric", ASKER, APPROVER)
+    print(f"The Deployment now has {plane.replicas(deployment)} replicas.")
+    for target, fix in (("asg/orders-worker", "asg.abandon"), ("asg/ci-gpu", "autoscaler.set-flag")):
+        print(f"\n{INCIDENTS[target]}")
+        ask_and_fix(channel, target, fix, APPROVER)
+
+
+def ask_and_fix(channel, target, fix, *approving):
+    print(f"\n> /scalewhy {target}")
+    channel.type(target)
+    channel.press(channel.number_of(f"fix:{fix}"), ASKER)
+    for user in approving:
+        channel.press(channel.number_of("approve"), user)
+    if "verified" not in channel.slack.messages[-1].text:
         raise SystemExit("The story did not end as it should.")
 
 
 def interact(channel, plane, deployment):
+    for target, story in INCIDENTS.items():
+        print(f"\n{story}\nTry: /scalewhy {target}")
     print(GUIDE)
     while True:
         try:

@@ -16,21 +16,30 @@ ASKER, APPROVER = "U0ASKER", "U0APPROVER"
 LAB_CLUSTER = {"name": "lab", "hpa_defaults": {"downscale_window": f"{DOWNSCALE_WINDOW}s"}}
 
 
+def _documented(language):
+    """Blocks of the manual, so that the manual is what gets tested."""
+    page = (Path(__file__).parents[2] / "docs" / "permissions.md").read_text()
+    return [yaml.safe_load(block) for block in re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)]
+
+
 def documented_rules():
-    """The read and the write rules from the manual, so that the manual is what gets tested."""
-    page = (Path(__file__).parents[2] / "docs" / "setup.md").read_text()
-    blocks = (yaml.safe_load(block) for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL))
-    read, write = (block["rules"] for block in blocks if "rules" in block)
-    return read, write
+    read, of_the_autoscaler, write = (block["rules"] for block in _documented("yaml"))
+    return read + of_the_autoscaler, write
+
+
+def documented_actions():
+    """The IAM actions for reading, and those for writing."""
+    return [[action for each in policy["Statement"] for action in each["Action"]] for policy in _documented("json")]
 
 
 class Bot:
-    def __init__(self, folder, slack, kubeconfig, redis_url, transport="socket", approvals=None):
+    def __init__(self, folder, slack, kubeconfig, redis_url, transport="socket", approvals=None, aws=None):
         self.log, self._slack, self._is_http = folder / "bot.log", slack, transport == "http"
         self._config = folder / "settings.yaml"
         approvals = {"approvers": [APPROVER]} if approvals is None else approvals
         self._config.write_text(yaml.safe_dump({"approvals": approvals, "clusters": [LAB_CLUSTER]}))
         self._variables = {
+            **(aws.environment if aws else {}),
             "KUBECONFIG": kubeconfig,
             # Left over from another Slack app: Bolt must not take them as a call for OAuth.
             "SLACK_CLIENT_ID": "1.2",

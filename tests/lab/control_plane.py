@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import requests
@@ -102,6 +102,17 @@ class ControlPlane:
             self.call("DELETE", f"/apis/autoscaling/v2/namespaces/{name}/horizontalpodautoscalers")
             self.call("DELETE", f"/api/v1/namespaces/{name}")
             self.request("DELETE", f"/api/v1/namespaces/{name}/pods?gracePeriodSeconds=0")
+
+    @contextmanager
+    def holding(self, *objects):
+        """For what no test's namespace holds, such as nodes."""
+        try:
+            self.apply(*objects)
+            yield
+        finally:
+            for obj in objects:
+                with suppress(requests.HTTPError):
+                    self.call("DELETE", self.path(obj))
 
     @contextmanager
     def controllers_paused(self):

@@ -1,7 +1,9 @@
-"""Plays the kubelets: starts scheduled pods, and confirms the stop of deleted ones."""
+"""Plays the kubelets: starts scheduled pods, confirms the stop of deleted ones, and serves logs."""
 
+import ssl
 import threading
 from datetime import UTC, datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import requests
 
@@ -17,12 +19,16 @@ class Kubelets:
     def __init__(self, plane):
         self.unready = set()  # (namespace, pod name)
         self.never_exit = set()  # namespaces whose deleted pods stay Terminating
+        self.logs = {}  # by container name
         self._plane = plane
         self._stopped = threading.Event()
 
     def __enter__(self):
         size = {"cpu": "1000", "memory": "4000Gi", "pods": "5000"}
         status = {"capacity": size, "allocatable": size, "conditions": [{"type": "Ready", "status": "True"}]}
+        self._server = self._serve_logs()
+        status["addresses"] = [{"type": "InternalIP", "address": "127.0.0.1"}]
+        status["daemonEndpoints"] = {"kubeletEndpoint": {"Port": self._server.server_port}}
         self._plane.call("POST", "/api/v1/nodes", {"metadata": {"name": NODE}, "status": status})
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -31,6 +37,26 @@ class Kubelets:
     def __exit__(self, *_):
         self._stopped.set()
         self._thread.join()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def _serve_logs(self):
+        logs = self.logs
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.end_headers()
+                self.wfile.write(logs.get(self.path.partition("?")[0].rpartition("/")[2], "").encode())
+
+            def log_message(self, *_):
+                pass
+
+        server, tls = ThreadingHTTPServer(("127.0.0.1", 0), Handler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(self._plane.folder / "tls.crt", self._plane.folder / "tls.key")
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        return server
 
     def _run(self):
         while not self._stopped.wait(0.2):

@@ -1,27 +1,22 @@
 import json
 import random
-from datetime import datetime
+import shutil
 
 import pytest
 
 from bot.commands.as_json import report_json
 from bot.commands.questions import why
-from bot.commands.targets import parse_target
+from bot.errors import BadInput
 from bot.sources.files.documents import read_documents
-from bot.sources.files.source import FileSource
-from playbooks.model.hpa import HpaDefaults
-from playbooks.model.world import World
-from tests.saved import INCIDENTS
+from tests.saved import INCIDENTS, incident
 
-each_incident = pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/")), ids=lambda path: path.name)
+each_incident = pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/")), ids=lambda path: path.name)
+each_of_replicas = pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("replicas/*/")), ids=lambda path: path.name)
 
 
 def answer(folder, *paths):
     expected = json.loads((folder / "expected.json").read_text())
-    target, _, namespace = expected["ask"]
-    source = FileSource(map(str, paths or [folder / "input"]), namespace)
-    world = World("default", datetime.fromisoformat(expected["now"]), source, HpaDefaults())
-    return expected, json.loads(report_json(why(world, parse_target([target], namespace))))
+    return expected, json.loads(report_json(why(*incident(folder, *paths))))
 
 
 @each_incident
@@ -31,7 +26,7 @@ def test_the_answer_is_the_expected_one(folder):
     everything = report["findings"] + report["notes"]
     fixes = {fix["kind"] for finding in everything for fix in finding["fixes"]}
     assert report["verdict"] in expected["verdict"]
-    assert causes[0] in expected.get("first", causes)
+    assert "first" not in expected or causes[0] in expected["first"]
     assert set(expected.get("also", [])) <= {finding["code"] for finding in everything}
     assert not set(expected.get("never", [])) & set(causes)
     assert [name for name in expected.get("names", []) if name not in json.dumps(everything)] == []
@@ -42,14 +37,30 @@ def test_the_answer_is_the_expected_one(folder):
 
 @each_incident
 def test_the_order_of_saved_objects_changes_nothing(folder, tmp_path):
-    documents = [document for _, document in read_documents([str(folder / "input")]) if document]
-    for items in (documents, *(document.get("items", []) for document in documents)):
+    documents = [document for _, document in read_documents([str(folder / "input")]) if isinstance(document, dict)]
+    for items in (documents, *(value for each in documents for value in each.values() if isinstance(value, list))):
         random.Random(folder.name).shuffle(items)
+    for log in folder.glob("input/*.log"):
+        shutil.copy(log, tmp_path)
     (tmp_path / "shuffled.json").write_text(json.dumps(documents, default=str))
     assert answer(folder, tmp_path)[1] == answer(folder)[1]
 
 
-@each_incident
+@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("groups/*/")), ids=lambda path: path.name)
+def test_without_any_one_file_trouble_is_never_called_fine_and_no_harm_is_offered(folder):
+    expected, whole = answer(folder)
+    files = sorted((folder / "input").iterdir())
+    for missing in files:
+        try:
+            _, report = answer(folder, *(each for each in files if each != missing))
+        except BadInput:
+            continue  # the target itself was in that file
+        offered = {fix["kind"] for finding in report["findings"] for fix in finding["fixes"]}
+        assert not offered & set(expected.get("never_fix", [])), missing.name
+        assert report["verdict"] != "fine" or whole["verdict"] == "fine" or report["unread"], missing.name
+
+
+@each_of_replicas
 def test_the_hpa_alone_is_never_called_fine_by_mistake(folder, tmp_path):
     _, whole = answer(folder)
     items = [

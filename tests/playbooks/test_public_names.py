@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.commands.as_json import report_json
 from playbooks import api
+from playbooks.phrasing import template_of
 from tests import manifests as m
 from tests.saved import Saved
 
@@ -13,9 +14,10 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_code_has_its_wording_and_every_name_is_in_the_manual():
-    templates = (ROOT / "playbooks" / "replicas").glob("*/*.j2")
-    assert {f"{path.parent.name}.{path.stem.replace('_', '-')}" for path in templates} == set(api.FINDING_CODES)
-    documented = set(re.findall(r"^\| `(\w+\.[\w-]+)` \|", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE))
+    templates = {str(path.relative_to(ROOT / "playbooks")) for path in (ROOT / "playbooks").rglob("*.j2")}
+    assert templates == set(map(template_of, api.FINDING_CODES))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    documented = set(re.findall(r"^\| `((?!forecast)\w+\.[\w-]+)` \|", manual, re.MULTILINE))
     assert documented == {*api.FINDING_CODES, *api.FIX_KINDS}
 
 

@@ -40,6 +40,10 @@ class NoAnswer(Exception):
         self.is_down = is_down
 
 
+class NoKubeconfig(Unreachable):
+    """Nor is this a pod with a service account."""
+
+
 class KubernetesApi:
     def __init__(self, context: str | None) -> None:
         configuration = Configuration()
@@ -83,7 +87,7 @@ def _load_credentials(configuration: Any, context: str | None) -> str:
             config.load_incluster_config(configuration)
             return _POD_NAMESPACE.read_text().strip()
         if not has_file:
-            raise Unreachable(f"No kubeconfig at {files}. Set KUBECONFIG, or read saved files with --from.")
+            raise NoKubeconfig(f"No kubeconfig at {files}. Set KUBECONFIG, or read saved files with --from.")
         merged = config.kube_config.KubeConfigMerger(files).config
         names = [each["name"] for each in merged.value.get("contexts", [])]
         if context and context not in names:

@@ -1,17 +1,20 @@
 """One list a kind for a scan, so that calls grow with pages and not with objects."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from bot.sources.cluster.live import LiveSource
 from bot.sources.index import Index
 from playbooks.model import kinds
+from playbooks.model.autoscaler_reports import LogLine
 from playbooks.model.cluster import Event
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric
+from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.unread import Gap, Reads, Unread
 from playbooks.model.workloads import Workload
-from playbooks.model.world import Gap, Unread
 
 
 class BulkSource:
@@ -21,13 +24,16 @@ class BulkSource:
         self._live = live
         self._namespace = namespace
         self._indexes: dict[Kind, Index | Unread] = {}
+        self._passed_on = Reads()
         self._custom: dict[tuple[str, ...], Workload | Unread | None] = {}
 
     def list(
         self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Resource] | Unread:
-        if kind.is_namespaced and self._namespace not in ("", namespace):
-            return self._live.list(kind, namespace, selector, name)
+        # Of ConfigMaps, only one may be read.
+        if kind is kinds.CONFIG_MAP or (kind.is_namespaced and self._namespace not in ("", namespace)):
+            key = kind.name, namespace, str(selector), name
+            return self._passed_on.once(key, "", lambda: self._live.list(kind, namespace, selector, name))
         index = self._index(kind)
         return index if isinstance(index, Unread) else index.find(namespace, selector, name)
 
@@ -46,6 +52,16 @@ class BulkSource:
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Unread:
         return Unread(f"metric {metric.label}", "a scan takes it from the HPA's status", Gap.SKIPPED)
+
+    def pods_on(self, node: str) -> Sequence[Pod] | Unread:
+        if self._namespace:
+            return self._live.pods_on(node)
+        index = self._index(kinds.POD)
+        return index if isinstance(index, Unread) else index.pods_on(node)
+
+    def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread:
+        key = "log", pod.name if pod else ""
+        return self._passed_on.once(key, "", lambda: self._live.autoscaler_log(pod, container, now))
 
     def _index(self, kind: Kind) -> Index | Unread:
         if kind not in self._indexes:

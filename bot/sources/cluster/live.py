@@ -3,14 +3,17 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 
+from bot.sources.autoscaler_reports import log_lines
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.paths import discover, path_of, preferred_version
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload, quantity_hook
 from playbooks.model import kinds
+from playbooks.model.autoscaler_reports import LogLine
 from playbooks.model.cluster import Event
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
@@ -18,11 +21,12 @@ from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.pods import Pod
 from playbooks.model.secrets import redact
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.unread import Gap, Unread
 from playbooks.model.workloads import Workload
-from playbooks.model.world import Gap, Unread
 
 T = TypeVar("T")
 PAGE_SIZE = 500
+MOST_LOG_LINES = 10_000
 _OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT)  # a cluster without their definitions has none
 
 
@@ -52,6 +56,23 @@ class LiveSource:
     def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
         query = {"fieldSelector": _fields({"involvedObject.kind": kind, "involvedObject.name": name})}
         return cast(Sequence[Event] | Unread, self._list(kinds.EVENT, namespace, query))
+
+    def pods_on(self, node: str) -> Sequence[Pod] | Unread:
+        return cast(
+            Sequence[Pod] | Unread, self._list(kinds.POD, "", {"fieldSelector": _fields({"spec.nodeName": node})})
+        )
+
+    def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread:
+        if pod is None:
+            return Unread("the autoscaler's log", "no pod of it was found", Gap.SKIPPED)
+        path = path_of(kinds.POD, pod.namespace, pod.name, "log")
+        query = {"container": container, "sinceSeconds": "3600", "tailLines": str(MOST_LOG_LINES)}
+
+        def read() -> list[LogLine]:
+            return [*log_lines(self._api.call("GET", path, query).decode(errors="replace"), now)]
+
+        found = self._read("pods/log", "get", pod.namespace, read)
+        return replace(found, source="the autoscaler's log") if isinstance(found, Unread) else found
 
     def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
         kind = self._read(target.kind, "discover", "", lambda: discover(self._api, target.kind, target.api_version))
@@ -146,8 +167,9 @@ class LiveSource:
             return read()
         except NoAnswer as error:
             unread = Unread(resource, str(error), Gap.UNREACHABLE)
-            # A slow metrics adapter says nothing about the API server.
-            self._outage = unread if error.is_down or "metrics.k8s.io" not in resource else None
+            # A slow metrics adapter or kubelet says nothing about the API server.
+            is_relayed = "metrics.k8s.io" in resource or resource == "pods/log"
+            self._outage = unread if error.is_down or not is_relayed else None
             return unread
         except ApiError as error:
             return self._refusal(error, resource, verb, namespace)

@@ -5,20 +5,13 @@ from typing import Any
 
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.paths import discover, path_of
+from bot.sources.writes import WriteInDoubt, WriteRefused
 from playbooks.model import kinds
 from playbooks.model.kinds import Kind
-from playbooks.model.steps import DeletePod, Patch, Step, value_at
+from playbooks.model.steps import ClusterStep, DeletePod, Patch, value_at
 
 
-class WriteRefused(Exception):
-    """Nothing was written, for certain."""
-
-
-class WriteInDoubt(Exception):
-    """Only the object's state can tell whether it was written."""
-
-
-def send(api: KubernetesApi, step: Step) -> None:
+def send(api: KubernetesApi, step: ClusterStep) -> None:
     try:
         kind = _kind(api, step)
     except (ApiError, NoAnswer) as error:
@@ -39,7 +32,7 @@ def send(api: KubernetesApi, step: Step) -> None:
             raise WriteRefused(_explain(error, kind, step)) from None
 
 
-def took_effect(api: KubernetesApi, step: Step) -> bool | None:
+def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
     """None where the object can't be read, or holds neither the old values nor the new."""
     try:
         found: Any = json.loads(api.call("GET", _path(_kind(api, step), step)))
@@ -58,19 +51,19 @@ def took_effect(api: KubernetesApi, step: Step) -> bool | None:
     return False if all(value_at(found, change.path) == change.before for change in step.changes) else None
 
 
-def _kind(api: KubernetesApi, step: Step) -> Kind:
+def _kind(api: KubernetesApi, step: ClusterStep) -> Kind:
     kind = kinds.POD if isinstance(step, DeletePod) else discover(api, step.ref.kind, step.api_version)
     if kind is None:
         raise ApiError(404, f"the cluster no longer has the kind {step.ref.kind}")
     return kind
 
 
-def _path(kind: Kind, step: Step) -> str:
+def _path(kind: Kind, step: ClusterStep) -> str:
     subresource = [step.subresource] if isinstance(step, Patch) and step.subresource else []
     return path_of(kind, step.ref.namespace, step.ref.name, *subresource)
 
 
-def _explain(error: ApiError, kind: Kind, step: Step) -> str:
+def _explain(error: ApiError, kind: Kind, step: ClusterStep) -> str:
     if error.status == 403 and " cannot " in str(error):
         verb = "delete" if isinstance(step, DeletePod) else "patch"
         resource = "/".join(filter(None, [kind.resource, step.subresource if isinstance(step, Patch) else ""]))

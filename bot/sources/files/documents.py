@@ -5,17 +5,28 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from bot import yaml_text
 from bot.errors import BadInput
+from bot.sources.autoscaler_reports import is_log
+from bot.sources.aws_replies import READS
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+_SUFFIXES = (".yaml", ".yml", ".json", ".log")
+_AWS_KEYS = "|".join(read.reply_key for read in READS.values())
+_AWS_REPLY = rf'\A\W*(?:{_AWS_KEYS}|WarmPoolConfiguration|CompositeAlarms)(?:":|:\s*(?:[-\[]|i-))'.encode()
+_API_OUTPUT = re.compile(b"apiVersion|" + _AWS_REPLY)
 _HOW_TO_SAVE = "save objects with: kubectl get hpa,deploy,sts,rs,pods -n NAMESPACE -o yaml"
 
 
+@dataclass(frozen=True)
+class Log:
+    text: str
+
+
 def read_documents(paths: Iterable[str]) -> Iterator[tuple[str, object]]:
-    """Each document, with the name of its file."""
+    """Each document or Log, with the name of its file."""
     for name in paths:
         try:
             yield from _at(name)
@@ -39,13 +50,17 @@ def _in_folder(folder: Path) -> Iterator[tuple[str, object]]:
             continue
         data = path.read_bytes()
         # Whatever its name, a file that looks like API output must parse; notes and pictures are passed over.
-        if path.suffix.lower() in _SUFFIXES or b"apiVersion" in data.replace(b"\0", b""):
+        if path.suffix.lower() in _SUFFIXES or _API_OUTPUT.search(data.replace(b"\0", b"")):
             yield from _named(str(path), data)
 
 
 def _named(name: str, data: bytes) -> Iterator[tuple[str, object]]:
-    if name.endswith(".log") and not re.match(rb'\W*(apiVersion|kind)"?:', data):
-        return
+    bare = data.replace(b"\0", b"")
+    if not re.match(rb'\W*(apiVersion|kind)"?:', bare) and not re.match(_AWS_REPLY, bare):
+        lenient = data.decode(json.detect_encoding(data), errors="replace")
+        if name.lower().endswith(".log") or (not lenient.lstrip().startswith("{") and is_log(lenient)):
+            yield name, Log(lenient)
+            return
     try:
         text = data.decode(json.detect_encoding(data))
         is_json = text.lstrip().startswith(("{", "[")) and not text.lstrip().startswith("{{")

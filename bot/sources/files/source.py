@@ -5,19 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from bot.errors import BadInput
+from bot.sources.autoscaler_reports import log_lines
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
-from bot.sources.files.documents import read_documents
+from bot.sources.files.account import FileAccount
+from bot.sources.files.documents import Log, read_documents
 from bot.sources.index import Index
 from playbooks.model import kinds
+from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import Event
 from playbooks.model.hpa import Hpa
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
-from playbooks.model.pods import PodMetrics
+from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.unread import Gap, Unread
 from playbooks.model.workloads import Workload
-from playbooks.model.world import Gap, Unread
 
 
 class FileSource:
@@ -28,7 +31,11 @@ class FileSource:
         self._saved: dict[Kind, list[Resource]] = defaultdict(list)
         self._custom: dict[tuple[str, str, str], Document] = {}
         self._values: dict[str, MetricValue] = {}
+        self._logs: list[str] = []
+        self.account = FileAccount()
         for name, document in read_documents(paths):
+            if isinstance(document, Log):
+                self._logs.append(document.text)
             item: Document = {}
             try:
                 for item in _items(document):
@@ -42,10 +49,12 @@ class FileSource:
 
     @property
     def saved_at(self) -> datetime | None:
-        """Metrics are sampled as they are saved, which dates the files."""
+        """Metrics are sampled as they are saved, and the autoscaler's status is rewritten every ten seconds."""
         samples = self._saved.get(kinds.POD_METRICS, ())
         times = [each.timestamp for each in samples if isinstance(each, PodMetrics)]
-        return max(filter(None, [*times, *(value.timestamp for value in self._values.values())]), default=None)
+        sampled = max(filter(None, [*times, *(value.timestamp for value in self._values.values())]), default=None)
+        statuses = (each.time for each in self._saved.get(kinds.CONFIG_MAP, ()) if isinstance(each, AutoscalerStatus))
+        return sampled or max(filter(None, [*statuses, self.account.saved_at]), default=None)
 
     def list(
         self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
@@ -80,6 +89,15 @@ class FileSource:
             return Unread(f"metric {metric.label}", "the saved values don't say which HPA they are for", Gap.NOT_SAVED)
         return values or _not_saved(f"metric {metric.label}")
 
+    def pods_on(self, node: str) -> Sequence[Pod] | Unread:
+        """Every node runs some pod, so none at all means that they weren't saved."""
+        index = self._indexes.get(kinds.POD)
+        return (index.pods_on(node) if index else ()) or _not_saved(f"the pods on {node}" if index else "pods")
+
+    def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread:
+        lines = sorted((line for text in self._logs for line in log_lines(text, now)), key=lambda line: line.time)
+        return lines or _not_saved("the autoscaler's log")
+
     def _is_claimed_twice(self, namespace: str, metric: Metric, values: Sequence[MetricValue]) -> bool:
         """External values carry no namespace, and often no labels: KEDA calls many metrics s0-prometheus."""
         hpas = (hpa for hpa in self._saved.get(kinds.HPA, ()) if isinstance(hpa, Hpa))
@@ -96,6 +114,8 @@ class FileSource:
             value = convert(item, MetricValue)
             self._values[repr((value.name, value.described_object, value.metric_labels))] = value
             return
+        if not name:
+            self.account.add(item)
         metadata = item.get("metadata")
         if not isinstance(name, str) or not isinstance(metadata, dict):
             return

@@ -1,64 +1,29 @@
 """Plans on real Redis and the real API server, with a clock of our own. Its audit log counts the writes."""
 
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
-from bot.changes.desk import Desk
-from bot.changes.lifecycle import Lifecycle
-from bot.commands.questions import why
 from bot.commands.targets import Target
-from bot.errors import BadInput, ChatDown
-from bot.settings import Approvals
+from bot.errors import BadInput
 from bot.sources.cluster import writer
-from bot.sources.cluster.connection import Cluster
+from bot.sources.connection import Cluster
+from bot.sources.writes import WriteRefused
 from bot.store.records import State, StepState
 from bot.store.store import Store
 from tests import manifests as m
-from tests.lab.bot_process import APPROVER, ASKER, documented_rules
+from tests.lab.bot_process import APPROVER, documented_rules
 from tests.lab.incidents import settle, stage, three_replicas_for_days
 from tests.lab.processes import wait_for
+from tests.office import Crash, Office
 
 ONE_PATCH = [("patch", "horizontalpodautoscalers", 200)]
 
 
-class Crash(BaseException):
-    pass
-
-
-class Office:
-    def __init__(self, cluster, store, namespace):
-        self.cluster, self.store, self.namespace = cluster, store, namespace
-        self.ahead, self.announced, self.is_slack_down = timedelta(), [], False
-        self.clusters = {"lab": cluster}
-        self.desk = Desk(Approvals(approvers=[APPROVER]), store, self.clusters, lambda _: [], self.clock)
-        self._lifecycle = Lifecycle(store, self.clusters, self._announce, self.clock)
-
-    def clock(self):
-        return datetime.now(UTC) + self.ahead
-
-    def propose(self, kind="hpa.set-target", by=ASKER):
-        report = why(self.cluster.world(), Target("checkout", namespace=self.namespace))
-        return self.desk.propose(next(fix.request for fix in report.fixes if fix.kind == kind), by, "C1", "1.0")
-
-    def approved(self, kind="hpa.set-target"):
-        return self.desk.decide(self.propose(kind).id, APPROVER, "2.0", approve=True)
-
-    def look(self, plan, **later):
-        self.ahead += timedelta(**later)
-        self._lifecycle.look_at(plan.id)
-        return self.store.plan(plan.id)
-
-    def _announce(self, plan):
-        if self.is_slack_down:
-            raise ChatDown("service_unavailable")
-        self.announced.append(plan.state)
-
-
 @pytest.fixture
 def office(cluster, redis_server, namespace):
-    return Office(cluster, Store(redis_server.url), namespace)
+    return Office(cluster, Store(redis_server.url), Target("checkout", namespace=namespace))
 
 
 @pytest.fixture
@@ -120,7 +85,7 @@ def test_an_edit_or_a_replacement_after_the_card_stops_the_write(plane, office, 
 def test_the_write_itself_has_preconditions(plane, office, hpa, cluster):
     step = office.propose("hpa.remove-metric").fix.steps[0]
     plane.patch(hpa, {"spec": {"metrics": [m.resource("memory", 80)]}})
-    with pytest.raises(writer.WriteRefused, match="changed just before the write"):
+    with pytest.raises(WriteRefused, match="changed just before the write"):
         writer.send(cluster.api, step)
     assert plane.get(hpa)["spec"]["metrics"] == [m.resource("memory", 80)]
 

@@ -8,12 +8,14 @@ import yaml
 
 from bot.cli.main import main
 from tests import manifests as m
+from tests import saved
 from tests.lab import slack as stand_in
 from tests.lab.bot_process import documented_rules
 from tests.lab.incidents import three_replicas_for_days
 from tests.lab.processes import free_port
-from tests.saved import INCIDENTS, Saved
+from tests.saved import Saved
 
+INCIDENTS = saved.INCIDENTS / "replicas"
 STORY = str(INCIDENTS / "three-replicas-for-days" / "input")
 CPU = m.resource("cpu", 80)
 

@@ -5,16 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace as replace_fields
 
-from bot.commands.questions import scan
+from bot.commands.questions import scan, why
 from bot.slack import answers
 from bot.slack.blocks import whole_code
-from bot.sources.files.source import FileSource
-from playbooks.model.hpa import HpaDefaults
-from playbooks.model.world import Gap, Unread, World
+from playbooks.model.report import Moment, Timeline
+from playbooks.model.unread import Gap, Unread
 from tests import manifests as m
 from tests.lab import slack_limits
 from tests.lab.slack import Posted
-from tests.saved import INCIDENTS, NOW, Saved
+from tests.saved import INCIDENTS, NOW, Saved, incident
 
 hostile = st.builds(
     lambda pieces, times: "x" + "".join(pieces) * times,
@@ -29,10 +28,11 @@ def complaints(message):
     )
 
 
-@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/")), ids=lambda path: path.name)
 def test_every_incident_makes_a_message_that_slack_accepts(folder):
-    result = scan(World("default", NOW, FileSource([str(folder / "input")], ""), HpaDefaults()), "")
-    messages = [answers.answer(report, "U1", "default:1") for report in result.reports]
+    world, target = incident(folder)
+    result = scan(world, "")
+    messages = [answers.answer(report, "U1", "default:1") for report in (*result.reports, why(world.afresh(), target))]
     messages.append(answers.scan_answer(replace(result, reports=result.reports * 60), "default", "U1"))
     assert [fault for each in messages for fault in complaints(each)] == []
 
@@ -44,6 +44,8 @@ def test_text_of_any_kind_and_size_stays_text_and_within_the_limits(text):
     finding = replace(report.findings[0], summary=text, advice=(text,), commands=(text[:400],), fixes=(fix,))
     lines = (replace(report.metrics[0], metric=text, is_estimate=True),) * 9
     unread = (Unread(text, text, Gap.DENIED, text),)
+    timeline = Timeline(text, (Moment(NOW, text),) * 60, (text,))
+    report = replace(report, overview=(text,), timeline=timeline)
     swollen = replace(
         report, headline=text, findings=(finding,) * 9, notes=(finding,) * 9, metrics=lines, unread=unread
     )

@@ -1,6 +1,7 @@
 """Records of each released format must open whole. Add a folder for a new format; never edit an old one."""
 
 import json
+import re
 import typing
 from pathlib import Path
 
@@ -10,24 +11,36 @@ import pytest
 from bot.errors import BadInput
 from bot.store.store import Store
 from playbooks.model.edits import Edit
+from playbooks.model.fix import Goal
+from playbooks.model.steps import Step
 
-FORMAT_1 = Path(__file__).with_name("format_1")
+EXAMPLES = sorted(Path(__file__).parent.glob("format_*/*.json"))
 
 
-@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*.json")), ids=lambda path: path.stem)
-def test_a_format_1_record_opens_whole(redis_server, path):
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_stored_record_opens_whole(redis_server, path):
     written, kind = json.loads(path.read_text()), path.stem.partition("-")[0]
     redis_server.client.set(f"scalewhy:prod:{kind}:1", path.read_bytes())
     opened = getattr(Store(redis_server.url), kind)("prod:1")
-    assert written.items() <= json.loads(msgspec.json.encode(opened)).items()
+    assert holds_all_of(json.loads(msgspec.json.encode(opened)), written)
 
 
-def test_every_kind_of_edit_has_a_stored_example():
-    offers = json.loads((FORMAT_1 / "conversation.json").read_text())["offers"]
-    assert {offer["edit"]["edit"] for offer in offers} == {edit.__struct_config__.tag for edit in typing.get_args(Edit)}
+def holds_all_of(opened, written):
+    """A later format may add fields, at any depth."""
+    if isinstance(written, dict):
+        return all(key in opened and holds_all_of(opened[key], value) for key, value in written.items())
+    if isinstance(written, list):
+        return len(opened) == len(written) and all(map(holds_all_of, opened, written))
+    return opened == written
+
+
+@pytest.mark.parametrize(("field", "union"), [("edit", Edit), ("step", Step), ("goal", Goal)])
+def test_every_kind_of_edit_step_and_goal_has_a_stored_example(field, union):
+    stored = {tag for path in EXAMPLES for tag in re.findall(rf'"{field}": ?"([\w-]+)"', path.read_text())}
+    assert stored == {each.__struct_config__.tag for each in typing.get_args(union)}
 
 
 def test_a_record_from_a_newer_release_is_refused_not_misread(redis_server):
-    redis_server.client.set("scalewhy:prod:plan:1", '{"version": 2}')
-    with pytest.raises(BadInput, match="format 2"):
+    redis_server.client.set("scalewhy:prod:plan:1", '{"version": 99}')
+    with pytest.raises(BadInput, match="format 99"):
         Store(redis_server.url).plan("prod:1")

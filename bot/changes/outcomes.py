@@ -1,0 +1,63 @@
+"""How a plan's run ended, in words that say exactly which steps were made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.store.records import JournalEntry, State, StepState
+from playbooks.model.fix import Fix
+from playbooks.model.steps import InstanceCall, Step
+
+Journal = Sequence[JournalEntry]
+
+
+@dataclass(frozen=True)
+class Ending:
+    state: State
+    outcome: str
+
+
+def finished(fix: Fix, journal: Journal) -> Ending:
+    skips = _skips(fix.steps, journal)
+    if not _applied(fix.steps, journal):
+        return Ending(State.STALE, f"Nothing was written. {skips}")
+    return Ending(State.WATCHING if fix.effect.done_when else State.UNEXERCISED, skips)
+
+
+def stopped(steps: Sequence[Step], journal: Journal, index: int, state: State, reason: str) -> Ending:
+    step, reason = steps[index], reason.removesuffix(".")
+    is_refused = journal[index].state is StepState.NOT_APPLIED
+    if is_refused and isinstance(step, InstanceCall) and step.action == "terminate-and-decrement":
+        reason += ". The desired capacity wasn't lowered instead, since AWS would then pick the instance"
+    if not _applied(steps, journal):
+        return Ending(state, f"Nothing was written: {reason}.")
+    return Ending(State.FAILED, f"Stopped at {step.ref}: {reason}. {_so_far(steps, journal)}")
+
+
+def in_doubt(steps: Sequence[Step], journal: Journal, index: int) -> Ending:
+    doubt = f"Can't tell whether the write to {steps[index].ref} happened: check it by hand. It won't be sent again."
+    return Ending(State.FAILED, f"{doubt} {_so_far(steps, journal)}".strip())
+
+
+def skipped(steps: Sequence[Step], journal: Journal) -> dict[str, str]:
+    """The instances that got no call at all, and why."""
+    called = {step.ref for step in _applied(steps, journal)}
+    pairs = zip(steps, journal, strict=True)
+    return {
+        step.ref.name: entry.detail
+        for step, entry in pairs
+        if entry.state is StepState.SKIPPED and step.ref not in called
+    }
+
+
+def _applied(steps: Sequence[Step], journal: Journal) -> list[Step]:
+    return [step for step, entry in zip(steps, journal, strict=True) if entry.state is StepState.APPLIED]
+
+
+def _so_far(steps: Sequence[Step], journal: Journal) -> str:
+    applied = _applied(steps, journal)
+    names = ", ".join(step.line if isinstance(step, InstanceCall) else step.ref.name for step in applied)
+    return f"Applied {len(applied)} of {len(steps)} steps: {names}. {_skips(steps, journal)}".strip() if applied else ""
+
+
+def _skips(steps: Sequence[Step], journal: Journal) -> str:
+    return " ".join(f"Skipped {name}: {reason}." for name, reason in skipped(steps, journal).items())

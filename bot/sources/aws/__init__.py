@@ -1,0 +1,1 @@
+"""A live AWS account, through boto3."""
