@@ -7,9 +7,11 @@ import msgspec
 from bot.sources.autoscaler_reports import status_fields
 from bot.sources.old_hpas import as_v2
 from playbooks.model import kinds
+from playbooks.model.attachments import DisruptionBudget, PersistentVolume, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus
 from playbooks.model.cluster import ApiService, Event, Node
 from playbooks.model.hpa import Hpa
+from playbooks.model.karpenter import NodeClaim, NodePool
 from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import Resource
@@ -31,6 +33,11 @@ _TYPES: dict[Kind, type[Resource]] = {
     kinds.NODE: Node,
     kinds.API_SERVICE: ApiService,
     kinds.DAEMON_SET: Workload,
+    kinds.BUDGET: DisruptionBudget,
+    kinds.VOLUME_CLAIM: VolumeClaim,
+    kinds.VOLUME: PersistentVolume,
+    kinds.NODE_POOL: NodePool,
+    kinds.NODE_CLAIM: NodeClaim,
     **dict.fromkeys(kinds.WORKLOAD_KINDS, Workload),
 }
 _CPU_AT_80 = {
@@ -71,6 +78,7 @@ def decode(kind: Kind, document: Document) -> Resource:
             "lastTimestamp": document.get("deprecatedLastTimestamp"),
         }
     document |= {"apiVersion": kind.api_version, "spec": spec, "writtenSpec": spec}
+    document["writtenAffinity"] = value_at(spec, ("template", "spec", "affinity"))
     return msgspec.convert(document, _TYPES[kind], dec_hook=quantity_hook)
 
 

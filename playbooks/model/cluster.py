@@ -39,6 +39,7 @@ class Address(Fact):
 class NodeStatus(Status):
     allocatable: dict[str, Quantity] = {}
     addresses: tuple[Address, ...] = ()
+    volumes_attached: tuple[ObjectName, ...] = ()
 
 
 class Node(Resource, kw_only=True):

@@ -41,12 +41,30 @@ NODE = Kind("Node", "v1", "nodes", "node", is_namespaced=False)
 API_SERVICE = Kind("APIService", "apiregistration.k8s.io/v1", "apiservices", "apiservice", is_namespaced=False)
 DAEMON_SET = Kind("DaemonSet", "apps/v1", "daemonsets", "ds")
 CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", "configmap")
+BUDGET = Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", "pdb")
+VOLUME_CLAIM = Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims", "pvc")
+VOLUME = Kind("PersistentVolume", "v1", "persistentvolumes", "pv", is_namespaced=False)
+NODE_POOL = Kind("NodePool", "karpenter.sh/v1", "nodepools", "nodepool", is_namespaced=False)
+NODE_CLAIM = Kind("NodeClaim", "karpenter.sh/v1", "nodeclaims", "nodeclaim", is_namespaced=False)
 # AWS's, which appear only in references.
 GROUP = "AutoScalingGroup"
 INSTANCE = "Instance"
 
 WORKLOAD_KINDS = (DEPLOYMENT, STATEFUL_SET, ROLLOUT, REPLICA_SET, REPLICATION_CONTROLLER)
-_OTHER_KINDS = (POD, POD_METRICS, EVENT, NODE, API_SERVICE, DAEMON_SET, CONFIG_MAP)
+_OTHER_KINDS = (
+    POD,
+    POD_METRICS,
+    EVENT,
+    NODE,
+    API_SERVICE,
+    DAEMON_SET,
+    CONFIG_MAP,
+    BUDGET,
+    VOLUME_CLAIM,
+    VOLUME,
+    NODE_POOL,
+    NODE_CLAIM,
+)
 KINDS = {kind.name: kind for kind in (HPA, SCALED_OBJECT, *WORKLOAD_KINDS, *_OTHER_KINDS)}
 
 

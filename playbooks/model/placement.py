@@ -1,11 +1,16 @@
 """What pods and nodes say about which belongs where."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec import Struct, field
 
 from playbooks.model.meta import Fact, Time
-from playbooks.model.selector import Requirement
+from playbooks.model.selector import EVERYTHING, Requirement, Selector
+
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+ZONE = "topology.kubernetes.io/zone"
 
 
 class Taint(Struct, frozen=True, rename="camel"):
@@ -51,8 +56,49 @@ class NodeTerms(Fact):
 
 
 class NodeAffinity(Fact):
-    required: NodeTerms | None = field(default=None, name="requiredDuringSchedulingIgnoredDuringExecution")
+    required: NodeTerms | None = field(default=None, name=_REQUIRED)
+    preferred: list[Any] | None = field(default=None, name=PREFERRED)
+
+
+class PodTerm(Fact):
+    topology_key: str = ""
+    label_selector: Selector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+
+    def selects(self, own_namespace: str, namespace: str, labels: Mapping[str, str]) -> bool:
+        """Of a namespace's labels, only its name is known."""
+        if self.namespace_selector is None:
+            is_in_scope = namespace in (self.namespaces or (own_namespace,))
+        else:
+            named = {"kubernetes.io/metadata.name": namespace}
+            is_in_scope = namespace in self.namespaces or self.namespace_selector.matches(named)
+        return is_in_scope and self.label_selector is not None and self.label_selector.matches(labels)
+
+
+class PodAffinity(Fact):
+    required: tuple[PodTerm, ...] = field(default=(), name=_REQUIRED)
 
 
 class Affinity(Fact):
     node_affinity: NodeAffinity = field(default_factory=NodeAffinity)
+    pod_affinity: PodAffinity = field(default_factory=PodAffinity)
+    pod_anti_affinity: PodAffinity = field(default_factory=PodAffinity)
+
+
+class Spread(Fact):
+    topology_key: str = ""
+    max_skew: int = 1
+    when_unsatisfiable: str = "DoNotSchedule"
+    label_selector: Selector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    min_domains: int = 1
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+
+    def counts(self, own: Mapping[str, str], other: Mapping[str, str]) -> bool:
+        """An empty selector counts no pod."""
+        keys = [key for key in self.match_label_keys if key in own]
+        if self.label_selector is None or (self.label_selector == EVERYTHING and not keys):
+            return False
+        return self.label_selector.matches(other) and all(other.get(key) == own[key] for key in keys)

@@ -7,13 +7,23 @@ from msgspec import field
 
 from playbooks.model.durations import parse_duration
 from playbooks.model.meta import Count, Fact, Resource, Status, Time
-from playbooks.model.placement import Affinity, Toleration
+from playbooks.model.placement import Affinity, Spread, Toleration
 from playbooks.model.quantity import Quantity
 
 
 class Resources(Fact):
     requests: dict[str, Quantity] = {}
     limits: dict[str, Quantity] = {}
+
+
+class Port(Fact):
+    host_port: int = 0
+    protocol: str = "TCP"
+    host_ip: str = field(default="0.0.0.0", name="hostIP")
+
+    def clashes(self, other: "Port") -> bool:
+        is_same_address = self.host_ip == other.host_ip or "0.0.0.0" in (self.host_ip, other.host_ip)
+        return is_same_address and (self.host_port, self.protocol) == (other.host_port, other.protocol)
 
 
 class Container(Fact):
@@ -23,10 +33,30 @@ class Container(Fact):
     args: tuple[Any, ...] = ()
     resources: Resources = field(default_factory=Resources)
     restart_policy: str = ""
+    ports: tuple[Port, ...] = ()
 
     def request(self, resource: str) -> int | None:
         quantity = self.resources.requests.get(resource)
         return quantity.milli if quantity else None
+
+
+class EmptyDir(Fact):
+    medium: str = ""
+
+
+class ClaimName(Fact):
+    claim_name: str = ""
+
+
+class Volume(Fact):
+    name: str = ""
+    host_path: Fact | None = None
+    empty_dir: EmptyDir | None = None
+    persistent_volume_claim: ClaimName | None = None
+
+
+class TemplateMetadata(Fact):
+    labels: dict[str, str] = {}
 
 
 class PodSpec(Fact):
@@ -38,6 +68,8 @@ class PodSpec(Fact):
     node_selector: dict[str, str] = {}
     affinity: Affinity = field(default_factory=Affinity)
     tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[Spread, ...] = ()
+    volumes: tuple[Volume, ...] = ()
     priority: int = 0
     termination_grace_period_seconds: Count | None = None
 
@@ -45,6 +77,10 @@ class PodSpec(Fact):
     def lasting_containers(self) -> tuple[Container, ...]:
         """App containers and native sidecars."""
         return (*self.containers, *(each for each in self.init_containers if each.restart_policy == "Always"))
+
+    @property
+    def host_ports(self) -> list[Port]:
+        return [port for container in self.lasting_containers for port in container.ports if port.host_port]
 
 
 class Waiting(Fact):
@@ -56,6 +92,8 @@ class ContainerState(Fact):
 
 
 class ContainerStatus(Fact):
+    name: str = ""
+    restart_count: int = 0
     state: ContainerState = field(default_factory=ContainerState)
 
 
@@ -91,6 +129,15 @@ class Pod(Resource, kw_only=True):
     def is_daemon(self) -> bool:
         owner = self.metadata.controller
         return owner is not None and owner.kind == "DaemonSet"
+
+    @property
+    def is_mirror(self) -> bool:
+        return "kubernetes.io/config.mirror" in self.metadata.annotations
+
+    @property
+    def is_work(self) -> bool:
+        """It isn't there just because the node is, and would have to move."""
+        return not (self.is_daemon or self.is_mirror or self.is_finished)
 
     @property
     def path(self) -> str:

@@ -28,8 +28,13 @@ class BlueGreen(Fact):
     scale_down_delay_seconds: Count = 0
 
 
+class RollingUpdate(Fact):
+    max_surge: int | str = "25%"
+
+
 class Strategy(Fact):
     type: str = ""
+    rolling_update: RollingUpdate = field(default_factory=RollingUpdate)
     canary: Canary | None = None
     blue_green: BlueGreen | None = None
 
@@ -69,6 +74,7 @@ class WorkloadStatus(Status):
 class Workload(Editable, kw_only=True):
     spec: WorkloadSpec = field(default_factory=WorkloadSpec)
     status: WorkloadStatus | None = None
+    written_affinity: dict[str, Any] | None = None  # the template's, as a patch must test it
 
     @property
     def running(self) -> int | None:

@@ -1,14 +1,16 @@
 """A read-only view of one cluster and its AWS account at one time. Every read is found, absent (None) or Unread."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from playbooks.model import kinds
 from playbooks.model.account import Account, AccountSource, NoAccount
+from playbooks.model.attachments import DisruptionBudget, PersistentVolume, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import ApiService, Event, Node
 from playbooks.model.hpa import Hpa, HpaDefaults
+from playbooks.model.karpenter import NodeClaim, NodePool
 from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import ObjectName, Resource
@@ -18,6 +20,7 @@ from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Reads, Unread, only, or_empty
 from playbooks.model.workloads import Workload
 
+T = TypeVar("T")
 EVENT_LIFETIME = timedelta(hours=1)  # the API server's default; older ones in a file are history
 
 
@@ -52,6 +55,7 @@ class World:
         self.source = source
         self.hpa_defaults = hpa_defaults
         self._reads = Reads()
+        self._derived: dict[str, object] = {}
         self.account = Account(aws or NoAccount(), self._reads)
 
     @property
@@ -64,7 +68,9 @@ class World:
 
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
-        return World(self.cluster, self.now, self.source, self.hpa_defaults, self.account.source)
+        world = World(self.cluster, self.now, self.source, self.hpa_defaults, self.account.source)
+        world._derived = self._derived
+        return world
 
     def ref(self, resource: Resource) -> Ref:
         return Ref(self.cluster, resource.kind, resource.namespace, resource.name)
@@ -119,6 +125,29 @@ class World:
 
     def pods_on(self, node: str) -> Sequence[Pod] | Unread:
         return self._reads.once(("pods on", node), "what runs on the nodes", lambda: self.source.pods_on(node))
+
+    def budgets(self, namespace: str) -> Sequence[DisruptionBudget] | Unread:
+        return self._list(kinds.BUDGET, namespace, "whether a disruption budget forbids an eviction")
+
+    def volume_of(self, namespace: str, claim: str) -> PersistentVolume | Unread | None:
+        """None for a claim that isn't bound."""
+        found = self._one(kinds.VOLUME_CLAIM, namespace, claim, "which zones the volumes are in")
+        if isinstance(found, VolumeClaim):
+            name = found.spec.volume_name
+            found = self._one(kinds.VOLUME, "", name, "which zones the volumes are in") if name else None
+        return cast(PersistentVolume | Unread | None, found)
+
+    def node_pools(self) -> Sequence[NodePool] | Unread:
+        return self._list(kinds.NODE_POOL, "", "Karpenter's policies, budgets and limits")
+
+    def node_claims(self) -> Sequence[NodeClaim] | Unread:
+        return self._list(kinds.NODE_CLAIM, "", "Karpenter's timers and launches")
+
+    def derived(self, name: str, derive: Callable[[], T]) -> T:
+        """For what takes a look at the whole cluster. The questions of one scan share it."""
+        if name not in self._derived:
+            self._derived[name] = derive()
+        return cast(T, self._derived[name])
 
     def deployments(self, namespace: str) -> Sequence[Workload] | Unread:
         return self._list(kinds.DEPLOYMENT, namespace, "the autoscaler's flags and version")

@@ -27,7 +27,8 @@ from playbooks.model.workloads import Workload
 T = TypeVar("T")
 PAGE_SIZE = 500
 MOST_LOG_LINES = 10_000
-_OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT)  # a cluster without their definitions has none
+# A cluster without their definitions has none.
+_OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT, kinds.NODE_POOL, kinds.NODE_CLAIM)
 
 
 class _ListMeta(msgspec.Struct):
