@@ -8,6 +8,7 @@ from playbooks.autoscaler.absent import absent
 from playbooks.fleet.view import GroupView
 from playbooks.groups.playbook import instance_findings, is_changing_size, size_findings
 from playbooks.groups.surplus import surplus_in_service
+from playbooks.launch.at_max import for_waiting_pods
 from playbooks.launch.launches import Launches
 from playbooks.launch.pending import outlook
 from playbooks.launch.playbook import launch_findings
@@ -26,6 +27,7 @@ from playbooks.verdicts import end_of_wait, verdict_of, with_useful_fixes
 # Among findings that weigh the same, a cause comes before its symptom.
 _ORDER = (
     "autoscaler.absent",
+    "autoscaler.denied",
     "launch.quota",
     "launch.no-capacity",
     "launch.rejected",
@@ -41,6 +43,7 @@ _ORDER = (
     "asg.terminate-hook",
     "asg.protected",
     "asg.termination-policy",
+    "asg.scale-in-failed",
     "asg.standby",
     "launch.unmanaged",
     "launch.template-mismatch",
@@ -75,6 +78,8 @@ def explain_group(view: GroupView, instance: Ref | None = None) -> Report:
     only = instance.name if instance else ""
     member, launches = view.group.member(only), Launches(view, only)
     of_launches = launch_findings(launches)
+    if not only and not any(each.role <= Role.WAITS for each in of_launches):
+        of_launches += for_waiting_pods(view)
     found = [*instance_findings(view, only), *of_launches]
     if not only or (member and member.lifecycle_state == IN_SERVICE):
         is_busy = any(each.role <= Role.WAITS for each in (found if is_changing_size(view) else of_launches))
@@ -84,7 +89,9 @@ def explain_group(view: GroupView, instance: Ref | None = None) -> Report:
         elif view.autoscaler and view.group.desired_capacity > view.group.min_size:
             of_size += absent(view.world, view.autoscaler, view.ref)
         found += of_size
-    is_launching = any(each.code.startswith("launch.") for each in of_launches) or view.group.members_in(LAUNCH_WAIT)
+    is_launching = any(
+        each.code not in ("launch.at-max", "advice.no-effect") for each in of_launches
+    ) or view.group.members_in(LAUNCH_WAIT)
     shown = timeline(launches) if is_launching or only else None
     return _report(view.world, instance or view.ref, found, _without_findings(view, only), _overview(view, only), shown)
 
@@ -142,7 +149,10 @@ def _without_findings(view: GroupView, only: str) -> tuple[Verdict, str]:
         )
     if surplus_in_service(group):
         over = f"{group.name} has {group.capacity} for a desired capacity of {group.desired_capacity}"
-        return Verdict.WAITING, f"{over}, and nothing protects the rest: AWS should remove it within a minute."
+        return (
+            Verdict.UNKNOWN,
+            f"{over}. Unless that was lowered in the last minute, nothing that was read explains it.",
+        )
     if view.autoscaler:
         return (
             Verdict.FINE,

@@ -9,7 +9,7 @@ from playbooks.fixes.instance_safety import moved_on, objection
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.machines import Console
 from playbooks.model.fix import Fix, Refusal
-from playbooks.model.steps import InstanceCall, Step, describe
+from playbooks.model.steps import AwsStep, InstanceCall, Step, describe
 from playbooks.model.unread import Gone, Unread
 
 
@@ -22,8 +22,11 @@ class Check:
 def objection_to_plan(cluster: Cluster, fix: Fix, remaining: tuple[Step, ...]) -> str:
     """Build the fix again: what is left to do must be exactly what was approved."""
     is_of_instances = all(isinstance(step, InstanceCall) for step in remaining)
-    if is_of_instances and len(remaining) < len(fix.steps):
-        return ""  # its own earlier steps have changed the group, and each call has a check of its own
+    made = fix.steps[: -len(remaining)]
+    if any(isinstance(step, AwsStep) for step in made):
+        return (
+            ""  # those have changed what the fix was built from, and the rest have checks or preconditions of their own
+        )
     try:
         fresh = build(cluster.world(), fix.request)
     except Problem as problem:

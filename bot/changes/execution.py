@@ -68,7 +68,7 @@ class Execution:
             return self._send(plan, index, step)
         # First, so that nothing slow comes between the check and the call.
         console = checks.read_console(self.cluster, step.ref.name) if step.saves_console else None
-        if isinstance(console, str):
+        if isinstance(console, str) and console:
             saved = SavedConsole(instance=step.ref, group=step.group, plan_id=plan.id, at=self.clock(), output=console)
             self.store.save_console(saved)
         check = checks.check_instance(self.cluster, step)
@@ -104,7 +104,7 @@ class Execution:
     def _settle(self, plan: Plan, index: int, step: Step, entry: JournalEntry) -> JournalEntry | None:
         try:
             if isinstance(step, AwsStep):
-                took_effect = settling.took_effect(self.cluster.world(), step)
+                took_effect = settling.took_effect(self.cluster.world(), step, entry.at or plan.proposed_at)
             else:
                 took_effect = writer.took_effect(self.cluster.api, step)
         except Problem:

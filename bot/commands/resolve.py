@@ -46,19 +46,17 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
     if target.as_typed and (pods := _search(world, replace(target, kind=kinds.POD.name), target.name).found):
         return _the_one(target, pods)
     has_account = bool(target.as_typed) and not (group and group.gap is Gap.NOT_SET_UP)
-    if (down := _outage(exact.gaps)) and not (has_account and down.gap is Gap.NOT_SET_UP):
-        raise Unreachable(
-            f"{down.reason}." if down.gap is Gap.NOT_SET_UP else f"Can't read the cluster: {down.reason}."
-        )
-    if down:
-        resolve_group(world, target.as_typed)
+    similar = groups_like(world, target.name) if has_account and not group else []
+    if down := _outage(exact.gaps):
+        reason = f"{down.reason}." if down.gap is Gap.NOT_SET_UP else f"Can't read the cluster: {down.reason}."
+        of_groups = f" Nor can the groups be read: {group.reason}." if group and group.is_failure else ""
+        of_groups += f" No group has that name. Did you mean {' or '.join(similar)}?" if similar else ""
+        raise Unreachable(reason + of_groups)
     if exact.gaps:
         hint = "" if target.namespace else "; or name a namespace with -n"
         raise Unreachable(f"Can't look for {target}: {exact.gaps[0].reason}{hint}.")
     unsearched = f" Its Auto Scaling groups couldn't be read: {group.reason}." if group and group.is_failure else ""
-    raise BadInput(
-        _unknown(world, target, groups_like(world, target.name) if has_account and not group else []) + unsearched
-    )
+    raise BadInput(_unknown(world, target, similar) + unsearched)
 
 
 def place(world: World, namespace: str) -> str:

@@ -58,5 +58,5 @@ def _status(plan: Plan) -> str:
     saved = [
         s.ref.name for s, e in calls if isinstance(s, InstanceCall) and s.saves_console and e.state is StepState.APPLIED
     ]
-    detail += f" The console output is saved: /scalewhy console {saved[0]}" if saved else ""
+    detail += f" Any console output is saved: /scalewhy console {saved[0]}" if saved else ""
     return f"{_STATUS[plan.state]} {escape(detail, 2500)}".strip()

@@ -40,7 +40,9 @@ class Handlers:
         if isinstance(asked, grammar.ShowConsole):
             saved = self.store.console(f"{name}:{asked.instance_id}")
             if saved is None:
-                raise BadInput(f"No console output of {asked.instance_id} is saved for cluster {name}.")
+                raise BadInput(
+                    f"No console output of {asked.instance_id} is saved for cluster {name}. AWS may have had none."
+                )
             self.chat.whisper(body["response_url"], answers.console_message(saved))
             return
         if isinstance(asked, grammar.Scan):

@@ -61,6 +61,8 @@ def build_in(situation: Situation, edit: edits.Edit) -> Fix | Refusal:
 def build_for_group(view: GroupView, edit: edits.Edit) -> Fix | Refusal:
     if isinstance(edit, edits.SetFlag):
         return build_for_autoscaler(view.cluster.autoscaler, edit)
+    if view.cluster.is_another_clusters:  # approvers may be confined to one cluster
+        return Refusal(f"{view.ref} belongs to another cluster: ask that one with --cluster", is_advice=True)
     return _finished(view.ref, edit, lambda: _OF_GROUPS[type(edit)](view, edit), view)
 
 

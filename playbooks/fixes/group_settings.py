@@ -23,6 +23,7 @@ _FIELDS = {
 }
 _RESUMED = {
     "Terminate": "AWS may remove instances again.",
+    "ReplaceUnhealthy": "AWS replaces the unhealthy instances.",
     "Launch": "AWS launches instances again, up to the desired capacity.",
     "AlarmNotification": "The policies act on their alarms again.",
     "ScheduledActions": "Scheduled actions run again; those that were missed are not made up.",
@@ -33,11 +34,11 @@ _RESUMED = {
 def resume_process(view: GroupView, edit: ResumeProcess) -> Draft:
     group, process = view.group, edit.process
     removes = process != "Launch"
-    if removes and (harm := harm_of_scale_in(view)):
+    if removes and process != "ReplaceUnhealthy" and (harm := harm_of_scale_in(view)):
         raise Refused(f"With {process} resumed, {harm}", is_advice=True)
-    sick = [each for each in group.instances if each.health_status.lower() != "healthy" and each.counts]
-    if process == "Terminate" and (harm := view.cluster.harm_in_ending(ids(sick))):
-        raise Refused(f"With Terminate resumed, AWS replaces unhealthy instances, and {harm}", is_advice=True)
+    sick = [each for each in group.instances if not each.is_healthy and each.counts]
+    if process in ("Terminate", "ReplaceUnhealthy") and (harm := view.cluster.harm_in_ending(ids(sick))):
+        raise Refused(f"With {process} resumed, AWS replaces unhealthy instances, and {harm}", is_advice=True)
     parameters = {"AutoScalingGroupName": group.name, "ScalingProcesses": [process]}
     call = group_call(view, "ResumeProcesses", parameters, {("SuspendedProcesses", process): None})
     size = max(group.desired_capacity, capacity_of(each for each in group.instances if each.is_protected))
@@ -62,6 +63,8 @@ def set_capacity(view: GroupView, edit: SetCapacity) -> Draft:
     # Either of these would move the desired capacity too.
     if value > group.min_size if edit.size == "minimum" else value < group.max_size:
         raise Refused("a minimum is only ever lowered, and a maximum raised")
+    if edit.size == "minimum" and not view.autoscaler and (harm := harm_of_scale_in(view)):
+        raise Refused(f"With a lower minimum, {harm}", is_advice=True)
     for time, action in upcoming(view):
         if (action.min_size if edit.size == "minimum" else action.max_size) not in (None, value):
             when = wording.moment(time, view.world.now)
@@ -72,7 +75,8 @@ def set_capacity(view: GroupView, edit: SetCapacity) -> Draft:
     else:
         text, risk = f"The group may shrink to {value}, as its scaling decides.", "Less spare capacity for a burst."
     summary = f"{'Raise' if edit.size == 'maximum' else 'Lower'} the {edit.size} to {value}"
-    return Draft("asg.set-capacity", summary, Effect(text, SettingsShow(call.changes), UPDATE_SECONDS), risk, (call,))
+    effect = Effect(text, SettingsShow(call.changes), UPDATE_SECONDS)
+    return Draft("asg.set-capacity", summary, effect, risk, (call,), is_reversible=edit.size == "maximum")
 
 
 def _lower_desired(view: GroupView, value: int) -> Draft:
@@ -85,8 +89,8 @@ def _lower_desired(view: GroupView, value: int) -> Draft:
     others = (each for each in group.instances if each.counts or not each.has_known_state)
     if exposed := [each for each in others if each.lifecycle_state != LAUNCH_WAIT and not each.is_protected]:
         raise Refused(f"AWS could pick {wording.names(ids(exposed))} instead")
-    if value < capacity_of(group.members_in(IN_SERVICE)):
-        raise Refused("that is less than what is in service")
+    if value != capacity_of(group.members_in(IN_SERVICE)):
+        raise Refused("AWS would choose among the waiting instances")
     if harm := harm_of_scale_in(view):
         raise Refused(harm)
     call = _resize(view, SetCapacity("desired", value))

@@ -25,8 +25,12 @@ def objection(view: GroupView, step: InstanceCall, leaving: int = 0) -> str:
     assert member is not None
     if group.arn != step.uid:
         return f"{view.ref} was replaced by another group of that name"
+    if _is_resized(view, step):
+        return f"the desired capacity went from {step.desired} to {group.desired_capacity} after the card was posted"
     if not step.ends_instance:
         return ""
+    if step.state == "Standby" and not group.is_torn_down:
+        return "the group isn't being torn down"
     if harm := view.cluster.harm_in_ending([member.instance_id]):
         return harm
     if step.action == "unprotect":
@@ -68,10 +72,20 @@ def harm_of_scale_in(view: GroupView) -> str:
     return f"AWS would choose which instances go, and {harm}" if harm else ""
 
 
+def _is_resized(view: GroupView, step: InstanceCall) -> bool:
+    """In a way that changes what the call leads to. The plan's own decrements lower it too."""
+    desired = view.group.desired_capacity
+    if step.action == "unprotect":
+        return desired != step.desired
+    if not step.ends_instance:
+        return desired < step.desired and view.group.surplus > 0
+    return step.action == "terminate-and-decrement" and desired > step.desired
+
+
 def _harm_of_decrement(view: GroupView, leaving: int) -> str:
     group = view.group
     if strange := [member.lifecycle_state for member in group.instances if not member.has_known_state]:
         return f"it is unknown whether {wording.names(sorted(set(strange)))} counts towards the capacity"
-    if group.surplus > leaving and group.members_in(IN_SERVICE):
+    if group.surplus > leaving:
         return "the group is already over its desired capacity, and AWS could pick a healthy instance for the rest"
     return ""

@@ -9,7 +9,7 @@ from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.instance_safety import objection, replacements, within_surplus
 from playbooks.fleet.view import GroupView
-from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, TERMINATE_WAIT, Member, capacity_of, ids
+from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, RETAINED, TERMINATE_WAIT, Member, capacity_of, ids
 from playbooks.model.edits import AnswerHooks, ClearProtection, TerminateInstances
 from playbooks.model.fix import CapacityAtMost, Effect, InstancesGone, InstancesInService
 from playbooks.model.steps import InstanceAction, InstanceCall
@@ -31,6 +31,8 @@ def answer_hooks(view: GroupView, edit: AnswerHooks) -> Draft:
     if edit.result == "CONTINUE":
         steps = _answers(view, members, edit.state, edit.result)
         surplus = " The group is over its desired capacity, so AWS then removes instances of its own choice."
+        if view.group.surplus > 0 and (harm := view.cluster.harm_in_ending(ids(view.group.instances))):
+            surplus += f" Raise the desired capacity first: {harm}."
         return Draft(
             "asg.continue",
             f"Put {some} into service",
@@ -44,7 +46,10 @@ def answer_hooks(view: GroupView, edit: AnswerHooks) -> Draft:
     launching = replacements(view, members)
     if launching > edit.replacements:
         raise Refused(f"abandoning would now launch {wording.plural(launching, 'replacement')}")
-    steps = _answers(view, members, edit.state, edit.result, may_be_replaced=launching > 0)
+    spare = within_surplus(view, members) if launching else members
+    replaced = [member for member in members if member not in spare]
+    steps = _answers(view, spare, edit.state, edit.result)
+    steps += _answers(view, replaced, edit.state, edit.result, may_be_replaced=True)
     if launching:
         follows = (
             f"{wording.plural(launching, 'replacement')} will launch from the same template, and meet the same hook"
@@ -76,6 +81,8 @@ def terminate(view: GroupView, edit: TerminateInstances) -> Draft:
         first = _answers(view, spare, LAUNCH_WAIT, "ABANDON") if spare else ()
         steps = (*first, *sorted((*steps, *answers), key=lambda step: step.ref))
         risk += " AWS may refuse this in Pending:Wait; nothing else is then tried."
+    if edit.state == RETAINED:
+        risk += " It goes through the termination hook again: ask again then, and release it."
     if not edit.decrement:
         effect = _gone(view, members, "no replacement launches", is_replaced=False)
         return Draft("asg.terminate", f"Terminate {_some(members)}", effect, risk, steps, is_reversible=False)
@@ -142,7 +149,9 @@ def _answers(
 
 def _call(view: GroupView, member: Member, action: InstanceAction) -> InstanceCall:
     name, group = member.instance_id, view.group
-    call = InstanceCall(view.instance_ref(name), group.arn, group.name, member.lifecycle_state, action)
+    call = InstanceCall(
+        view.instance_ref(name), group.arn, group.name, member.lifecycle_state, action, desired=group.desired_capacity
+    )
     return replace(call, saves_console=call.ends_instance and action != "unprotect" and not _console_gap(view, name))
 
 

@@ -1,13 +1,17 @@
 """Whether an AWS call whose answer was lost took effect, judged from the group's state."""
 
+from datetime import datetime, timedelta
+
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import IN_SERVICE, LEAVING
 from playbooks.model.steps import AwsStep, GroupCall, InstanceCall, value_at
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
 
+CLOCK_SLACK = timedelta(minutes=1)
 
-def took_effect(world: World, step: AwsStep) -> bool | None:
+
+def took_effect(world: World, step: AwsStep, sent_at: datetime) -> bool | None:
     """None where that can't be told."""
     try:
         view = GroupView.named(world, step.ref.name if isinstance(step, GroupCall) else step.group)
@@ -16,7 +20,7 @@ def took_effect(world: World, step: AwsStep) -> bool | None:
     if view.group.arn != step.uid:
         return None
     if isinstance(step, InstanceCall):
-        return _on_instance(view, step)
+        return _on_instance(view, step, sent_at)
     settings = view.settings(*(change.path[0] for change in step.changes))
     if settings is None:
         return None
@@ -25,7 +29,7 @@ def took_effect(world: World, step: AwsStep) -> bool | None:
     return False if all(value_at(settings, change.path) == change.before for change in step.changes) else None
 
 
-def _on_instance(view: GroupView, step: InstanceCall) -> bool | None:
+def _on_instance(view: GroupView, step: InstanceCall, sent_at: datetime) -> bool | None:
     member = view.group.member(step.ref.name)
     state = member.lifecycle_state if member else "Terminated"
     if step.action == "unprotect":
@@ -33,7 +37,7 @@ def _on_instance(view: GroupView, step: InstanceCall) -> bool | None:
     if not step.hook:
         # A hook that timed out also ends the instance, but without the decrement. Only the activity tells them apart.
         about = (each for each in view.activities if each.instance_id == step.ref.name and each.is_termination)
-        if any(each.says("a user request") for each in about):
+        if any(each.says("a user request") and each.start_time >= sent_at - CLOCK_SLACK for each in about):
             return True
         return True if state in LEAVING and state != step.state and step.action == "terminate" else None
     if state == step.state:

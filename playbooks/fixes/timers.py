@@ -91,6 +91,7 @@ def _with_provision_time(view: GroupView, edit: SetTimer, draft: Draft) -> Draft
         return replace(draft, risk=f"{draft.risk} --{PROVISION_TIME} must rise with it, but: {refused}.")
     return replace(
         draft,
+        effect=draft.effect if draft.effect.done_when else structs.replace(companion.effect, text=draft.effect.text),
         summary=f"{draft.summary}, and the provision time with it",
         risk=f"{draft.risk} {RESTART}",
         steps=(*draft.steps, *companion.steps),

@@ -21,9 +21,13 @@ _NVIDIA_TYPE = re.compile(r"(?:p\d|g\d|gr\d)(?!ad)\w*(?:-\w+)?\.")
 ACCELERATOR = "k8s.amazonaws.com/accelerator"
 
 
+def has_nvidia_gpu(instance_type: str) -> bool:
+    return bool(_NVIDIA_TYPE.match(instance_type))
+
+
 def expects_gpu(node: Node) -> bool:
     labels = node.metadata.labels
-    return ACCELERATOR in labels or bool(_NVIDIA_TYPE.match(labels.get("node.kubernetes.io/instance-type", "")))
+    return ACCELERATOR in labels or has_nvidia_gpu(labels.get("node.kubernetes.io/instance-type", ""))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property
 
 from playbooks import wording
-from playbooks.fleet.flags import Flags, Version, is_autoscaler, version_of
+from playbooks.fleet.flags import Flags, Version, is_autoscaler, seconds_in, version_of
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.aws.groups import Group
@@ -22,6 +22,7 @@ HOME = "kube-system"
 STATUS_NAME = "cluster-autoscaler-status"
 PROVISION_TIME = "max-node-provision-time"
 DEFAULT_PROVISION_SECONDS = 900
+_TIMED_OUT = re.compile(r"(?:failed to register within|timed out for node group \S+ after) ([\d.hms]+s)")
 STATUS_LIFE_SECONDS = 600  # it is rewritten every ten seconds
 
 
@@ -45,9 +46,13 @@ class Autoscaler:
     def version(self) -> Version | None:
         return version_of(self.container) if self.container else None
 
-    @property
+    @cached_property
     def provision_seconds(self) -> int:
-        return self.flags.seconds(PROVISION_TIME, DEFAULT_PROVISION_SECONDS)
+        """Where its flags weren't read, a timeout that it reported gives the figure away."""
+        texts = [*(e.message for e in self.events), *(line.text for line in self.log)] if not self.container else []
+        told = [found[1] for text in texts if (found := _TIMED_OUT.search(text))]
+        observed = seconds_in(told[-1], DEFAULT_PROVISION_SECONDS) // 60 * 60 if told else 0
+        return observed or self.flags.seconds(PROVISION_TIME, DEFAULT_PROVISION_SECONDS)
 
     @cached_property
     def pods(self) -> list[Pod]:
@@ -122,7 +127,10 @@ class Autoscaler:
         is_spelled_out = self.discovery and not any("$" in each for each in self.flags.all("node-group-auto-discovery"))
         if is_spelled_out:
             return not self.missing_tags(group)
-        return not self.flags.all("nodes") and self.status is not None and self.status.of(group.name) is not None
+        return not self.flags.all("nodes") and self.speaks_of(group.name)
+
+    def speaks_of(self, group: str) -> bool:
+        return self.status.of(group) is not None if self.status else bool(self.said("", group))
 
     @property
     def _status_ref(self) -> Ref:
@@ -144,9 +152,10 @@ def find_autoscaler(world: World) -> Autoscaler | Unread | None:
     for pod in or_empty(world.pods_matching(HOME, EVERYTHING)):
         if pod.is_live and (container := _container_in(pod.spec)):
             return Autoscaler(world, None, container)
-    if (elsewhere := Autoscaler(world, None, None)).status:  # it runs outside the cluster, or was removed
+    elsewhere = Autoscaler(world, None, None)  # it runs outside the cluster, wasn't saved, or was removed
+    if elsewhere.status or (world.is_partial and (elsewhere.events or elsewhere.log)):
         return elsewhere
-    return deployments if isinstance(deployments, Unread) else None
+    return next((each for each in map(world.deployments, (HOME, "")) if isinstance(each, Unread)), None)
 
 
 def has_karpenter(world: World) -> bool:

@@ -15,6 +15,7 @@ _TROUBLE = re.compile(
     r"|refused|unreachable|could not|couldn't|cannot|retry|retrying|waiting for|\battempt",
     re.IGNORECASE,
 )
+_RESTART = re.compile(r"restart counter is at|Main process exited, code=\w+, status=[1-9]")
 # Building a driver prints nothing for minutes, but a log that stopped at the start of a boot is no progress.
 ALWAYS_RECENT_SECONDS = 90
 LONGEST_SILENCE_SECONDS = 240
@@ -38,7 +39,11 @@ class BootLog:
             return None
         last_at, last_line = stamped[-1] if stamped else (0.0, "")
         troubled = [_is_trouble(text) for _, text in stamped[-4:]]
-        return cls(last_line, last_at, finished, error, any(troubled[-1:]) or sum(troubled) > 1)
+        recent = [text for _, text in stamped[-12:]]
+        is_looping = any(map(_RESTART.search, recent)) or any(
+            recent.count(text) > 2 for text in recent if _is_trouble(text)
+        )
+        return cls(last_line, last_at, finished, error, is_looping or any(troubled[-1:]) or sum(troubled) > 1)
 
     def is_progressing(self, uptime: float) -> bool:
         """Whether the boot was still getting on at this uptime, so that more time would help."""

@@ -9,6 +9,7 @@ from playbooks.fleet.attempts import Attempt
 from playbooks.model.edits import SetTimer
 
 BOOTS_MEASURED = 5
+AFTER_THE_SCRIPT_SECONDS = 240
 MARGIN = 1.5
 MARGIN_OF_A_GUESS = 2
 
@@ -37,6 +38,8 @@ def more_time_would_do(attempts: Sequence[Attempt], cut_short: Sequence[Attempt]
     """The only evidence that counts: a node that took longer and came up, or a boot log still making progress."""
     if not cut_short or ((log := cut_short[0].log) and (log.error or log.is_retrying)):
         return None
+    if log and log.finished_at is not None and (cut_short[0].age or 0) > log.finished_at + AFTER_THE_SCRIPT_SECONDS:
+        return None  # it had long finished booting
     allowed = max(each.age or 0 for each in cut_short)
     if (boot := measured(attempts)) and boot.seconds > allowed:
         return boot

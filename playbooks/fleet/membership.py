@@ -62,10 +62,12 @@ class Membership:
     @cached_property
     def blindness(self) -> str:
         """Why it can't be told which instances are nodes."""
-        listed = self._listed
+        listed, machines = self._listed, self._world.account.instance_list(sorted(ids(self._group.instances)))
+        if isinstance(machines, Unread) and machines.is_failure and not self.is_kubernetes:
+            return f"its instances' tags, which would name their cluster, can't be read ({machines.reason})"
         if isinstance(listed, Unread):
             return f"its cluster can't be read ({listed.reason})" if self._is_tagged or listed.is_failure else ""
-        if self._is_tagged and not self.nodes and not self._is_same_cluster(listed):
+        if self._is_tagged and not self.nodes and not self._is_same_cluster():
             name = wording.names(sorted(self.cluster_names)) or "a cluster"
             return f"it is tagged for {name}, and nothing shows that to be the cluster that was read"
         return ""
@@ -78,6 +80,10 @@ class Membership:
         if self.blindness and not (isinstance(self._listed, Unread) and self._is_discovered):
             return Unread("Cluster Autoscaler", self.blindness, self._gap)
         return self._found_autoscaler
+
+    @property
+    def is_another_clusters(self) -> bool:
+        return bool(self.cluster_names and self.blindness and self._our_names)
 
     def work_on(self, instance_id: str) -> list[Pod] | Unread:
         """The pods, other than DaemonSets', that would die with the instance."""
@@ -133,18 +139,21 @@ class Membership:
         if not isinstance(found, Autoscaler):
             return False
         is_sought = any(clusters_named(tags) & self.cluster_names for tags in found.discovery)
-        return is_sought or found.explicit_bounds(self._group.name) is not None
+        is_named = found.explicit_bounds(self._group.name) is not None
+        return is_sought or is_named or (found.container is None and found.speaks_of(self._group.name))
 
-    def _is_same_cluster(self, nodes: Sequence[Node]) -> bool:
-        if self._is_discovered:
-            return True
+    def _is_same_cluster(self) -> bool:
+        return self._is_discovered or bool(self.cluster_names & (self._our_names or {self._world.cluster}))
+
+    @cached_property
+    def _our_names(self) -> set[str]:
+        """What the cluster that was read is called, going by its nodes."""
+        nodes, account = or_empty(self._listed), self._world.account
         ours = {node.instance_id for node in nodes if node.instance_id}
         names = {name for node in nodes if (name := node.metadata.labels.get("alpha.eksctl.io/cluster-name"))}
-        for machine in self._world.account.instances(sorted(ours)[:NODES_SAMPLED]).values():
+        for machine in account.instances(sorted(ours)[:NODES_SAMPLED]).values():
             names |= clusters_named(machine.tags)
         if ours and not names:
-            siblings = (
-                each for each in or_empty(self._world.account.groups()) if ours.intersection(ids(each.instances))
-            )
+            siblings = (each for each in or_empty(account.groups()) if ours.intersection(ids(each.instances)))
             names = names.union(*(clusters_named(each.tags) for each in siblings))
-        return bool(self.cluster_names & (names or {self._world.cluster}))
+        return names

@@ -39,7 +39,7 @@ class Lever:
 
     @property
     def working(self) -> list[Alarm]:
-        return [each for each in self.triggers if each.actions_enabled and each.state_value != "INSUFFICIENT_DATA"]
+        return [each for each in self.triggers if each.actions_enabled and each.has_data and each.can_fire]
 
     @property
     def firing(self) -> Alarm | None:

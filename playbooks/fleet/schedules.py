@@ -19,9 +19,9 @@ def upcoming(view: GroupView) -> list[tuple[datetime, ScheduledAction]]:
 
 def lowers(view: GroupView, action: ScheduledAction) -> bool:
     group = view.group
-    sizes = [size for size in (action.desired_capacity, action.max_size) if size is not None]
-    frees = action.min_size is not None and action.min_size < group.min_size == group.desired_capacity
-    return frees or any(size < group.desired_capacity for size in sizes)
+    minimum = group.min_size if action.min_size is None else action.min_size
+    sizes = [max(size, minimum) for size in (action.desired_capacity, action.max_size) if size is not None]
+    return minimum < group.min_size == group.desired_capacity or any(size < group.desired_capacity for size in sizes)
 
 
 def _next_run(action: ScheduledAction, now: datetime) -> datetime | None:

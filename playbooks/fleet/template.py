@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from playbooks.fleet.attempts import expects_gpu
+from playbooks.fleet.attempts import expects_gpu, has_nvidia_gpu
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.machines import InstanceType, Nodegroup, TemplateVersion
 from playbooks.model.cluster import Node, is_gpu
@@ -80,7 +80,7 @@ def _from_tags(view: GroupView) -> Host:
         room["memory"] = kind.memory_info.size_in_mi_b * MEBIBYTE
         room["nvidia.com/gpu"] = sum(gpu.count for gpu in kind.gpu_info.gpus) * 1000
     else:
-        unknown.update(("cpu", "memory", "nvidia.com/gpu"))
+        unknown.update(("cpu", "memory", *(["nvidia.com/gpu"] if not name or has_nvidia_gpu(name) else [])))
     for resource, quantity in tagged("resources").items():
         with suppress(ValueError):
             room[resource] = to_milli(quantity)

@@ -21,6 +21,8 @@ def alarm_broken(view: GroupView, levers: Sequence[Lever]) -> Iterator[Finding]:
             watched = (each.value for each in alarm.dimensions if each.name == "AutoScalingGroupName")
             facts |= {
                 "has_actions": alarm.actions_enabled,
+                "can_fire": alarm.can_fire,
+                "state": alarm.state_value,
                 "since": alarm.state_updated_timestamp,
                 "reason": alarm.state_reason,
                 "metric": alarm.metric_name,

@@ -13,6 +13,7 @@ from playbooks.model.unread import Unread
 
 # The wait is counted from the activity's start, which comes before the hook's by the boot or the draining.
 LEAD = timedelta(minutes=2)
+LONGEST_TIMEOUT = 7200
 _SERVICES = {"sns": "a subscriber of SNS topic", "sqs": "the consumer of SQS queue", "lambda": "Lambda function"}
 
 
@@ -29,16 +30,19 @@ class Wait:
     @property
     def deciding(self) -> Hook | None:
         """The first ABANDON ends the wait; otherwise the last CONTINUE does."""
-        abandoning = [hook for hook in self.hooks if hook.default_result == "ABANDON"]
+        waited = self.view.age(self.starts[0] + self._draining + LEAD) if self.starts else 0
+        # One whose timeout has passed was answered, unless that goes for all of them.
+        running = [hook for hook in self.hooks if hook.heartbeat_timeout >= waited] or self.hooks
+        abandoning = [hook for hook in running if hook.default_result == "ABANDON"]
         soonest = min(abandoning, key=lambda hook: hook.heartbeat_timeout, default=None)
-        return soonest or max(self.hooks, key=lambda hook: hook.heartbeat_timeout, default=None)
+        return soonest or max(running, key=lambda hook: hook.heartbeat_timeout, default=None)
 
     @property
     def is_overdue(self) -> bool:
-        if not self.starts or not self.hooks:
+        if not self.starts:
             return False
         # One of several may have been answered already.
-        longest = timedelta(seconds=max(hook.heartbeat_timeout for hook in self.hooks))
+        longest = timedelta(seconds=max((hook.heartbeat_timeout for hook in self.hooks), default=LONGEST_TIMEOUT))
         return self.view.world.now > self.starts[0] + self._draining + longest + LEAD
 
     @property

@@ -16,6 +16,7 @@ from playbooks.model.unread import Unread
 LOOP = 2  # rejected launches in a row
 LOOP_SECONDS = 6 * 3600
 USUAL_MARGIN = 1.5
+JUST_STARTED_SECONDS = 120
 
 
 def launch_hook(view: GroupView, only: str = "") -> Iterator[Finding]:
@@ -40,7 +41,9 @@ def launch_hook(view: GroupView, only: str = "") -> Iterator[Finding]:
     if is_needed and wait.deciding and (boot := more_time_would_do(attempts, timed_out)):
         edits.insert(0, boot.edit("hook", wait.deciding.name))
         facts["boot"] = boot.seconds
-    role = Role.HOLDS if is_looping or is_at_risk or wait.is_overdue or not members else Role.WAITS
+    facts["error"] = next((each.log.error for each in (*waiting, *rejected)[:3] if each.log and each.log.error), None)
+    is_doomed = is_looping or (is_needed and bool(facts["error"]))
+    role = Role.HOLDS if is_doomed or is_at_risk or wait.is_overdue or not members else Role.WAITS
     yield finding(
         view, "asg.launch-hook", role, {"boot": None} | facts, edits=edits, commands=wait.look(), ends_at=wait.ends_at
     )
@@ -54,9 +57,10 @@ def _instance_edits(view: GroupView, waiting: Sequence[Attempt]) -> list[Edit]:
         assert attempt.member is not None
         pods = view.cluster.work_on(attempt.instance_id)
         has_pods = not isinstance(pods, Unread) and bool(pods)
-        if has_pods or (_has_booted(attempt) and view.group.surplus <= 0):
+        is_wanted = view.group.surplus <= 0
+        if has_pods or (is_wanted and (_has_booted(attempt) or _continues_anyway(attempt))):
             working.append(attempt.member)
-        if not has_pods:
+        if not has_pods and not (is_wanted and attempt.is_up):
             idle.append(attempt.member)
     edits: list[Edit] = [AnswerHooks(tuple(ids(working)), LAUNCH_WAIT, "CONTINUE")] if working else []
     if idle:
@@ -68,6 +72,11 @@ def _instance_edits(view: GroupView, waiting: Sequence[Attempt]) -> list[Edit]:
     return edits
 
 
+def _continues_anyway(attempt: Attempt) -> bool:
+    is_default = all(hook.default_result == "CONTINUE" for hook in attempt.view.hooks(LAUNCH_WAIT))
+    return is_default and not (attempt.log and attempt.log.error)
+
+
 def _has_booted(attempt: Attempt) -> bool:
     if attempt.view.cluster.is_kubernetes:
         return attempt.is_up
@@ -75,9 +84,10 @@ def _has_booted(attempt: Attempt) -> bool:
 
 
 def _is_on_its_way(attempt: Attempt, usual: float | None) -> bool:
-    return (usual is not None and attempt.age is not None and attempt.age <= usual * USUAL_MARGIN) or (
-        attempt.was_progressing
-    )
+    if attempt.log and attempt.log.error:
+        return False
+    allowed = max(JUST_STARTED_SECONDS, (usual or 0) * USUAL_MARGIN)
+    return (attempt.age is not None and attempt.age <= allowed) or attempt.was_progressing
 
 
 def _usual_seconds(attempts: Sequence[Attempt]) -> float | None:

@@ -13,6 +13,7 @@ from playbooks.groups.no_scale_in_policy import no_scale_in_policy
 from playbooks.groups.policy_holds import policy_holds
 from playbooks.groups.protected import protected
 from playbooks.groups.refresh import refresh
+from playbooks.groups.scale_in_failed import scale_in_failed
 from playbooks.groups.scheduled import scheduled
 from playbooks.groups.standby import standby
 from playbooks.groups.surplus import surplus_in_service
@@ -25,7 +26,7 @@ from playbooks.model.report import Finding
 from playbooks.model.unread import Unread
 
 OF_INSTANCES = (launch_hook, terminate_hook, standby, draining)
-OF_THE_SURPLUS = (suspended, protected, termination_policy, refresh, warm_pool)
+OF_THE_SURPLUS = (suspended, protected, termination_policy, scale_in_failed, refresh, warm_pool)
 
 
 def instance_findings(view: GroupView, instance_id: str = "") -> list[Finding]:

@@ -5,7 +5,7 @@ from playbooks.fleet.schedules import lowers, upcoming
 from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.model.report import Finding, Role
-from playbooks.model.unread import or_empty
+from playbooks.model.unread import Unread, or_empty
 
 CODE = "asg.scheduled"
 
@@ -36,4 +36,11 @@ def scheduled(view: GroupView) -> Iterator[Finding]:
         found = finding(view, CODE, Role.WAITS, facts, ends_at=when)
         yield found if is_blocking or not (has_policy or view.autoscaler) else found.as_note()
     elif not lowering and was_raised and is_blocking:
-        yield finding(view, CODE, Role.HOLDS, facts, commands=[autoscaling(view, "DescribeScheduledActions")])
+        is_unread = isinstance(view.world.account.scheduled_actions(group.name), Unread)
+        yield finding(
+            view,
+            CODE,
+            Role.UNCLEAR if is_unread else Role.HOLDS,
+            facts,
+            commands=[autoscaling(view, "DescribeScheduledActions")],
+        )

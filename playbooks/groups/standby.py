@@ -17,5 +17,5 @@ def standby(view: GroupView, only: str = "") -> Iterator[Finding]:
     facts = {"instances": names, "since": max(moves, default=None)}
     edit = TerminateInstances(empty_ones(view, names), "Standby", decrement=False)
     commands = [] if view.group.is_torn_down else [autoscaling(view, "ExitStandby", InstanceIds=names)]
-    edits = [edit] if view.group.desired_capacity == 0 else []
+    edits = [edit] if view.group.is_torn_down else []
     yield finding(view, "asg.standby", Role.HOLDS, facts, edits=edits, commands=commands)

@@ -7,7 +7,7 @@ from playbooks.groups.findings import autoscaling, finding
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.model.edits import ResumeProcess
 from playbooks.model.report import Finding, Role
-from playbooks.model.unread import or_empty
+from playbooks.model.unread import Unread, or_empty
 
 CODE = "asg.suspended"
 
@@ -37,10 +37,15 @@ def _has_work(view: GroupView, process: str) -> bool:
     group = view.group
     if process == "Launch":
         return group.surplus < 0
+    if process in ("Terminate", "ReplaceUnhealthy") and any(e.counts and not e.is_healthy for e in group.instances):
+        return True
     if process == "Terminate" and surplus_in_service(group):
         return True
-    if process in ("Terminate", "AlarmNotification"):
-        return group.desired_capacity > group.min_size and bool(asking_for_less(or_empty(levers_of(view))))
+    if process in ("Terminate", "AlarmNotification") and group.desired_capacity > group.min_size:
+        levers = levers_of(view)
+        if isinstance(levers, Unread):
+            return not view.cluster.is_kubernetes
+        return bool(asking_for_less(levers)) or any(not each.flaw and not each.is_read for each in levers)
     if process == "ScheduledActions":
         return any(lowers(view, action) for _, action in upcoming(view))
     return process == "InstanceRefresh" and any(e.is_live for e in or_empty(view.world.account.refreshes(group.name)))

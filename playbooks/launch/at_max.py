@@ -2,12 +2,14 @@ from collections.abc import Iterator
 
 from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
+from playbooks.launch.candidates import candidate
 from playbooks.model.edits import Edit, SetCapacity, SetFlag
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 
 CODE = "launch.at-max"
+PODS_TRIED = 10
 
 
 def at_max(pod: Pod, view: GroupView) -> Iterator[Finding]:
@@ -26,3 +28,14 @@ def at_max(pod: Pod, view: GroupView) -> Iterator[Finding]:
     elif 0 < most_nodes <= len(or_empty(view.world.nodes())):
         facts = {"pod": pod.path, "maximum": most_nodes, "is_total": True}
         yield finding(view, CODE, Role.HOLDS, facts, edits=[SetFlag("max-nodes-total", str(most_nodes + 1))])
+
+
+def for_waiting_pods(view: GroupView) -> Iterator[Finding]:
+    """Asked about the group: it is at its maximum, and the autoscaler has turned a pod that fits it away."""
+    if view.autoscaler is None or view.group.desired_capacity < view.autoscaler.bounds(view.group)[1]:
+        return
+    for pod in [each for each in or_empty(view.world.pods_on("")) if each.is_live][:PODS_TRIED]:
+        said = (event.message for event in view.world.events(view.world.ref(pod)))
+        if any("max node group size reached" in each for each in said) and candidate(view, pod).fits:
+            yield from at_max(pod, view)
+            return

@@ -15,6 +15,8 @@ from playbooks.model.unread import Unread
 from playbooks.model.world import World
 from playbooks.replay.fit import shortages, unmet_selectors, untolerated
 
+_FROM_THE_TYPE = ("cpu", "memory", "nvidia.com/gpu", "pods")
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -23,6 +25,15 @@ class Candidate:
     unmet: list[Requirement]
     taints: list[Taint]
     short: dict[str, str]
+
+    @property
+    def untold(self) -> list[str]:
+        """Resources that real nodes may have, but that the autoscaler knows only from tags."""
+        return [name for name in self.short if self.is_from_tags and name not in _FROM_THE_TYPE]
+
+    @property
+    def is_too_small(self) -> bool:
+        return len(self.short) > len(self.untold)
 
     @property
     def fits(self) -> bool:
@@ -37,7 +48,11 @@ def candidates(world: World, pod: Pod, groups: Sequence[Group], autoscaler: Auto
             continue
         view = GroupView(world, group)
         if view.autoscaler or not view.cluster.blindness or isinstance(world.nodes(), Unread):
-            host, spec = next_node(view, pod.spec), pod.spec
-            misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(spec, host)
-            found.append(Candidate(view, model_node(view) is None, *misfits))
+            found.append(candidate(view, pod))
     return found
+
+
+def candidate(view: GroupView, pod: Pod) -> Candidate:
+    host, spec = next_node(view, pod.spec), pod.spec
+    misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(spec, host)
+    return Candidate(view, model_node(view) is None, *misfits)

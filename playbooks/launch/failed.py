@@ -14,10 +14,21 @@ from playbooks.model.report import Finding, Role
 from playbooks.model.secrets import redact
 
 STILL_SHORT_SECONDS = 900
-_QUOTA = ("vcpu limit", "vcpulimit", "instancelimitexceeded", "countexceeded", "volumelimitexceeded", "quota")
+_QUOTA = (
+    "vcpu limit",
+    "vcpulimit",
+    "instancelimitexceeded",
+    "countexceeded",
+    "count exceeded",
+    "instance limit",
+    "storage limit",
+    "volumelimitexceeded",
+    "quota",
+)
 _NO_CAPACITY = (
     "do not have sufficient",
     "no spot capacity",
+    "not enough capacity",
     "spot request price",
     "spotmaxpricetoolow",
     "insufficientinstancecapacity",
@@ -64,6 +75,8 @@ def failed(launches: Launches) -> Iterator[Finding]:
         look = wording.aws("service-quotas", "ListServiceQuotas", {"ServiceCode": "ec2"})
     # The autoscaler takes the desired capacity back after a failure, so its group isn't short for long.
     is_wanted = group.surplus < 0 or bool(launches.only) or view.cluster.is_kubernetes or _is_retrying(launches)
+    # An instance that has started shows that there is capacity, but one with a bad key dies later.
+    is_wanted = is_wanted and not (cause != "rejected" and group.surplus >= 0 and _is_retrying(launches))
     yield finding(view, f"launch.{cause}", Role.HOLDS if is_wanted else Role.NOTE, facts, commands=[look])
 
 

@@ -4,11 +4,13 @@ from datetime import timedelta
 from playbooks.fleet.attempts import Attempt
 from playbooks.fleet.boot_time import measured
 from playbooks.fleet.template import is_startup_taint
-from playbooks.groups.findings import finding
+from playbooks.groups.findings import autoscaling, finding
 from playbooks.launch.launches import Launches
 from playbooks.model.aws.groups import LAUNCH_WAIT, LAUNCHING
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
+
+STARTS_WITHIN = 600
 
 
 def in_progress(launches: Launches) -> Iterator[Finding]:
@@ -27,6 +29,12 @@ def in_progress(launches: Launches) -> Iterator[Finding]:
         "usual": usual.seconds if usual else None,
         "allowed": allowed if view.autoscaler else None,
     }
+    pending = [each for each in booting if each.member and each.member.lifecycle_state == "Pending"]
+    is_overdue = not launches.sees_nodes and any((each.age or 0) > allowed for each in pending)
+    if is_overdue:
+        look = autoscaling(view, "DescribeScalingActivities", MaxItems=5)
+        yield finding(view, "launch.in-progress", Role.HOLDS, facts | {"age": booting[-1].age}, commands=[look])
+        return
     began = latest.requested_at if latest and view.autoscaler else None
     ends_at = began + timedelta(seconds=allowed) if began else None
     yield finding(
@@ -37,7 +45,7 @@ def in_progress(launches: Launches) -> Iterator[Finding]:
 def _is_booting(launches: Launches, attempt: Attempt) -> bool:
     state = attempt.member.lifecycle_state if attempt.member else ""
     if not launches.sees_nodes:
-        return state in LAUNCHING and state != LAUNCH_WAIT and (attempt.age or 0) <= launches.provision_seconds
+        return state in LAUNCHING and state != LAUNCH_WAIT
     if attempt.node is None:
         return attempt in launches.unjoined
     is_young = attempt.age is not None and attempt.age <= 2 * launches.provision_seconds
@@ -46,7 +54,14 @@ def _is_booting(launches: Launches, attempt: Attempt) -> bool:
 
 def _has_nothing_against_it(launches: Launches) -> bool:
     """The group is short, and AWS hasn't tried yet."""
-    return not isinstance(launches.view.world.account.activities(launches.view.group.name), Unread)
+    view = launches.view
+    activities = view.world.account.activities(view.group.name)
+    latest = None if isinstance(activities, Unread) else next((each for each in activities if each.is_launch), None)
+    # A launch for this very size, long ago, shows that the shortage isn't new.
+    is_old = (
+        latest and latest.says(f"to {view.group.desired_capacity}.") and view.age(latest.start_time) > STARTS_WITHIN
+    )
+    return not isinstance(activities, Unread) and not (latest and latest.has_failed) and not is_old
 
 
 def _stage(launches: Launches, attempt: Attempt) -> str:

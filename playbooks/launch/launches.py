@@ -13,6 +13,7 @@ from playbooks.model.aws.groups import LAUNCH_WAIT
 
 # A health check needs a few failures after the grace period before AWS acts on it.
 KILL_LAG_SECONDS = 600
+SURVIVAL_SECONDS = 180
 LONGEST_BACKOFF = timedelta(minutes=30)
 _HEALTH = ("health check", "health-check", "status check", "terminated or stopped")
 
@@ -49,12 +50,19 @@ class Launches:
 
     @cached_property
     def lost(self) -> list[Attempt]:
-        """Those that ended young since the last healthy launch, newest first."""
-        if self.only:
-            return [each for each in self.attempts if each.instance_id == self.only and self._ended_young(each)]
-        since_healthy = takewhile(lambda each: not self._is_healthy(each), self.attempts)
+        """Those that ended young since the last healthy launch, newest first. A new instance may share their fate."""
+        asked = next((each for each in self.attempts if each.instance_id == self.only), None)
+        if asked and (not asked.is_present or self._is_healthy(asked)):
+            return [asked] if self._ended_young(asked) else []
+        since_healthy = list(takewhile(lambda each: not self._is_healthy(each), self.attempts))
         ended = [each for each in since_healthy if self._ended_young(each)]
-        return ended if ended and ended[0].is_recent else []
+        if not ended or not ended[0].is_recent:
+            return []
+        # One that has lived clearly longer than those that were killed has passed its check.
+        longest = max(each.age or 0 for each in ended) + SURVIVAL_SECONDS
+        newer = since_healthy[: since_healthy.index(ended[0])]
+        has_survivor = any(each.is_present and (each.age or 0) > longest for each in newer)
+        return [] if has_survivor and all(map(self._was_killed, ended)) else ended
 
     @property
     def killed(self) -> list[Attempt]:
@@ -64,12 +72,7 @@ class Launches:
     @property
     def given_up(self) -> list[Attempt]:
         """Removed by the autoscaler, since they never registered."""
-        autoscaler = self.view.autoscaler
-        return [
-            each
-            for each in self.lost
-            if autoscaler and not self._was_killed(each) and autoscaler.said("unregistered node", each.instance_id)
-        ]
+        return [each for each in self.lost if not self._was_killed(each) and self._was_given_up(each)]
 
     @cached_property
     def timed_out_at(self) -> datetime | None:
@@ -99,12 +102,25 @@ class Launches:
                     return (end, True) if end > now else None
         return (began + LONGEST_BACKOFF, False) if began and began + LONGEST_BACKOFF > now else None
 
+    def _was_given_up(self, attempt: Attempt) -> bool:
+        """Without the autoscaler's word, only the console tells this from a node that was scaled down."""
+        autoscaler, removal = self.view.autoscaler, attempt.removal
+        if autoscaler and autoscaler.said("unregistered node", attempt.instance_id):
+            return True
+        if not self.view.cluster.is_kubernetes or removal is None or not removal.says("a user request"):
+            return False
+        is_late = (attempt.age or 0) >= self.provision_seconds
+        return attempt.log is not None and (bool(attempt.log.error) or (is_late and attempt.log.finished_at is None))
+
     def _is_healthy(self, attempt: Attempt) -> bool:
         if attempt.is_up and (self.view.group.health_check_type == "EC2" or self._outlived_grace(attempt)):
             return True
         if attempt.is_present:
             return not self.sees_nodes and self._outlived_grace(attempt)
-        return attempt.in_service_at is not None and not self._ended_young(attempt)
+        if attempt.in_service_at is None or not self._ended_young(attempt):
+            return attempt.in_service_at is not None
+        is_let_go = attempt.is_recent and not self._was_killed(attempt) and not self._was_given_up(attempt)
+        return is_let_go and attempt.log is not None and attempt.log.finished_at is not None
 
     def _outlived_grace(self, attempt: Attempt) -> bool:
         since, until = attempt.in_service_at, attempt.ended_at or self.view.world.now
@@ -130,4 +146,5 @@ class Launches:
         if counts and counts.registered.total >= sum(each.is_present for each in self.attempts):
             return False
         is_told = counts is not None and counts.unregistered + counts.long_unregistered > 0
+        is_told = is_told or (attempt.log is not None and bool(attempt.log.error))
         return is_told or (attempt.age is not None and attempt.age <= 24 * 3600)

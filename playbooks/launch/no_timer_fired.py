@@ -3,16 +3,19 @@ from collections.abc import Iterator
 from playbooks.groups.findings import finding
 from playbooks.launch.launches import Launches
 from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
 
 
 def no_timer_fired(launches: Launches) -> Iterator[Finding]:
     """The latest launch came up in time, or someone ended it first. Whoever gave up on it has a timer of their own."""
     view = launches.view
     latest = next((each for each in launches.attempts if launches.only in ("", each.instance_id)), None)
-    if latest is None or not (latest.is_recent or launches.only) or not view.cluster.is_kubernetes:
+    if latest is None or not (latest.is_recent or launches.only) or not launches.sees_nodes:
         return
     if latest.is_present and latest.in_service_at is None and latest.launch:
         return  # its hook is still running
+    if isinstance(view.cluster.autoscaler, Unread):
+        return  # its timer may be the one
     fired, removal = launches.timed_out_at, latest.removal
     if fired and latest.requested_at and fired > latest.requested_at:
         return

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from playbooks import wording
 from playbooks.autoscaler.absent import absent
+from playbooks.autoscaler.denied import denied
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler, has_karpenter
 from playbooks.groups.launch_hook import launch_hook
 from playbooks.groups.suspended import suspended
@@ -52,6 +53,7 @@ def _of_pending(world: World, pod: Pod) -> Outlook:
         if isinstance(found, Unread) or (not found and has_karpenter(world))
         else list(absent(world, autoscaler, world.ref(pod)))
     )
+    down += denied(autoscaler, world.ref(pod), world.events(world.ref(pod))) if autoscaler else ()
     options = [] if isinstance(groups, Unread) else candidates(world, pod, groups, autoscaler)
     if not options:
         reason = (
@@ -70,39 +72,51 @@ def _of_pending(world: World, pod: Pod) -> Outlook:
         return replace(seen, findings=[*(each.as_note() if is_coming else each for each in down), *seen.findings])
     if fitting and autoscaler:
         return Outlook([*down, *unmanaged(pod, fitting[0].view, autoscaler)])
-    misfits = list(untagged_labels(pod, options)) or list(taint(pod, options)) or list(template_mismatch(pod, options))
-    return Outlook([*down, *misfits])
+    misfits = list(untagged_labels(pod, options)) or list(taint(pod, options))
+    # In files, the pod's own group may not have been saved.
+    misfits = misfits or list(hearsay(world, pod) if world.is_partial else ()) or list(template_mismatch(pod, options))
+    named = [each.view for each in options if any(found.subject == each.view.ref for found in misfits)]
+    is_meant = [view for view in named if any(each.fixes or each.code == "launch.taint" for each in misfits)]
+    behind = [each for view in is_meant for each in _of_group(pod, Launches(view)) if each.role is Role.HOLDS]
+    return Outlook([*down, *misfits, *behind])
+
+
+def _of_group(pod: Pod, launches: Launches) -> list[Finding]:
+    view = launches.view
+    found = [*launch_findings(launches), *suspended(view, is_node_wanted=True)]
+    found += (each for each in launch_hook(view) if each.role is Role.HOLDS)
+    return found if any(each.role is Role.WAITS for each in found) else [*found, *at_max(pod, view)]
 
 
 def _of_fitting(world: World, pod: Pod, options: Sequence[Candidate]) -> Outlook:
     """One group that can deliver is enough; the troubles of the others are then notes."""
-    by_group = []
-    for option in options:
-        launches = Launches(option.view)
-        found = [*launch_findings(launches), *suspended(option.view, is_node_wanted=True)]
-        found += (each for each in launch_hook(option.view) if each.role is Role.HOLDS)
-        if not any(each.role is Role.WAITS for each in found):
-            found += at_max(pod, option.view)
-        by_group.append((launches, found))
-    best, its_findings = min(by_group, key=lambda pair: _distance(*pair))
+    by_group = [(launches, _of_group(pod, launches)) for launches in (Launches(each.view) for each in options)]
+    best, its_findings = min(by_group, key=lambda pair: _distance(*pair, is_pod_new=_is_new(world, pod)))
     is_blocked = any(each.role is Role.HOLDS for each in its_findings)
     findings = [e if is_blocked or launches is best else e.as_note() for launches, found in by_group for e in found]
-    is_launching = any(each.code != "launch.at-max" and each.code != "advice.no-effect" for each in its_findings)
+    is_launching = any(each.code not in ("launch.at-max", "advice.no-effect") for each in its_findings)
     shown = timeline(best) if is_launching or best.backoff else None
     return Outlook(findings, _without_findings(world, pod, best), shown)
 
 
-def _distance(launches: Launches, found: Sequence[Finding]) -> tuple[bool, bool, bool]:
+def _distance(launches: Launches, found: Sequence[Finding], *, is_pod_new: bool) -> tuple[int, bool]:
+    """A group that the autoscaler has had time to pick and hasn't tells less than one that fails."""
     roles = {each.role for each in found}
-    return Role.HOLDS in roles, Role.WAITS not in roles, launches.backoff is not None
+    rank = 2 if Role.HOLDS in roles else 0 if Role.WAITS in roles else 1 if is_pod_new else 3
+    return rank, launches.backoff is not None
+
+
+def _is_new(world: World, pod: Pod) -> bool:
+    created = pod.metadata.creation_timestamp
+    return created is not None and (world.now - created).total_seconds() <= NOTICED_WITHIN_SECONDS
 
 
 def _without_findings(world: World, pod: Pod, launches: Launches) -> tuple[Verdict, str]:
-    name, created = launches.view.group.name, pod.metadata.creation_timestamp
+    name = launches.view.group.name
     if launches.backoff:
         when = wording.moment(launches.backoff[0], world.now)
         return Verdict.WAITING, f"{pod.path} fits {name}, which the autoscaler tries again by {when}."
-    if created and (world.now - created).total_seconds() <= NOTICED_WITHIN_SECONDS:
+    if _is_new(world, pod):
         return (
             Verdict.WAITING,
             f"{pod.path} is new and fits {name}, so the autoscaler should add a node within a minute.",

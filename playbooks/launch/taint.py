@@ -8,7 +8,7 @@ from playbooks.model.report import Finding, Role
 
 def taint(pod: Pod, options: Sequence[Candidate]) -> Iterator[Finding]:
     """The groups that the pod selects have a taint that it doesn't tolerate."""
-    selected = [each for each in options if each.taints and not each.unmet]
+    selected = [each for each in options if each.taints and not each.unmet and not each.is_too_small]
     for option in sorted(selected, key=lambda each: (len(each.short), len(each.taints)))[:1]:
         tolerations = [
             {"key": each.key, "effect": each.effect} | ({"value": each.value} if each.value else {"operator": "Exists"})

@@ -1,16 +1,16 @@
 from collections.abc import Iterator, Sequence
 
-from playbooks.fleet.template import PREFIX
+from playbooks.fleet.template import PREFIX, model_node
 from playbooks.groups.findings import finding
 from playbooks.launch.candidates import Candidate
 from playbooks.model.edits import TagGroup
 from playbooks.model.pods import Pod
+from playbooks.model.quantity import from_milli
 from playbooks.model.report import Finding, Role
 from playbooks.model.selector import Requirement
-from playbooks.replay.fit import spelled
+from playbooks.replay.fit import requests_of, spelled
 
 CODE = "launch.template-mismatch"
-_FROM_THE_TYPE = ("cpu", "memory", "nvidia.com/gpu", "pods")
 
 
 def untagged_labels(pod: Pod, options: Sequence[Candidate]) -> Iterator[Finding]:
@@ -25,18 +25,39 @@ def untagged_labels(pod: Pod, options: Sequence[Candidate]) -> Iterator[Finding]
 
 def template_mismatch(pod: Pod, options: Sequence[Candidate]) -> Iterator[Finding]:
     """No group's next node has the labels or the size that the pod needs. Names the one that comes closest."""
-    closest = min(options, key=lambda each: (len(each.unmet), not each.is_from_tags, len(each.taints), len(each.short)))
+    closest = min(options, key=_distance)
     if not closest.unmet and not closest.short:
         return
-    untold = [name for name in closest.short if closest.is_from_tags and name not in _FROM_THE_TYPE]
-    cause = "labels" if closest.unmet else "untold" if untold else "size"
+    is_broken_promise = not closest.is_from_tags and _has_promised(closest)
+    cause = (
+        "unkept" if is_broken_promise else "labels" if closest.unmet else "size" if closest.is_too_small else "untold"
+    )
+    asked = requests_of(pod.spec)
+    tags = tuple((f"{PREFIX}resources/{name}", from_milli(asked[name])) for name in closest.untold)
+    node = model_node(closest.view)
     facts = _facts(pod, closest, cause) | {
-        "tags": [f"{PREFIX}resources/{name}" for name in untold],
+        "tags": [f"{PREFIX}label/{each.key}" for each in closest.unmet]
+        if is_broken_promise
+        else [key for key, _ in tags],
+        "node": node.name if node else None,
         "groups": [each.view.group.name for each in options],
         "empty": [each.view.group.name for each in options if each.is_from_tags],
         "prefix": PREFIX,
     }
-    yield finding(closest.view, CODE, Role.HOLDS, facts)
+    yield finding(closest.view, CODE, Role.HOLDS, facts, edits=[TagGroup(tags)] if cause == "untold" else [])
+
+
+def _distance(option: Candidate) -> tuple[int, ...]:
+    unmet = 0 if _has_promised(option) else len(option.unmet)
+    return unmet, not option.is_from_tags and bool(unmet), len(option.taints), len(option.short)
+
+
+def _has_promised(option: Candidate) -> bool:
+    """Its node-template tags give the labels that the pod needs."""
+    labels = {
+        key.removeprefix(f"{PREFIX}label/"): v for key, v in option.view.group.tags.items() if key.startswith(PREFIX)
+    }
+    return bool(option.unmet) and all(each.key in labels and each.matches(labels) for each in option.unmet)
 
 
 def _facts(pod: Pod, option: Candidate, cause: str) -> dict[str, object]:

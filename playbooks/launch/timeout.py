@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from playbooks.fleet.boot_time import BootTime, measured, more_time_would_do
 from playbooks.groups.findings import finding
 from playbooks.launch.launches import Launches
+from playbooks.launch.not_ready import READY_WITHIN_SECONDS
 from playbooks.model.report import Finding, Role
 
 
@@ -23,7 +24,7 @@ def timeout(launches: Launches) -> Iterator[Finding]:
         "boot": boot.seconds,
         "instance": boot.instance_id,
         "is_guess": boot.is_guess,
-        "last_line": attempt.log.last_line if boot.is_guess and attempt.log else None,
+        "last_line": attempt.log.last_line if boot.is_guess and attempt.was_progressing and attempt.log else None,
         "timed_out_at": launches.timed_out_at,
         "removed": [each.instance_id for each in launches.given_up],
         "left_behind": attempt.node.name if is_left and attempt.node else None,
@@ -36,11 +37,24 @@ def timeout(launches: Launches) -> Iterator[Finding]:
 
 def _slow_success(launches: Launches) -> BootTime | None:
     """The latest launch came up, but after the autoscaler had given up on it."""
+    if not launches.sees_nodes:
+        return _slow_script(launches)
     latest = next((each for each in launches.present if each.is_up), None)
     if latest is None or not latest.boot_seconds or latest.requested_at is None or latest.ready_at is None:
         return None
     fired = launches.timed_out_at
     was_given_up = fired is not None and latest.requested_at < fired <= latest.ready_at
-    if not was_given_up and latest.boot_seconds <= launches.provision_seconds:
+    # Ready long after registering may be a recovery, not the end of a boot.
+    is_one_boot = latest.boot_seconds - (latest.seconds_to(latest.registered_at) or 0) <= READY_WITHIN_SECONDS
+    is_too_slow = is_one_boot and latest.boot_seconds > launches.provision_seconds
+    return measured([latest]) if was_given_up or is_too_slow else None
+
+
+def _slow_script(launches: Launches) -> BootTime | None:
+    """With no nodes to look at: the autoscaler gave up while the boot script was still at work."""
+    latest, fired = next(iter(launches.present), None), launches.timed_out_at
+    if latest is None or fired is None or latest.requested_at is None or fired < latest.requested_at or not latest.log:
         return None
-    return measured([latest])
+    reached = latest.log.finished_at or (latest.log.last_at if latest.was_progressing else 0)
+    is_slow = reached > launches.provision_seconds and not latest.log.error
+    return BootTime(round(reached), latest.instance_id, is_guess=True) if is_slow else None

@@ -16,6 +16,8 @@ def unregistered(launches: Launches) -> Iterator[Finding]:
     view, unjoined = launches.view, launches.unjoined
     late = [each for each in unjoined if each.age is None or each.age > launches.provision_seconds]
     broken = [each for each in unjoined[:CONSOLES_READ] if each not in late and _has_stopped(each)]
+    if view.cluster.is_kubernetes and not launches.sees_nodes:
+        broken = [each for each in launches.present[:CONSOLES_READ] if each.log and each.log.error]
     stuck = [*broken, *late]
     if not stuck and not launches.given_up:
         return
@@ -23,6 +25,7 @@ def unregistered(launches: Launches) -> Iterator[Finding]:
     log, nodegroup = told.log if told else None, view.nodegroup
     issues = nodegroup.health.issues if isinstance(nodegroup, Nodegroup) else ()
     facts = {
+        "sees_nodes": launches.sees_nodes,
         "instances": [each.instance_id for each in stuck],
         "age": max((each.age for each in stuck if each.age is not None), default=None),
         "removed": [each.instance_id for each in launches.given_up],

@@ -68,8 +68,10 @@ class Account:
 
     def instances(self, ids: Sequence[str]) -> dict[str, Instance]:
         """One that is missing here may just be unread."""
-        found = self._find(Instance, "when instances started", *ids) if ids else ()
-        return {each.instance_id: each for each in or_empty(found)}
+        return {each.instance_id: each for each in or_empty(self.instance_list(ids))}
+
+    def instance_list(self, ids: Sequence[str]) -> Sequence[Instance] | Unread:
+        return self._find(Instance, "when instances started, and their tags", *ids) if ids else ()
 
     def console(self, instance_id: str) -> Console | Unread | None:
         return only(self._find(Console, "how far the boot got", instance_id))

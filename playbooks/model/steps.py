@@ -102,6 +102,7 @@ class InstanceCall(Struct, frozen=True, tag="instance-call", tag_field="step"):
     hook: str = ""
     may_be_replaced: bool = False
     saves_console: bool = False
+    desired: int = 0  # the group's desired capacity when the card was made
 
     @property
     def ends_instance(self) -> bool:

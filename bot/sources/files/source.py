@@ -92,6 +92,8 @@ class FileSource:
     def pods_on(self, node: str) -> Sequence[Pod] | Unread:
         """Every node runs some pod, so none at all means that they weren't saved."""
         index = self._indexes.get(kinds.POD)
+        if index and not node:
+            return index.pods_on(node)  # the unscheduled ones
         return (index.pods_on(node) if index else ()) or _not_saved(f"the pods on {node}" if index else "pods")
 
     def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread:

@@ -39,6 +39,10 @@ class Member(Part):
         return self.lifecycle_state in _COUNTED
 
     @property
+    def is_healthy(self) -> bool:
+        return self.health_status.lower() == "healthy"
+
+    @property
     def has_known_state(self) -> bool:
         return self.lifecycle_state in _COUNTED + _UNCOUNTED or self.lifecycle_state.startswith("Warmed:")
 

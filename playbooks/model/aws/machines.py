@@ -3,8 +3,8 @@
 from msgspec import Struct, field
 
 from playbooks.model.aws.record import Part, Record, Tag
+from playbooks.model.log_secrets import redact_log
 from playbooks.model.meta import Fact, Time
-from playbooks.model.secrets import redact_log
 
 
 class InstanceState(Part):

@@ -73,6 +73,7 @@ class Alarm(Record):
     actions_enabled: bool = True
     alarm_actions: tuple[str, ...] = ()
     ok_actions: tuple[str, ...] = field(default=(), name="OKActions")
+    namespace: str = ""
     metric_name: str = ""
     dimensions: tuple[Dimension, ...] = ()
     threshold: float = 0
@@ -88,6 +89,21 @@ class Alarm(Record):
     def is_low(self) -> bool:
         """It fires when its metric is under the threshold."""
         return self.comparison_operator.startswith("LessThan")
+
+    @property
+    def has_data(self) -> bool:
+        """TreatMissingData may turn the want of it into OK."""
+        is_masked = self.state_value == "OK" and "no datapoints were received" in self.state_reason.lower()
+        return self.state_value != "INSUFFICIENT_DATA" and not is_masked
+
+    @property
+    def can_fire(self) -> bool:
+        """AWS's own metrics are never negative."""
+        return not (
+            self.comparison_operator == "LessThanThreshold"
+            and self.threshold <= 0
+            and self.namespace.startswith("AWS/")
+        )
 
     @property
     def last_value(self) -> float | None:

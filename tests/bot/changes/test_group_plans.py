@@ -12,7 +12,8 @@ from bot.store.store import Store
 from playbooks.model import kinds
 from tests import manifests as m
 from tests.lab.bot_process import APPROVER, LAB_CLUSTER
-from tests.lab.incidents import health_check_kills_slow_boots, hook_holds_scale_in, running_autoscaler
+from tests.lab.incidents import health_check_kills_slow_boots, hook_holds_scale_in, running_autoscaler, slow_boot
+from tests.lab.processes import wait_for
 from tests.office import Crash, Office
 from tests.saved import offers
 
@@ -22,6 +23,10 @@ NAME = "orders-worker"
 @pytest.fixture
 def office(aws, redis_server):
     return Office(Cluster(ClusterSettings(**LAB_CLUSTER)), Store(redis_server.url), Target(NAME, kinds.GROUP))
+
+
+def crash():
+    raise Crash
 
 
 def written(aws):
@@ -154,13 +159,8 @@ def test_a_throttled_write_waits_and_is_checked_again_first(aws, office):
 def test_after_a_crash_at_the_call_the_plan_finishes_without_repeating_it(aws, office, monkeypatch):
     group, _ = hook_holds_scale_in(aws)
     plan, send = office.approved("asg.abandon"), writer.send
-
-    def send_and_crash(*arguments):
-        send(*arguments)
-        raise Crash
-
     with monkeypatch.context() as patched, pytest.raises(Crash):
-        patched.setattr(writer, "send", send_and_crash)
+        patched.setattr(writer, "send", lambda *arguments: (send(*arguments), crash()))
         office.look(plan)
     assert played_out(office, aws, plan).state is State.VERIFIED
     assert (len(aws.writes), len(group.states())) == (2, 2)
@@ -233,6 +233,65 @@ def test_a_setting_that_moved_after_the_card_is_not_overwritten(aws, office):
     assert written(aws) == []
 
 
+def test_a_decrement_never_goes_below_what_the_card_said(aws, office):
+    aws.rewind(1500)
+    group = aws.add_group(NAME)
+    group.add_hook("config", "launch")
+    group.set_desired(3)
+    aws.advance(1500)
+    plan = office.approved("asg.terminate")
+    aws.after("TerminateInstanceInAutoScalingGroup", lambda: group.set_desired(1))
+    assert played_out(office, aws, plan).state is State.FAILED
+    assert group.fields["DesiredCapacity"] == 1
+
+
+@pytest.mark.parametrize(("kind", "desired"), [("asg.continue", 2), ("asg.terminate", 6)])
+def test_a_call_on_an_instance_is_dropped_once_the_group_was_resized_against_it(aws, office, kind, desired):
+    group, _ = hook_holds_scale_in(aws, desired=4)
+    group.console = slow_boot
+    plan = office.approved(kind)
+    group.set_desired(desired)
+    assert f"went from 4 to {desired}" in office.look(plan).outcome
+    assert written(aws) == []
+
+
+@pytest.mark.parametrize("desired", [0, 3])
+def test_protection_is_cleared_only_for_the_size_on_the_card(aws, office, desired):
+    group = aws.add_group(NAME, desired=3)
+    group.protect(*group.launched)
+    group.set_desired(2)
+    plan = office.approved("asg.clear-protection")
+    group.set_desired(desired)
+    assert (office.look(plan).state, written(aws)) == (State.STALE, [])
+
+
+def test_no_more_replacements_launch_than_the_card_announced(aws, office):
+    group, _ = hook_holds_scale_in(aws, desired=3)
+    plan = office.approved("asg.abandon")
+    assert [step.may_be_replaced for step in plan.fix.steps] == [False, True]
+    aws.after("GetConsoleOutput", lambda: group.set_desired(4))
+    assert (office.look(plan).state, written(aws)) == (State.STALE, [])
+
+
+def test_instances_whose_tags_cannot_be_read_may_be_nodes(aws, office):
+    hook_holds_scale_in(aws)
+    aws.deny("ec2:DescribeInstances")
+    report = office.ask()
+    assert (offers(report), "ec2:DescribeInstances" in report.findings[0].advice[0]) == ([], True)
+
+
+def test_an_old_activity_does_not_settle_a_lost_terminate(aws, office):
+    aws.rewind(3600)
+    group = aws.add_group(
+        NAME, desired=1, InstanceLifecyclePolicy={"RetentionTriggers": {"TerminateHookAbandon": "retain"}}
+    )
+    group.add_hook("drain", "terminate", timeout=60)
+    group.set_desired(0)
+    aws.advance(3600)
+    aws.fail("TerminateInstanceInAutoScalingGroup", "InternalFailure", "Oops", status=500)
+    assert "check it by hand" in played_out(office, aws, office.approved("asg.terminate")).outcome
+
+
 class TestWithACluster:
     @pytest.fixture
     def office(self, aws, cluster, redis_server):
@@ -283,9 +342,13 @@ class TestWithACluster:
             assert office.look(office.approved("asg.tag")).state is State.UNEXERCISED
             assert "is new and fits orders-worker" in office.ask().headline
 
-    def test_the_provision_time_moves_with_the_grace_period(self, aws, office, plane):
+    def test_the_provision_time_moves_with_the_grace_period_even_across_a_crash(self, aws, office, plane, monkeypatch):
         group = health_check_kills_slow_boots(aws, NAME, tags=m.discovery_tags("lab"))
         with running_autoscaler(plane, "--max-node-provision-time", "10m") as autoscaler:
-            assert office.look(office.approved("asg.set-grace-period")).state is State.UNEXERCISED
+            plan, send = office.approved("asg.set-grace-period"), writer.send
+            with monkeypatch.context() as patched, pytest.raises(Crash):
+                patched.setattr(writer, "send", lambda *arguments: (send(*arguments), crash()))
+                office.look(plan)
+            wait_for(lambda: office.look(plan).state is State.VERIFIED)
             command = plane.get(autoscaler)["spec"]["template"]["spec"]["containers"][0]["command"]
         assert (group.fields["HealthCheckGracePeriod"], command[-2:]) == (720, ["--max-node-provision-time", "12m"])

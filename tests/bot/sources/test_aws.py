@@ -124,7 +124,7 @@ def test_a_groups_name_is_found_as_people_type_it(aws, typed):
 def test_a_misspelt_group_gets_a_suggestion(aws):
     aws.add_group("orders-worker")
     with pytest.raises(BadInput, match=r"Did you mean asg/orders-worker\?"):
-        ask("order-worker")
+        ask("asg/order-worker")
 
 
 def test_an_instance_is_traced_to_its_group_even_after_it_has_gone(aws):
