@@ -24,7 +24,14 @@ _FILTERS = (
     wording.quoted,
 )
 _TEMPLATES.filters.update({each.__name__: each for each in _FILTERS})
-_FOLDERS = {"hpa": "replicas/hpa", "keda": "replicas/keda", "workload": "replicas/workload", "asg": "groups"}
+_FOLDERS = {
+    "hpa": "replicas/hpa",
+    "keda": "replicas/keda",
+    "workload": "replicas/workload",
+    "pods": "replicas/pods",
+    "asg": "groups",
+    "node": "nodes",
+}
 
 
 def template_of(code: str) -> str:
@@ -42,12 +49,13 @@ def phrase(
     built: Sequence[Fix | Refusal] = (),
     commands: Iterable[str] = (),
     ends_at: datetime | None = None,
+    template: str = "",
 ) -> Finding:
     """A template has the blocks `headline`, `summary` and perhaps `advice`. It sees `setting` besides the facts."""
-    template = _TEMPLATES.get_template(template_of(code))
+    words = _TEMPLATES.get_template(template or template_of(code))
     common = {"now": world.now, "ends_at": ends_at, "role": role.name.lower(), "is_from_files": world.is_partial}
-    context = template.new_context(setting | common | facts)
-    text = {name: " ".join("".join(block(context)).split()) for name, block in template.blocks.items()}
+    context = words.new_context(setting | common | facts)
+    text = {name: " ".join("".join(block(context)).split()) for name, block in words.blocks.items()}
     reasons = (each.reason for each in built if isinstance(each, Refusal) and each.is_advice)
     advice = tuple(dict.fromkeys(filter(None, [text.get("advice", ""), *map(_as_sentence, reasons)])))
     fixes = tuple(each for each in built if isinstance(each, Fix))

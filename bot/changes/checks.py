@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from bot.errors import Problem
 from bot.sources.connection import Cluster
 from playbooks.fixes.build import build
+from playbooks.fixes.eviction_safety import check_eviction
 from playbooks.fixes.instance_safety import moved_on, objection
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.machines import Console
 from playbooks.model.fix import Fix, Refusal
-from playbooks.model.steps import AwsStep, InstanceCall, Step, describe
+from playbooks.model.steps import DeletePod, EvictPod, InstanceCall, Step, describe
 from playbooks.model.unread import Gone, Unread
 
 
@@ -23,16 +24,16 @@ def objection_to_plan(cluster: Cluster, fix: Fix, remaining: tuple[Step, ...]) -
     """Build the fix again: what is left to do must be exactly what was approved."""
     is_of_instances = all(isinstance(step, InstanceCall) for step in remaining)
     made = fix.steps[: -len(remaining)]
-    if any(isinstance(step, AwsStep) for step in made):
-        return (
-            ""  # those have changed what the fix was built from, and the rest have checks or preconditions of their own
-        )
+    if made and not any(isinstance(step, DeletePod) for step in remaining):
+        return ""  # those changed what the fix was built from; the rest have checks or preconditions of their own
     try:
         fresh = build(cluster.world(), fix.request)
     except Problem as problem:
         return str(problem)
     if isinstance(fresh, Refusal):
         return fresh.reason
+    if added := [step for step in fresh.steps if isinstance(step, EvictPod) and step not in fix.steps]:
+        return f"{added[0].ref} came to {added[0].node} after the card was posted"
     for step in () if is_of_instances else remaining:
         if step not in fresh.steps:
             now = next((each for each in fresh.steps if each.ref == step.ref), None)
@@ -42,8 +43,11 @@ def objection_to_plan(cluster: Cluster, fix: Fix, remaining: tuple[Step, ...]) -
     return ""
 
 
-def check_instance(cluster: Cluster, step: InstanceCall) -> Check:
+def check_step(cluster: Cluster, step: InstanceCall | EvictPod) -> Check:
     try:
+        if isinstance(step, EvictPod):
+            gone, against = check_eviction(cluster.world(), step)
+            return Check(against, gone)
         view = GroupView.named(cluster.world(), step.group)
         if change := moved_on(view, step):
             return Check(moved_on=change)

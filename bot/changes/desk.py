@@ -29,7 +29,10 @@ class Desk:
     clock: Callable[[], datetime]
 
     def propose(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> Plan:
+        """Without a `thread_ts`, someone asked for the change directly, and its card starts a thread."""
         fix = build(self._cluster(request).world(), request)
+        if isinstance(fix, Refusal) and not thread_ts:
+            raise BadInput(f"Nothing was proposed: {fix.reason.removesuffix('.')}.")
         if isinstance(fix, Refusal):
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")
         if not policy.approvers_of(self.approvals, fix):
@@ -55,7 +58,9 @@ class Desk:
         return plan
 
     def attach_card(self, plan_id: str, card_ts: str) -> None:
-        self.store.update_plan(plan_id, lambda plan: replace(plan, card_ts=card_ts))
+        self.store.update_plan(
+            plan_id, lambda plan: replace(plan, card_ts=card_ts, thread_ts=plan.thread_ts or card_ts)
+        )
 
     def decide(self, plan_id: str, user: str, card_ts: str, *, approve: bool) -> Plan:
         plan = self.store.plan(plan_id)
@@ -73,7 +78,15 @@ class Desk:
             if stored.state is not State.PROPOSED:
                 raise BadInput(f"That plan was already {'rejected' if stored.state is State.REJECTED else 'approved'}.")
             card = stored.card_ts or card_ts
-            return replace(stored, state=state, changed_at=now, decided_by=user, decided_at=now, card_ts=card)
+            return replace(
+                stored,
+                state=state,
+                changed_at=now,
+                decided_by=user,
+                decided_at=now,
+                card_ts=card,
+                thread_ts=stored.thread_ts or card,
+            )
 
         plan = self.store.update_plan(plan_id, decided, lambda _: now) or plan
         log.info("plan %s: %s by %s", plan.id, plan.state, user)

@@ -1,10 +1,12 @@
 """Applying an approved plan, at most once.
 
 A step is marked sent in Redis before its call, and a sent step is never sent again: the real state
-settles it. Only a call that AWS turned away as throttled goes back to pending, and through the checks.
+settles it. Only a call that was turned away for now, by throttling or a disruption budget, goes back to
+pending, and through the checks.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -20,7 +22,7 @@ from bot.sources.writes import NothingToAnswer, WriteInDoubt, WriteRefused, Writ
 from bot.store.records import JournalEntry, Plan, SavedConsole, State, StepState
 from bot.store.store import Store
 from playbooks.fixes import settling
-from playbooks.model.steps import AwsStep, InstanceCall, Step
+from playbooks.model.steps import AwsStep, EvictPod, InstanceCall, Patch, Step
 from playbooks.model.unread import Unread
 
 # Until then a sent call may still be on its way, or running in the API server.
@@ -29,6 +31,8 @@ SETTLES_AFTER = timedelta(seconds=120)
 APPROVAL_GRACE = timedelta(minutes=1)
 # A group shows the effect of a call only after a while, and until then the next call may look unsafe.
 AWS_LAG = timedelta(seconds=30)
+# For an evicted pod's replacement to turn Ready, or a disruption budget to recover.
+DRAIN_PATIENCE = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -64,22 +68,57 @@ class Execution:
 
     def _take(self, plan: Plan, journal: Sequence[JournalEntry], index: int) -> JournalEntry | Ending | None:
         step = plan.fix.steps[index]
-        if not isinstance(step, InstanceCall):
+        if not isinstance(step, InstanceCall | EvictPod):
             return self._send(plan, index, step)
         # First, so that nothing slow comes between the check and the call.
-        console = checks.read_console(self.cluster, step.ref.name) if step.saves_console else None
-        if isinstance(console, str) and console:
-            saved = SavedConsole(instance=step.ref, group=step.group, plan_id=plan.id, at=self.clock(), output=console)
-            self.store.save_console(saved)
-        check = checks.check_instance(self.cluster, step)
+        unsaved = self._save_console(plan, step) if isinstance(step, InstanceCall) and step.saves_console else ""
+        check = checks.check_step(self.cluster, step)
         if check.moved_on:
             return self._record(plan, index, StepState.PENDING, StepState.SKIPPED, check.moved_on)
-        unsaved = f"its console output can't be saved ({console.reason})" if isinstance(console, Unread) else ""
-        if objection := check.objection or unsaved:
-            applied = [each.at for each in journal if each.state is StepState.APPLIED and each.at]
-            is_early = bool(applied) and self.clock() < max(applied) + AWS_LAG
+        applied = [each.at for each in journal if each.state is StepState.APPLIED and each.at]
+        patience = DRAIN_PATIENCE if isinstance(step, EvictPod) else AWS_LAG
+        is_early = bool(applied) and self.clock() < max(applied) + patience
+        was_turned_away = journal[index].detail if isinstance(step, EvictPod) and applied and not is_early else ""
+        if objection := check.objection or unsaved or was_turned_away:
             return None if is_early else stopped(plan.fix.steps, journal, index, State.STALE, objection)
         return self._send(plan, index, step)
+
+    def _save_console(self, plan: Plan, step: InstanceCall) -> str:
+        """Why it couldn't be saved, if it couldn't."""
+        console = checks.read_console(self.cluster, step.ref.name)
+        if isinstance(console, Unread):
+            return f"its console output can't be saved ({console.reason})"
+        if console:
+            self.store.save_console(
+                SavedConsole(instance=step.ref, group=step.group, plan_id=plan.id, at=self.clock(), output=console)
+            )
+        return ""
+
+    def fall_back(self, plan_id: str) -> str:
+        """Take back the steps that were made and have a fallback. Each is tried once."""
+
+        def claimed(stored: Plan) -> Plan | None:
+            return None if stored.has_fallen_back else replace(stored, has_fallen_back=True)
+
+        is_first, plan = self.store.update_plan(plan_id, claimed) is not None, self.store.plan(plan_id)
+        pairs = zip(plan.fix.steps, plan.journal, strict=True) if plan else ()
+        touched = {step.ref for step, entry in pairs if entry.state in (StepState.APPLIED, StepState.UNKNOWN)}
+        steps = [step for step in plan.fix.fallback if step.ref in touched] if plan else []
+        return " ".join(self._take_back(step, may_send=is_first) for step in steps)
+
+    def _take_back(self, step: Patch, *, may_send: bool) -> str:
+        try:
+            if may_send:
+                with suppress(WriteRefused, WriteInDoubt):
+                    writer.send(self.cluster.api, step)
+            is_back = writer.took_effect(self.cluster.api, step)
+        except Problem:
+            is_back = None
+        return (
+            f"{step.ref.name} is uncordoned."
+            if is_back
+            else f"{step.ref.name} may still be cordoned: check it by hand."
+        )
 
     def _send(self, plan: Plan, index: int, step: Step) -> JournalEntry | None:
         if self._record(plan, index, StepState.PENDING, StepState.SENT) is None:
@@ -93,7 +132,7 @@ class Execution:
             return self._record(plan, index, StepState.SENT, StepState.PENDING, str(error))
         except NothingToAnswer:
             assert isinstance(step, InstanceCall)
-            detail = checks.check_instance(self.cluster, step).moved_on or f"it doesn't wait on {step.hook}"
+            detail = checks.check_step(self.cluster, step).moved_on or f"it doesn't wait on {step.hook}"
             return self._record(plan, index, StepState.SENT, StepState.SKIPPED, detail)
         except WriteRefused as refusal:
             return self._record(plan, index, StepState.SENT, StepState.NOT_APPLIED, str(refusal))

@@ -42,9 +42,13 @@ class Lifecycle:
         cluster = self.clusters[plan.fix.request.target.cluster]
         if plan.state is State.PROPOSED and self.clock() >= plan.expires_at:
             return Ending(State.EXPIRED, "Nobody approved it in time, so nothing was written.")
-        if plan.state is State.APPROVED:
-            return Execution(self.store, cluster, self.clock).run(plan)
-        return self._verify(plan, cluster) if plan.state is State.WATCHING else None
+        execution = Execution(self.store, cluster, self.clock)
+        if plan.state not in (State.APPROVED, State.WATCHING):
+            return None
+        ending = execution.run(plan) if plan.state is State.APPROVED else self._verify(plan, cluster)
+        if ending and plan.fix.fallback and ending.state in (State.FAILED, State.UNVERIFIED):
+            return Ending(ending.state, f"{ending.outcome} {execution.fall_back(plan.id)}".strip())
+        return ending
 
     def _verify(self, plan: Plan, cluster: Cluster) -> Ending | None:
         effect, waited = plan.fix.effect, (self.clock() - plan.changed_at).total_seconds()

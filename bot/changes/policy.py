@@ -6,10 +6,9 @@ from fnmatch import fnmatchcase
 from bot.errors import BadInput, ChatDown
 from bot.settings import ApprovalRule, Approvals
 from bot.store.records import Plan
-from playbooks.model import kinds
 from playbooks.model.fix import Fix
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import AwsStep, Step
+from playbooks.model.steps import AwsStep, InstanceCall, Step
 
 GroupMembers = Callable[[str], Collection[str]]
 
@@ -39,18 +38,17 @@ def check_approver(approvals: Approvals, plan: Plan, user: str, members_of: Grou
 
 
 def _covers(rule: ApprovalRule, fix: Fix) -> bool:
-    if fix.request.target.kind != kinds.GROUP:
-        return _in_cluster(rule, fix.kind, fix.request.target)
-    # It may also restart the autoscaler, and then the rule must cover both.
+    """By what is written to, which for one fix may be both a group and the cluster."""
     return all(_covers_step(rule, fix, step) for step in fix.steps)
 
 
 def _covers_step(rule: ApprovalRule, fix: Fix, step: Step) -> bool:
     if not isinstance(step, AwsStep):
-        return _in_cluster(rule, "autoscaler.set-flag", step.ref)
-    target = fix.request.target
+        is_companion = fix.kind.startswith("asg.")
+        return _in_cluster(rule, "autoscaler.set-flag" if is_companion else fix.kind, step.ref)
+    group = step.group if isinstance(step, InstanceCall) else step.ref.name
     is_for_namespaces_only = bool(rule.namespaces) and not rule.groups
-    in_scope = _allows(rule.clusters, target.cluster) and _allows(rule.groups, target.name)
+    in_scope = _allows(rule.clusters, step.ref.cluster) and _allows(rule.groups, group)
     return in_scope and _allows(rule.kinds, fix.kind) and not is_for_namespaces_only
 
 

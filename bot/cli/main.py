@@ -32,7 +32,7 @@ FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdi
 
 @app.command()
 def why(
-    target: Annotated[list[str], typer.Argument(metavar="TARGET", help="NAME, hpa/NAME, pod/NAME, asg/NAME, i-...")],
+    target: Annotated[list[str], typer.Argument(metavar="TARGET", help="NAME, hpa/NAME, node/NAME, asg/NAME, i-...")],
     namespace: Namespace = None,
     saved: Saved = None,
     now: Now = None,
@@ -42,7 +42,7 @@ def why(
     config: Config = None,
     fail_on: FailOn = None,
 ) -> None:
-    """Explain what holds one HPA, workload, group or instance, or why no node comes for a pod."""
+    """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
     world, home = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
     report = questions.why(world, asked, home)
@@ -61,7 +61,7 @@ def scan(
     config: Config = None,
     fail_on: FailOn = None,
 ) -> None:
-    """Give a verdict on every HPA and Auto Scaling group."""
+    """Give a verdict on every HPA, node and Auto Scaling group."""
     scope = check_namespace(namespace)
     world, _ = _open(config, cluster, context, saved, scope, now, is_scan=True)
     result = questions.scan(world, scope)

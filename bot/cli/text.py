@@ -19,6 +19,7 @@ def printable(text: str) -> str:
 
 def report_text(report: Report, footer: str) -> str:
     parts = [typer.style(_wrap(report.headline), fg=_COLOURS[report.verdict], bold=True)]
+    parts.append("\n".join(f"  {printable(row)}" for row in prose.chain(report)))
     table = [f"  {printable(row)}" for row in prose.metric_table(report)]
     parts.append("\n".join(filter(None, [*table, _wrap(prose.basis(report), "  ")])))
     parts += [_paragraph(finding) for finding in prose.told(report)]

@@ -36,8 +36,13 @@ def _report(report: Report) -> dict[str, Any]:
         "notes": [*map(_finding, report.notes)],
         "metrics": [*map(asdict, report.metrics)],
         "overview": report.overview,
+        "chain": [*map(asdict, report.chain)],
         "timeline": asdict(report.timeline) if report.timeline else None,
-        "forecast": {"replicas": report.forecast_replicas, "final_replicas": report.settles_at},
+        "forecast": {
+            "replicas": report.forecast_replicas,
+            "final_replicas": report.settles_at,
+            "removed_first": report.removed_first,
+        },
         "unread": [*map(_unread, report.unread)],
     }
 

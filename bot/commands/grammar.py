@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from bot.commands.targets import Target, check_namespace, parse_target
 from bot.errors import BadInput
 from playbooks.model import kinds
+from playbooks.model.durations import parse_duration
 
 LONGEST_COMMAND = 1000
 _AS_MEANT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "`": "", "\u200b": ""})
+LONGEST_GRACE = 7 * 86400
+_USAGE = {"label": "label node/NAME key=value", "grace": "grace TARGET 900", "abandon": "abandon INSTANCE"}
 _OPTIONS = {"-n": "namespace", "--n": "namespace", "--namespace": "namespace", "--cluster": "cluster"}
 
 
@@ -37,7 +40,28 @@ class ShowConsole:
     cluster: str | None
 
 
-def parse(text: str) -> Help | Why | Scan | ShowConsole:
+@dataclass(frozen=True)
+class Label:
+    target: Target
+    key: str
+    value: str
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class Grace:
+    target: Target
+    seconds: int
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class Abandon:
+    target: Target
+    cluster: str | None
+
+
+def parse(text: str) -> Help | Why | Scan | ShowConsole | Label | Grace | Abandon:
     if len(text) > LONGEST_COMMAND:
         raise BadInput(f"That command is longer than {LONGEST_COMMAND} characters.")
     unlinked = re.sub(r"<https?://[^|>]*\|([^>]*)>", r"\1", text)
@@ -55,10 +79,31 @@ def parse(text: str) -> Help | Why | Scan | ShowConsole:
         if (target := parse_target(words[1:], None)).kind != kinds.INSTANCE:
             raise BadInput("Name an instance, as in /scalewhy console i-0123456789abcdef0.")
         return ShowConsole(target.name, options.get("cluster"))
+    if verb in _USAGE and len(words) > 1:  # alone, it may be a workload's name
+        return _change(verb, words[1:], options)
     words = words[1:] if verb == "why" else words
     if not words:
         raise BadInput("Name a target, as in /scalewhy checkout -n shop.")
     return Why(parse_target(words, options.get("namespace")), options.get("cluster"))
+
+
+def _change(verb: str, words: list[str], options: dict[str, str]) -> Label | Grace | Abandon:
+    namespace, cluster = options.get("namespace"), options.get("cluster")
+    if verb == "abandon":
+        return Abandon(parse_target(words, namespace), cluster)
+    *named, last = words
+    key, equals, value = last.partition("=")
+    if not named or (verb == "label" and (not equals or any("=" in each for each in named))):
+        raise BadInput(f"Say it as in /scalewhy {_USAGE[verb]}.")
+    if verb == "label":
+        return Label(parse_target(named, namespace), key, value, cluster)
+    try:
+        seconds = parse_duration(f"{last}s" if last.isdecimal() else last.lower()).total_seconds()
+    except ValueError:
+        raise BadInput(f"{last[:40]!r} is not a time. Say it as in /scalewhy {_USAGE[verb]}, or 15m.") from None
+    if seconds > LONGEST_GRACE or seconds % 1:
+        raise BadInput("A grace period is a whole number of seconds, and at most 7 days.")
+    return Grace(parse_target(named, namespace), int(seconds), cluster)
 
 
 def _split_options(typed: list[str]) -> tuple[list[str], dict[str, str]]:

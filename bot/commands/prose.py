@@ -8,7 +8,7 @@ from datetime import UTC
 from playbooks import wording
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, MetricLine, Report, Role
-from playbooks.model.steps import AwsStep, DeletePod, Patch
+from playbooks.model.steps import AwsStep, DeletePod, EvictPod, Patch
 from playbooks.model.unread import Unread
 
 _FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.autoscaling": "HPAs"}
@@ -31,6 +31,13 @@ def basis(report: Report) -> str:
     if estimated := [line.metric for line in report.metrics if line.is_estimate and line.replicas is not None]:
         sentences.append(f"Estimated from the HPA's status: {wording.names(estimated)}.")
     return " ".join(sentences)
+
+
+def chain(report: Report) -> list[str]:
+    """One link a line, from the HPA down."""
+    return [
+        f"{'→ ' if at else '  '}{link.text}{'   ← holds' if link.holds else ''}" for at, link in enumerate(report.chain)
+    ]
 
 
 def timeline_table(report: Report) -> list[str]:
@@ -75,6 +82,8 @@ def commands_for(fix: Fix) -> list[str]:
     """The same change by hand."""
     pods = [step.ref for step in fix.steps if isinstance(step, DeletePod)]
     commands = [wording.kubectl("delete", pods[0], *(f"pod/{pod.name}" for pod in pods[1:]))] if pods else []
+    if drained := dict.fromkeys(step.node for step in fix.steps if isinstance(step, EvictPod)):
+        return [wording.shell("kubectl", "drain", *drained, "--ignore-daemonsets")]
     commands += (wording.aws(*step.request) for step in fix.steps if isinstance(step, AwsStep))
     return commands + [_patch_command(step) for step in fix.steps if isinstance(step, Patch)]
 

@@ -8,7 +8,11 @@ from bot.commands.resolve import place, resolve
 from bot.commands.targets import Target
 from bot.errors import BadInput, Unreachable
 from playbooks import wording
-from playbooks.explain import explain, explain_group
+from playbooks.answers.explain import explain
+from playbooks.answers.group import explain_group
+from playbooks.answers.node import explain_node
+from playbooks.answers.workload import explain_workload
+from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.report import Report, Verdict
@@ -16,6 +20,7 @@ from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
 
 _WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)
+_NOUNS = {kinds.GROUP: "group", kinds.NODE.name: "node"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ def why(world: World, target: Target, home_namespace: str = "default") -> Report
 
 
 def scan(world: World, namespace: str) -> ScanResult:
-    """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n on each group."""
+    """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n each node and group."""
     hpas = world.hpas(namespace)
     groups = () if namespace else world.account.groups()
     if isinstance(hpas, Unread) and hpas.gap is not Gap.NOT_SAVED and not or_empty(groups):
@@ -42,8 +47,14 @@ def scan(world: World, namespace: str) -> ScanResult:
     owners = {(hpa.namespace, hpa.scaled_object_name) for hpa in or_empty(hpas)}
     scaled_objects = world.scaled_objects(namespace)
     bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
-    reports = [explain(world.afresh(), world.ref(resource)) for resource in (*or_empty(hpas), *bare)]
-    reports += (explain_group(GroupView(world.afresh(), group)) for group in or_empty(groups))
+    refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
+    reports = [explain_workload(world.afresh(), ref, follows_nodes=False) for ref in refs]
+    views = [GroupView(world.afresh(), group) for group in or_empty(groups)]
+    reports += map(explain_group, views)
+    group_of = {member.instance_id: view for view in views for member in view.group.instances}
+    for node in () if namespace else or_empty(world.nodes()):
+        group = group_of.get(node.instance_id)
+        reports.append(explain_node(NodeView(group.world if group else world.afresh(), node, group)))
     reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     gaps = {each.source: each for each in unread if each.is_failure or (not reports and each.gap is not Gap.NOT_SET_UP)}
@@ -52,7 +63,7 @@ def scan(world: World, namespace: str) -> ScanResult:
 
 def _tally(reports: list[Report]) -> str:
     counts = Counter(report.verdict for report in reports)
-    nouns = Counter("group" if report.target.kind == kinds.GROUP else "autoscaler" for report in reports)
+    nouns = Counter(_NOUNS.get(report.target.kind, "autoscaler") for report in reports)
     what = wording.names([wording.plural(count, noun) for noun, count in sorted(nouns.items())])
     return f"{what}: {', '.join(f'{n} {v}' for v, n in counts.items())}."
 

@@ -17,6 +17,7 @@ from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
 
 _BY_BARE_NAME = (kinds.HPA, kinds.SCALED_OBJECT, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.ROLLOUT)
+_BY_KIND_ALONE = (kinds.NODE, kinds.NODE_POOL, kinds.NODE_CLAIM, kinds.POD)  # no HPA leads to these
 
 
 @dataclass
@@ -30,6 +31,8 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
         return resolve_group(world, target.name)
     if target.kind == kinds.INSTANCE:
         return resolve_instance(world, target.name)
+    if target.kind in kinds.KINDS and not kinds.KINDS[target.kind].is_namespaced:
+        target = replace(target, namespace="")
     exact = _search(world, target, target.name)
     is_confined = not exact.found and not target.namespace and any(gap.gap is Gap.DENIED for gap in exact.gaps)
     if is_confined and (at_home := _search(world, replace(target, namespace=home_namespace), target.name)).found:
@@ -43,8 +46,10 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
     group = find_group(world, target.as_typed) if target.as_typed else None
     if isinstance(group, Ref):
         return group
-    if target.as_typed and (pods := _search(world, replace(target, kind=kinds.POD.name), target.name).found):
-        return _the_one(target, pods)
+    for kind in _BY_KIND_ALONE if target.as_typed else ():
+        scoped = replace(target, kind=kind.name, namespace=target.namespace if kind.is_namespaced else "")
+        if found := _search(world, scoped, target.name).found:
+            return _the_one(target, found)
     has_account = bool(target.as_typed) and not (group and group.gap is Gap.NOT_SET_UP)
     similar = groups_like(world, target.name) if has_account and not group else []
     if down := _outage(exact.gaps):
@@ -68,7 +73,7 @@ def _search(world: World, target: Target, name: str) -> _Search:
     search = _Search()
     own = [kind for kind in ASKABLE if kind.name == target.kind]
     searched: list[Kind] = (
-        own if target.kind == kinds.POD.name or (name and target.kind) else list(dict.fromkeys([*_BY_BARE_NAME, *own]))
+        own if set(own) & set(_BY_KIND_ALONE) or (name and target.kind) else list(dict.fromkeys([*_BY_BARE_NAME, *own]))
     )
     for kind in searched:
         listed = world.source.list(kind, target.namespace, name=name)
@@ -120,7 +125,9 @@ def _unknown(world: World, target: Target, groups: list[str]) -> str:
     first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
     suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
     likeliest = [ref for ref in suggestions if ref.name == target.name or ref.namespace == target.namespace]
-    what = target if target.kind else f"HPA, workload, pod or group named {target}"
-    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}" for ref in (likeliest or suggestions)[:3]] or groups
+    what = target if target.kind else f"HPA, workload, node, pod or group named {target}"
+    spelled = [
+        f"{ref.short_kind}/{ref.name} -n {ref.namespace}".removesuffix(" -n ") for ref in (likeliest or suggestions)[:3]
+    ] or groups
     hint = f" Did you mean {' or '.join(spelled)}?" if spelled else ""
     return f"No {what} in {place(world, target.namespace)}.{hint}"

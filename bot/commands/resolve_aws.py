@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from bot.errors import BadInput, Unreachable
 from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
+from playbooks.model.cluster import Node
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
@@ -35,6 +36,10 @@ def resolve_group(world: World, name: str) -> Ref:
 
 def resolve_instance(world: World, instance_id: str) -> Ref:
     group = world.account.group_name_of(instance_id)
+    # One of Karpenter's is in no group, and without AWS its node still has an answer.
+    nodes = () if isinstance(group, str) else or_empty(world.source.list(kinds.NODE, ""))
+    if node := next((each for each in nodes if isinstance(each, Node) and each.instance_id == instance_id), None):
+        return world.ref(node)
     if isinstance(group, Unread) and group.gap is not Gap.NOT_SAVED:
         raise unreachable(instance_id, group)
     if not isinstance(group, str):

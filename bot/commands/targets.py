@@ -7,13 +7,21 @@ from dataclasses import dataclass, field
 from bot.errors import BadInput
 from playbooks.model import kinds
 
-ASKABLE = (kinds.HPA, kinds.SCALED_OBJECT, *kinds.WORKLOAD_KINDS, kinds.POD)
+ASKABLE = (
+    kinds.HPA,
+    kinds.SCALED_OBJECT,
+    *kinds.WORKLOAD_KINDS,
+    kinds.POD,
+    kinds.NODE,
+    kinds.NODE_POOL,
+    kinds.NODE_CLAIM,
+)
 _SPELLINGS = {spelling: kind.name for kind in ASKABLE for spelling in (kind.name.lower(), kind.plural, kind.short)} | {
     "so": kinds.SCALED_OBJECT.name,
     "ro": kinds.ROLLOUT.name,
     "po": kinds.POD.name,
+    "no": kinds.NODE.name,
 }
-_NOT_YET = re.compile(r"(no|nodes?|nodepools?|nodeclaims?)")
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _INSTANCE = re.compile(r"(?:instances?[/ ])?(i-[0-9a-f]{8,17})", re.IGNORECASE)
 # A group's name keeps its case, and may hold any printable ASCII but a colon.
@@ -44,8 +52,6 @@ def parse_target(words: Sequence[str], namespace: str | None) -> Target:
         return Target(found[1], kinds.GROUP)
     *scope, name = "/".join(words).lower().split("/")
     kind = scope[0].partition(".")[0] if scope else ""
-    if _NOT_YET.fullmatch(kind):
-        raise BadInput(f"Can't explain {typed[:80]!r} yet. Ask about its instance or its group.")
     if not scope and "_" in name and _BARE_GROUP.fullmatch(typed):
         return Target(typed, kinds.GROUP)  # nothing in Kubernetes has such a name
     is_phrase = len(words) > 1 and kind not in _SPELLINGS

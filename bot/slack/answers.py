@@ -31,8 +31,10 @@ _HELP = """*scalewhy explains why a workload isn't shrinking, and offers fixes t
 `{command} checkout` explains the HPA, workload or ScaledObject of that name.
 `{command} deploy/checkout -n shop` says which one. `hpa/`, `sts/`, `rollout/` and `scaledobject/` work too.
 `{command} asg/workers` or an instance id explains why a group doesn't shrink, or its instances don't come up.
+`{command} node/NAME`, `nodepool/NAME` or `nodeclaim/NAME` explains why a node stays.
 `{command} pod/train-x7k -n ml` explains why no node comes for a pending pod.
-`{command} scan -n shop` gives a verdict on every HPA there; without `-n`, on all of them and on every group.
+`{command} scan -n shop` gives a verdict on every HPA there; without `-n`, on every HPA, node and group.
+`{command} label node/NAME key=value`, `grace TARGET 900` and `abandon INSTANCE|GROUP` post a card to approve.
 `{command} console i-0123456789abcdef0` shows you the console output that was saved before a fix ended that instance.
 Add `--cluster NAME` to ask another cluster. Configured: {clusters}."""
 
@@ -61,6 +63,8 @@ def answer(report: Report, asked_by: str, conversation_id: str | None, remark: s
 def _answer(report: Report, asked_by: str, conversation_id: str | None, remark: str, most_findings: int) -> Message:
     headline = escape(report.headline, 400)
     blocks = [section(f"{_MARKS[report.verdict]} *{headline}*")]
+    if chain := prose.chain(report):
+        blocks.append(section(code(chain, 500)))
     if table := prose.metric_table(report):
         blocks.append(section(code(table, 1000)))
     if basis := prose.basis(report):

@@ -6,6 +6,7 @@ from typing import Any
 
 from bot.changes.desk import Desk
 from bot.commands import grammar, questions
+from bot.commands.requests import request_for
 from bot.errors import BadInput, ChatDown, StoreDown
 from bot.settings import Settings
 from bot.slack import answers, cards
@@ -14,6 +15,7 @@ from bot.slack.chat import Chat
 from bot.sources.connection import Cluster
 from bot.store.records import Conversation, Plan, new_id
 from bot.store.store import Store
+from playbooks.model.fix import FixRequest
 from playbooks.model.report import Report
 
 Payload = dict[str, Any]
@@ -45,6 +47,9 @@ class Handlers:
                 )
             self.chat.whisper(body["response_url"], answers.console_message(saved))
             return
+        if isinstance(asked, grammar.Label | grammar.Grace | grammar.Abandon):
+            self._post_card(request_for(cluster.world(), asked, cluster.home_namespace), user, channel, "")
+            return
         if isinstance(asked, grammar.Scan):
             result = questions.scan(cluster.world_for_scan(asked.namespace), asked.namespace)
             public = private = answers.scan_answer(result, name, user)
@@ -64,10 +69,7 @@ class Handlers:
         if conversation is None or not number.isdecimal() or int(number) >= len(conversation.offers):
             raise BadInput("That answer is no longer stored. Ask again for a fresh one.")
         thread_ts = body["message"].get("thread_ts") or body["message"]["ts"]
-        plan = self.desk.propose(conversation.offers[int(number)], body["user"]["id"], conversation.channel, thread_ts)
-        self.desk.attach_card(
-            plan.id, self.chat.post(plan.channel, cards.card(plan, self.settings.approvals), thread_ts)
-        )
+        self._post_card(conversation.offers[int(number)], body["user"]["id"], conversation.channel, thread_ts)
 
     def decide(self, body: Payload) -> None:
         action = body["actions"][0]
@@ -83,6 +85,16 @@ class Handlers:
                 raise
         if message := cards.result(plan):
             self.chat.post(plan.channel, message, plan.thread_ts)
+
+    def _post_card(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> None:
+        plan = self.desk.propose(request, user, channel, thread_ts)
+        try:
+            card_ts = self.chat.post(channel, cards.card(plan, self.settings.approvals), thread_ts or None)
+        except ChatDown as error:
+            if error.code not in _NOT_A_MEMBER:
+                raise
+            raise BadInput("A card needs scalewhy in this channel. Invite it with /invite @scalewhy.") from None
+        self.desk.attach_card(plan.id, card_ts)
 
     def _with_buttons(self, report: Report, user: str, channel: str) -> Message:
         if not report.fixes:

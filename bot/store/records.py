@@ -9,7 +9,7 @@ from msgspec import Struct
 from playbooks.model.fix import Fix, FixRequest
 from playbooks.model.kinds import Ref
 
-FORMAT_VERSION = 2  # adds AWS edits, steps and goals to 1, which opens unchanged
+FORMAT_VERSION = 2  # adds edits, steps and goals to 1, which opens unchanged
 
 
 def new_id(cluster: str) -> str:
@@ -71,6 +71,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     decided_by: str = ""
     decided_at: datetime | None = None
     journal: tuple[JournalEntry, ...]  # one entry for each of the fix's steps
+    has_fallen_back: bool = False  # set before the fix's fallback is sent
     outcome: str = ""
     announced: State = State.PROPOSED  # the last state that Slack was told of
 

@@ -1,12 +1,14 @@
 from collections.abc import Iterator
 
 from playbooks.fleet.flags import MADE_UP
+from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.template import PREFIX
 from playbooks.fleet.view import GroupView
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.model.world import World
 from playbooks.phrasing import phrase
+from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
 
 PROVISION_TAG = f"{PREFIX}autoscaling-options/maxnodeprovisiontime"
 CONSOLE_DEFAULT_GRACE = 300
@@ -20,6 +22,14 @@ def on_group(view: GroupView, *, has_unjoined: bool) -> Iterator[Finding]:
         yield note(view.world, view.ref, "made-up-flag", f"--{flag}")
     if has_unjoined and group.health_check_type == "EC2" and group.health_check_grace_period > CONSOLE_DEFAULT_GRACE:
         yield note(view.world, view.ref, "grace", f"HealthCheckGracePeriod {group.health_check_grace_period}")
+
+
+def on_node(view: NodeView) -> Iterator[Finding]:
+    labels, notes = view.labels, view.node.metadata.annotations
+    for key in (each for each in {**labels, **notes} if each.endswith("scale-down-priority")):
+        yield note(view.world, view.ref, "priority", key)
+    if SCALE_DOWN_DISABLED in labels and SCALE_DOWN_DISABLED not in notes:
+        yield note(view.world, view.ref, "label", SCALE_DOWN_DISABLED)
 
 
 def note(world: World, subject: Ref, advice: str, setting: str) -> Finding:

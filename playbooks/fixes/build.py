@@ -3,9 +3,25 @@
 from collections.abc import Callable
 from typing import Any
 
-from playbooks.fixes import behavior, bounds, flags, group_settings, instances, keda, metrics, pods, timers, workload
+from playbooks.fixes import (
+    behavior,
+    bounds,
+    costs,
+    drain,
+    flags,
+    group_settings,
+    instances,
+    keda,
+    labels,
+    marks,
+    metrics,
+    pods,
+    timers,
+    workload,
+)
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
+from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.owners import reversion
 from playbooks.fleet.view import GroupView
 from playbooks.model import edits
@@ -31,6 +47,8 @@ _OF_WORKLOADS: dict[type, Callable[[Situation, Any], Draft]] = {
     edits.Scale: workload.scale,
     edits.SetGracePeriod: workload.set_grace_period,
     edits.DeletePods: pods.delete_pods,
+    edits.SetDeletionCost: costs.set_deletion_cost,
+    edits.PreferNodes: labels.prefer_nodes,
 }
 _OF_GROUPS: dict[type, Callable[[GroupView, Any], Draft]] = {
     edits.SetTimer: timers.set_timer,
@@ -41,12 +59,20 @@ _OF_GROUPS: dict[type, Callable[[GroupView, Any], Draft]] = {
     edits.SetCapacity: group_settings.set_capacity,
     edits.TagGroup: group_settings.tag,
 }
+_OF_NODES_AND_PODS: dict[type, Callable[[World, Ref, Any], Draft]] = {
+    edits.AllowEviction: marks.allow_eviction,
+    edits.UnmarkNode: marks.unmark_node,
+    edits.DrainNodes: drain.drain,
+    edits.LabelNodes: labels.label,
+}
 
 
 def build(world: World, request: FixRequest) -> Fix | Refusal:
     try:
         if isinstance(request.edit, edits.SetFlag):
             return build_for_autoscaler(find_autoscaler(world), request.edit)
+        if builder := _OF_NODES_AND_PODS.get(type(request.edit)):
+            return _finished(request.target, request.edit, lambda: builder(world, request.target, request.edit))
         if type(request.edit) in _OF_GROUPS:
             return build_for_group(GroupView.named(world, request.target.name), request.edit)
         return build_in(Situation(world, request.target), request.edit)
@@ -66,6 +92,15 @@ def build_for_group(view: GroupView, edit: edits.Edit) -> Fix | Refusal:
     return _finished(view.ref, edit, lambda: _OF_GROUPS[type(edit)](view, edit), view)
 
 
+def build_for_node(view: NodeView, edit: edits.Edit) -> Fix | Refusal:
+    """The edit may be for the node, its group or its autoscaler."""
+    if isinstance(edit, edits.SetFlag):
+        return build_for_autoscaler(view.autoscaler_read, edit)
+    if type(edit) in _OF_GROUPS:
+        return build_for_group(view.group, edit) if view.group else Refusal("its group wasn't read")
+    return build(view.world, FixRequest(view.ref, edit))
+
+
 def build_for_autoscaler(autoscaler: Autoscaler | Unread | None, edit: edits.SetFlag) -> Fix | Refusal:
     if not isinstance(autoscaler, Autoscaler):
         return Refusal(f"Cluster Autoscaler can't be read: {autoscaler.reason}" if autoscaler else "no autoscaler runs")
@@ -81,9 +116,9 @@ def _finished(
         reverted_by = " ".join(filter(None, [reversion(view, changes) if view and changes else "", _reversion(draft)]))
     except Refused as refused:
         return Refusal(str(refused), refused.is_advice)
-    request = FixRequest(target, edit)
+    told = draft.summary, draft.effect, draft.risk
     return Fix(
-        draft.kind, request, draft.summary, draft.effect, draft.risk, draft.steps, draft.is_reversible, reverted_by
+        draft.kind, FixRequest(target, edit), *told, draft.steps, draft.is_reversible, reverted_by, draft.fallback
     )
 
 

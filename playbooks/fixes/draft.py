@@ -23,6 +23,7 @@ class Draft:
     steps: tuple[Step, ...]
     edited: Editable | None = None
     is_reversible: bool = True
+    fallback: tuple[Patch, ...] = ()
 
 
 def patch_of(world: World, resource: Editable, *changes: Change, subresource: str = "") -> Patch:

@@ -44,7 +44,9 @@ def set_flag(autoscaler: Autoscaler, edit: SetFlag) -> Draft:
     )
     text = "It can start again." if edit.flag in MADE_UP else _EFFECTS.get(edit.flag, "It applies to every group.")
     effect = Effect(text, AutoscalerRestarted(edit.flag, edit.value), RESTART_SECONDS)
-    return Draft("autoscaler.set-flag", summary, effect, RESTART, (patch,), deployment)
+    removes = edit.flag.startswith("scale-down-") or edit.flag.endswith("-utilization")
+    risk = f"{RESTART} Other nodes that this frees are removed too." if removes else RESTART
+    return Draft("autoscaler.set-flag", summary, effect, risk, (patch,), deployment, is_reversible=not removes)
 
 
 def _check_known(autoscaler: Autoscaler, edit: SetFlag) -> None:

@@ -127,5 +127,18 @@ def tag(view: GroupView, edit: TagGroup) -> Draft:
     call = group_call(view, "CreateOrUpdateTags", {"Tags": tags}, values)
     text = "The autoscaler reads tags each minute. If it remembers an earlier node of the group, only after a restart."
     risk = "The tag tells the autoscaler what to expect, and puts nothing on real nodes."
+    removes = any("/node-template/" not in key or "/autoscaling-options/" in key for key, _ in edit.tags)
+    if removes:
+        text, risk = (
+            "The autoscaler reads tags each minute.",
+            "It then removes the nodes of this group that it finds unneeded.",
+        )
     shown = wording.names([f"{key.partition('node-template/')[2] or key}={value}" for key, value in edit.tags], 2)
-    return Draft("asg.tag", f"Tag the group with {shown}", for_the_future(view, text, call), risk, (call,))
+    return Draft(
+        "asg.tag",
+        f"Tag the group with {shown}",
+        for_the_future(view, text, call),
+        risk,
+        (call,),
+        is_reversible=not removes,
+    )

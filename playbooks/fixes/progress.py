@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from playbooks import wording
+from playbooks.fixes.eviction_safety import shortfall
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
 from playbooks.fleet.view import GroupView
 from playbooks.model import fix
@@ -11,7 +12,7 @@ from playbooks.model.aws.groups import IN_SERVICE, ids
 from playbooks.model.fix import KedaResumed, ReplicasAtMost
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import lines_of
-from playbooks.model.unread import Gone
+from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
 from playbooks.situation.situation import Situation
 
@@ -26,6 +27,8 @@ def progress(world: World, target: Ref, goal: fix.Goal, skipped: Collection[str]
     """Nothing is expected of the instances that were `skipped`."""
     if isinstance(goal, fix.AutoscalerRestarted):
         return _of_autoscaler(world, goal)
+    if isinstance(goal, fix.NodesEmptied):
+        return _of_nodes(world, goal)
     if isinstance(goal, fix.WorkloadGoal):
         return _of_workload(world, target, goal)
     try:
@@ -56,6 +59,20 @@ def _of_group(view: GroupView, goal: fix.GroupGoal, skipped: Collection[str]) ->
     if new := [name for name in ids(group.instances) if name not in (*goal.others, *goal.instances)]:
         return Progress(False, f"{seen}, but {wording.names(new)} launched")
     return Progress(True, f"{seen}, with no replacement; {size}")
+
+
+def _of_nodes(world: World, goal: fix.NodesEmptied) -> Progress:
+    for node in goal.nodes:
+        pods = world.pods_on(node)
+        if isinstance(pods, Unread):
+            return Progress(False, f"the pods on {node} can't be read")
+        if left := [pod.path for pod in pods if pod.is_work]:
+            return Progress(False, f"{node} still runs {wording.names(left)}")
+    if short := next(filter(None, (shortfall(world, owner) for owner in goal.owners)), ""):
+        return Progress(False, short)
+    return Progress(
+        True, f"{wording.names(goal.nodes)} {'is' if len(goal.nodes) == 1 else 'are'} empty but for DaemonSets"
+    )
 
 
 def _of_autoscaler(world: World, goal: fix.AutoscalerRestarted) -> Progress:

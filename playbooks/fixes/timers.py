@@ -35,6 +35,11 @@ def _grace(view: GroupView, edit: SetTimer) -> Draft:
     call = update(view, **values)
     text = f"New instances get {span} to pass the health check; one that is booting now may not."
     risk = f"An instance that is really broken stays for {span} before it is replaced."
+    if not edit.boot_seconds and edit.seconds > group.health_check_grace_period:
+        risk += " More grace helps only where the group's own health check ends instances"
+        risk += ": not with Pending:Wait, nor with a node that doesn't join."
+    elif edit.seconds < group.health_check_grace_period:
+        risk = f"An instance that needs more than {span} to turn healthy is replaced, and so is its replacement."
     summary = f"Set the grace period{' and warm-up' if len(values) > 1 else ''} to {span}"
     return Draft("asg.set-grace-period", summary, for_the_future(view, text, call), risk, (call,))
 

@@ -7,7 +7,7 @@ from playbooks.model import kinds
 from playbooks.model.edits import Scale, SetGracePeriod
 from playbooks.model.fix import Effect, ReplicasAtLeast, ReplicasAtMost
 from playbooks.model.steps import Change
-from playbooks.model.workloads import Workload
+from playbooks.model.workloads import PodTemplate, Workload
 from playbooks.situation.activity import enough_replicas, still_working
 from playbooks.situation.keepers import declares, keeper_of
 from playbooks.situation.situation import Situation
@@ -54,6 +54,30 @@ def _lasts_by_hand(situation: Situation, count: int) -> bool:
 
 
 def set_grace_period(situation: Situation, edit: SetGracePeriod) -> Draft:
+    workload, template = restartable(situation)
+    present = template.spec.termination_grace_period_seconds
+    is_cut = edit.seconds < (30 if present is None else present)
+    if is_cut and any(still_working(situation, [pod for pod in situation.own_pods if pod.is_terminating]).values()):
+        raise Refused("a terminating pod is using its grace period for work")
+    change = Change(("spec", "template", "spec", "terminationGracePeriodSeconds"), present, edit.seconds)
+    limit = wording.span(edit.seconds)
+    risk = (
+        "Work or a preStop hook that outlasts the new period is killed."
+        if is_cut
+        else "A pod that is slow to stop keeps its node that much longer."
+    )
+    return Draft(
+        "workload.set-grace-period",
+        f"Set the grace period to {limit}",
+        Effect(f"Pods created from now on go within {limit}. Today's pods keep their old grace period."),
+        f"Restarts every pod. {risk}",
+        (patch_of(situation.world, workload, change),),
+        workload,
+    )
+
+
+def restartable(situation: Situation) -> tuple[Workload, PodTemplate]:
+    """A change to the pod template restarts every pod."""
     workload = _workload_of(situation)
     if workload.spec.template is None or workload.kind not in kinds.KINDS:
         raise Refused(f"{situation.workload_ref} has no pod template of its own")
@@ -61,19 +85,7 @@ def set_grace_period(situation: Situation, edit: SetGracePeriod) -> Draft:
         raise Refused("its Recreate strategy would stop every pod at once")
     if workload.is_mid_rollout:
         raise Refused("a rollout is under way")
-    if any(still_working(situation, [pod for pod in situation.own_pods if pod.is_terminating]).values()):
-        raise Refused("a terminating pod is using its grace period for work")
-    path = ("spec", "template", "spec", "terminationGracePeriodSeconds")
-    change = Change(path, workload.spec.template.spec.termination_grace_period_seconds, edit.seconds)
-    limit = wording.span(edit.seconds)
-    return Draft(
-        "workload.set-grace-period",
-        f"Set the grace period to {limit}",
-        Effect(f"Pods created from now on go within {limit}. Today's pods keep their old grace period."),
-        "Restarts every pod. Work or a preStop hook that outlasts the new period is killed.",
-        (patch_of(situation.world, workload, change),),
-        workload,
-    )
+    return workload, workload.spec.template
 
 
 def _workload_of(situation: Situation) -> Workload:

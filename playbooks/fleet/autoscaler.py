@@ -6,17 +6,19 @@ from datetime import datetime
 from functools import cached_property
 
 from playbooks import wording
-from playbooks.fleet.flags import Flags, Version, is_autoscaler, seconds_in, version_of
+from playbooks.fleet.flags import Flags, is_autoscaler, seconds_in, version_of
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Event
+from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.kinds import Ref
 from playbooks.model.pods import Container, Pod, PodSpec
 from playbooks.model.selector import EVERYTHING
 from playbooks.model.unread import Unread, or_empty
 from playbooks.model.workloads import Workload
 from playbooks.model.world import World
+from playbooks.replay.scale_down import Version
 
 HOME = "kube-system"
 STATUS_NAME = "cluster-autoscaler-status"
@@ -160,7 +162,8 @@ def find_autoscaler(world: World) -> Autoscaler | Unread | None:
 
 def has_karpenter(world: World) -> bool:
     is_deployed = any("karpenter" in each.name for each in or_empty(world.deployments("")))
-    return is_deployed or any("karpenter.sh/nodepool" in node.metadata.labels for node in or_empty(world.nodes()))
+    is_deployed = is_deployed or bool(or_empty(world.source.list(kinds.NODE_POOL, "")))
+    return is_deployed or any(POOL_LABEL in node.metadata.labels for node in or_empty(world.nodes()))
 
 
 def _container_in(spec: PodSpec) -> Container | None:

@@ -7,14 +7,23 @@ from dataclasses import dataclass
 
 from playbooks.model.durations import parse_duration
 from playbooks.model.pods import Container
+from playbooks.replay.scale_down import Version
 
-Version = tuple[int, ...]
 # The flags that a fix may set, and the release that brought each. An unknown flag crash-loops the autoscaler.
 SINCE: dict[str, Version] = {
     "max-node-provision-time": (),
     "max-nodes-total": (),
     "nodes": (),
+    "scale-down-enabled": (),
+    "scale-down-delay-after-add": (),
+    "scale-down-unneeded-time": (),
+    "scale-down-unready-time": (),
+    "scale-down-utilization-threshold": (),
+    "scale-down-gpu-utilization-threshold": (1, 16),
+    "ignore-daemonsets-utilization": (1, 16),
+    "ignore-mirror-pods-utilization": (1, 16),
     "ignore-taint": (1, 16),
+    "scale-down-unready-enabled": (1, 27),
     "startup-taint": (1, 29),
 }
 REPEATABLE = ("nodes", "ignore-taint", "startup-taint")
@@ -77,11 +86,14 @@ class Flags:
         return self.text(name, str(default)).lower() in ("true", "t", "1")
 
     def number(self, name: str, default: float) -> float:
-        written = self.text(name)
-        return float(written) if re.fullmatch(r"-?\d{0,12}\.?\d{1,12}", written) else default
+        return number_in(self.text(name), default)
 
     def seconds(self, name: str, default: int) -> int:
         return seconds_in(self.text(name), default)
+
+
+def number_in(written: str, default: float) -> float:
+    return float(written) if re.fullmatch(r"-?\d{0,12}\.?\d{1,12}", written) else default
 
 
 def seconds_in(written: str, default: int) -> int:

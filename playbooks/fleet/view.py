@@ -107,8 +107,8 @@ class GroupView:
             if isinstance(hooks := self.world.account.hooks(group.name), Unread):
                 return None
             document["Hooks"] = {hook.name: {"HeartbeatTimeout": hook.heartbeat_timeout} for hook in hooks}
-        if "scalingConfig" in roots:
+        if "scalingConfig" in roots or "labels" in roots:
             if not isinstance(self.nodegroup, Nodegroup):
                 return None
-            document["scalingConfig"] = self.nodegroup.scaling_config
+            document |= {"scalingConfig": self.nodegroup.scaling_config, "labels": self.nodegroup.labels}
         return document

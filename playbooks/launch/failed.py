@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from playbooks import wording
 from playbooks.fleet.attempts import RECENT_SECONDS
+from playbooks.fleet.launch_errors import at_fault, cause_of
 from playbooks.fleet.template import instance_type_of
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.launch.launches import Launches
@@ -14,36 +15,6 @@ from playbooks.model.report import Finding, Role
 from playbooks.model.secrets import redact
 
 STILL_SHORT_SECONDS = 900
-_QUOTA = (
-    "vcpu limit",
-    "vcpulimit",
-    "instancelimitexceeded",
-    "countexceeded",
-    "count exceeded",
-    "instance limit",
-    "storage limit",
-    "volumelimitexceeded",
-    "quota",
-)
-_NO_CAPACITY = (
-    "do not have sufficient",
-    "no spot capacity",
-    "not enough capacity",
-    "spot request price",
-    "spotmaxpricetoolow",
-    "insufficientinstancecapacity",
-    "insufficientcapacity",
-    "insufficient capacity",
-    "unfulfillablecapacity",
-    "reservationcapacityexceeded",
-)
-_AT_FAULT = {
-    "key": ("kms", "client.internalerror"),
-    "subnet": ("insufficientfreeaddresses", "free addresses", "subnet"),
-    "zone": ("availability zone",),
-    "image": ("ami-", "image id"),
-    "permission": ("not authorized", "instance profile"),
-}
 _LAUNCH_ISSUES = (
     "AsgInstanceLaunchFailures",
     "InstanceLimitExceeded",
@@ -59,16 +30,15 @@ def failed(launches: Launches) -> Iterator[Finding]:
     error = failures[0].error if failures else _told_by_eks(launches)
     if not error:
         return
-    text = error.lower()
-    cause = "quota" if _has(text, _QUOTA) else "no-capacity" if _has(text, _NO_CAPACITY) else "rejected"
+    cause = cause_of(error)
     facts = {
         "error": error,
         "failures": len(failures),
         "at": failures[0].start_time if failures else None,
         "instance_type": instance_type_of(view),
         "zones": group.availability_zones,
-        "is_spot": "spot" in text,
-        "at_fault": next((name for name, words in _AT_FAULT.items() if _has(text, words)), "template"),
+        "is_spot": "spot" in error.lower(),
+        "at_fault": at_fault(error),
     }
     look = autoscaling(view, "DescribeScalingActivities", MaxItems=5)
     if cause == "quota":
@@ -110,7 +80,3 @@ def _told_by_eks(launches: Launches) -> str:
         return ""
     issues = (each for each in nodegroup.health.issues if any(word in each.code for word in _LAUNCH_ISSUES))
     return next((redact(f"{each.code}: {each.message}") for each in issues), "")
-
-
-def _has(text: str, fragments: tuple[str, ...]) -> bool:
-    return any(fragment in text for fragment in fragments)

@@ -32,6 +32,8 @@ class Outlook:
     otherwise: tuple[Verdict, str] | None = None  # the answer where no finding gives one
     timeline: Timeline | None = None
     said: list[str] = field(default_factory=list)
+    is_unscheduled: bool = False
+    has_fitting_group: bool = False  # one that an autoscaler manages
 
 
 def outlook(world: World, pod: Pod) -> Outlook:
@@ -42,7 +44,7 @@ def outlook(world: World, pod: Pod) -> Outlook:
     if pod.status.condition("PodScheduled").reason == "SchedulingGated":
         gated = f"{pod.path} is held by its schedulingGates: no node is sought until their owner removes them."
         return Outlook(otherwise=(Verdict.HELD, gated))
-    return replace(_of_pending(world, pod), said=_said_of(world, pod))
+    return replace(_of_pending(world, pod), said=_said_of(world, pod), is_unscheduled=True)
 
 
 def _of_pending(world: World, pod: Pod) -> Outlook:
@@ -69,6 +71,7 @@ def _of_pending(world: World, pod: Pod) -> Outlook:
     if usable:
         seen = _of_fitting(world, pod, usable)
         is_coming = any(each.code == "launch.in-progress" for each in seen.findings)
+        seen = replace(seen, has_fitting_group=any(each.view.autoscaler for each in usable))
         return replace(seen, findings=[*(each.as_note() if is_coming else each for each in down), *seen.findings])
     if fitting and autoscaler:
         return Outlook([*down, *unmanaged(pod, fitting[0].view, autoscaler)])

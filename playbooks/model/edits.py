@@ -114,6 +114,34 @@ class SetFlag(_Edit, frozen=True, tag="set-flag"):
     value: str | None  # None removes it
 
 
+class SetDeletionCost(_Edit, frozen=True, tag="set-deletion-cost"):
+    pods: tuple[str, ...]  # to go first; our costs on all others are cleared
+
+
+class PreferNodes(_Edit, frozen=True, tag="prefer-nodes"):
+    key: str
+    value: str
+
+
+class AllowEviction(_Edit, frozen=True, tag="allow-eviction"):
+    volumes: tuple[str, ...] = ()  # only these are declared safe to lose, if any are named
+    is_karpenters: bool = False
+
+
+class UnmarkNode(_Edit, frozen=True, tag="unmark-node"):
+    annotation: str
+
+
+class DrainNodes(_Edit, frozen=True, tag="drain-nodes"):
+    nodes: tuple[str, ...]
+
+
+class LabelNodes(_Edit, frozen=True, tag="label-nodes"):
+    key: str
+    values: tuple[tuple[str, str], ...]  # each node and its value
+    of_group: str = ""  # the value for future nodes, where the target is a group
+
+
 WorkloadEdit = (
     SetBounds
     | SetTarget
@@ -128,6 +156,8 @@ WorkloadEdit = (
     | Scale
     | SetGracePeriod
     | DeletePods
+    | SetDeletionCost
+    | PreferNodes
 )
 GroupEdit = SetTimer | AnswerHooks | TerminateInstances | ClearProtection | ResumeProcess | SetCapacity | TagGroup
-Edit = WorkloadEdit | GroupEdit | SetFlag
+Edit = WorkloadEdit | GroupEdit | SetFlag | AllowEviction | UnmarkNode | DrainNodes | LabelNodes

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from playbooks.model.edits import Edit
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import Change, Step, describe
+from playbooks.model.steps import Change, Patch, Step, describe
 
 FIX_KINDS = (
     "hpa.set-bounds",
@@ -16,7 +16,13 @@ FIX_KINDS = (
     "keda.patch",
     "workload.scale",
     "workload.set-grace-period",
+    "workload.prefer-nodes",
     "pod.delete",
+    "pod.set-deletion-cost",
+    "pod.allow-eviction",
+    "node.label",
+    "node.annotate",
+    "node.drain",
     "autoscaler.set-flag",
     "asg.set-grace-period",
     "asg.set-warmup",
@@ -65,9 +71,14 @@ class AutoscalerRestarted(Struct, frozen=True, tag="autoscaler-restarted", tag_f
     value: str | None
 
 
+class NodesEmptied(Struct, frozen=True, tag="nodes-emptied", tag_field="goal"):
+    nodes: tuple[str, ...]
+    owners: tuple[Ref, ...] = ()  # which must have all their pods Ready again
+
+
 WorkloadGoal = ReplicasAtMost | ReplicasAtLeast | KedaResumed
 GroupGoal = InstancesGone | InstancesInService | CapacityAtMost | SettingsShow
-Goal = WorkloadGoal | GroupGoal | AutoscalerRestarted
+Goal = WorkloadGoal | GroupGoal | AutoscalerRestarted | NodesEmptied
 
 
 class FixRequest(Struct, frozen=True):
@@ -93,10 +104,15 @@ class Fix(Struct, frozen=True):
     steps: tuple[Step, ...]
     is_reversible: bool = True
     reverted_by: str = ""  # who will undo it, and where the same edit belongs
+    fallback: tuple[Patch, ...] = ()  # made if the fix stops half-way, or its effect doesn't show
 
     @property
     def change(self) -> list[str]:
-        return [line for step in self.steps for line in describe(step)]
+        undone = [line for step in self.fallback for line in describe(step)]
+        return [
+            *(line for step in self.steps for line in describe(step)),
+            *(["if that stalls:", *undone] if undone else []),
+        ]
 
 
 @dataclass(frozen=True)

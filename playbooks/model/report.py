@@ -76,6 +76,15 @@ class Timeline:
 
 
 @dataclass(frozen=True)
+class Link:
+    """One step of the chain from HPA to group."""
+
+    layer: str  # hpa, pods, nodes or group
+    text: str
+    holds: bool = False
+
+
+@dataclass(frozen=True)
 class Report:
     target: Ref
     verdict: Verdict
@@ -89,6 +98,8 @@ class Report:
     settles_at: int | None = None
     overview: tuple[str, ...] = ()  # the sizes and states that the findings rest on
     timeline: Timeline | None = None
+    chain: tuple[Link, ...] = ()
+    removed_first: list[list[str]] | None = None
 
     @property
     def fixes(self) -> list[Fix]:

@@ -77,6 +77,12 @@ class DeletePod(Struct, frozen=True, tag="delete-pod", tag_field="step"):
     uid: str
 
 
+class EvictPod(Struct, frozen=True, tag="evict-pod", tag_field="step"):
+    ref: Ref
+    uid: str
+    node: str
+
+
 class GroupCall(Struct, frozen=True, tag="group-call", tag_field="step"):
     """Changes a group's settings. AWS has no preconditions, so the fresh check before it is the only one."""
 
@@ -130,7 +136,7 @@ class InstanceCall(Struct, frozen=True, tag="instance-call", tag_field="step"):
         return f"{self.ref.name} ({self.state}): {what}"
 
 
-ClusterStep = Patch | DeletePod
+ClusterStep = Patch | DeletePod | EvictPod
 AwsStep = GroupCall | InstanceCall
 Step = ClusterStep | AwsStep
 
@@ -139,6 +145,8 @@ def describe(step: Step) -> list[str]:
     """The exact change, as an approver reads it."""
     if isinstance(step, DeletePod):
         return [f"delete {step.ref}"]
+    if isinstance(step, EvictPod):
+        return [f"evict {step.ref}"]
     if isinstance(step, InstanceCall):
         return [step.line]
     through = " (through EKS)" if isinstance(step, GroupCall) and step.operation == "UpdateNodegroupConfig" else ""

@@ -4,20 +4,23 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from playbooks import wording
-from playbooks.model.kinds import Ref
+from playbooks.fixes.steering import Seating
 from playbooks.model.report import Finding, Report, Role, Verdict
-from playbooks.model.world import World
 from playbooks.replay.descent import resting_count
 from playbooks.replicas import rules
 from playbooks.replicas.arithmetic import metric_lines
 from playbooks.replicas.holding import readings
+from playbooks.situation.removal_order import removed_first
 from playbooks.situation.situation import Situation
 from playbooks.verdicts import end_of_wait, verdict_of, with_useful_fixes
 
 
-def explain(world: World, target: Ref) -> Report:
-    situation = Situation(world, target)
-    found = sorted(_findings(situation), key=lambda each: (each.role, rules.CODES.index(each.code)))
+def explain(seating: Seating) -> Report:
+    situation = seating.situation
+    world, target = situation.world, situation.target
+    of_pods = [each for rule in rules.REMOVAL for each in rule(seating)]
+    found = sorted([*_findings(situation), *of_pods], key=_rank)
+    order = removed_first(situation)
     findings = with_useful_fixes(each for each in found if each.role is not Role.NOTE)
     next_pass = situation.next_pass
     forecast = next_pass.replicas if next_pass else None
@@ -37,7 +40,12 @@ def explain(world: World, target: Ref) -> Report:
         metric_lines(next_pass) if next_pass else (),
         forecast,
         resting_count(next_pass) if next_pass and forecast is not None and forecast <= next_pass.current else forecast,
+        removed_first=None if order is None else [[pod.name for pod in tie] for tie in order],
     )
+
+
+def _rank(finding: Finding) -> tuple[Role, int]:
+    return finding.role, rules.CODES.index(finding.code) if finding.code in rules.CODES else len(rules.CODES)
 
 
 def _findings(situation: Situation) -> list[Finding]:

@@ -26,6 +26,9 @@ from playbooks.replicas.keda.cooldown import cooldown
 from playbooks.replicas.keda.fallback import fallback
 from playbooks.replicas.keda.misconfigured import misconfigured
 from playbooks.replicas.keda.paused import paused
+from playbooks.replicas.pods.removal_order import removal_order
+from playbooks.replicas.pods.stale_cost import stale_cost
+from playbooks.replicas.pods.zone_skew import zone_skew
 from playbooks.replicas.workload.no_autoscaler import no_autoscaler
 from playbooks.replicas.workload.pods_terminating import pods_terminating
 from playbooks.replicas.workload.replicas_overwritten import replicas_overwritten
@@ -42,6 +45,7 @@ BRAKES = (scale_down_disabled, disagrees, stabilizing, rate_limited)
 BOUNDS = (at_max, at_min)
 LINGERING_PODS = (statefulset_blocked, rollout_stuck, pods_terminating)
 UNMANAGED = (no_autoscaler,)
+REMOVAL = (removal_order, zone_skew, stale_cost)
 
 # Reasons why one metric asks for more than the work needs. Without any, it is load, tolerance or rounding.
 DISTORTIONS = (foreign_pods, unmeasured_pods, sidecar_skew, value_target, memory_floor)
@@ -73,6 +77,9 @@ CODES = (
     "hpa.rounding",
     "hpa.scale-down-disabled",
     "hpa.disagrees",
+    "pods.removal-order",
+    "pods.zone-skew",
+    "pods.left-behind",
     "hpa.stabilizing",
     "hpa.rate-limited",
     "workload.pods-terminating",
@@ -81,4 +88,5 @@ CODES = (
     "hpa.load",
     "hpa.at-max",
     "hpa.at-min",
+    "pods.stale-cost",
 )

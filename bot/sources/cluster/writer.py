@@ -5,10 +5,10 @@ from typing import Any
 
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.paths import discover, path_of
-from bot.sources.writes import WriteInDoubt, WriteRefused
+from bot.sources.writes import WriteInDoubt, WriteRefused, WriteThrottled
 from playbooks.model import kinds
 from playbooks.model.kinds import Kind
-from playbooks.model.steps import ClusterStep, DeletePod, Patch, value_at
+from playbooks.model.steps import ClusterStep, DeletePod, EvictPod, Patch, value_at
 
 
 def send(api: KubernetesApi, step: ClusterStep) -> None:
@@ -20,6 +20,14 @@ def send(api: KubernetesApi, step: ClusterStep) -> None:
         if isinstance(step, DeletePod):
             # No grace period is given, so the delete is never forced.
             api.call("DELETE", _path(kind, step), body={"preconditions": {"uid": step.uid}})
+        elif isinstance(step, EvictPod):
+            names = {"name": step.ref.name, "namespace": step.ref.namespace}
+            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": names}
+            api.call(
+                "POST",
+                f"{_path(kind, step)}/eviction",
+                body=eviction | {"deleteOptions": {"preconditions": {"uid": step.uid}}},
+            )
         else:
             operations = [{"op": "test", "path": "/metadata/uid", "value": step.uid}, *step.operations]
             api.call("PATCH", _path(kind, step), {"fieldManager": "scalewhy"}, operations, "json-patch+json")
@@ -28,7 +36,9 @@ def send(api: KubernetesApi, step: ClusterStep) -> None:
     except ApiError as error:
         if error.status >= 500:
             raise WriteInDoubt(str(error)) from None
-        if not (error.status == 404 and isinstance(step, DeletePod)):
+        if error.status == 429 and isinstance(step, EvictPod):  # a disruption budget, for now
+            raise WriteThrottled(str(error)) from None
+        if error.status != 404 or isinstance(step, Patch):
             raise WriteRefused(_explain(error, kind, step)) from None
 
 
@@ -38,9 +48,9 @@ def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
         found: Any = json.loads(api.call("GET", _path(_kind(api, step), step)))
     except (ApiError, NoAnswer) as error:
         is_gone = isinstance(error, ApiError) and error.status == 404
-        return True if is_gone and isinstance(step, DeletePod) else None
+        return True if is_gone and not isinstance(step, Patch) else None
     is_same_object = found["metadata"]["uid"] == step.uid
-    if isinstance(step, DeletePod):
+    if not isinstance(step, Patch):
         return not is_same_object or "deletionTimestamp" in found["metadata"]
     if not is_same_object:
         return None
@@ -52,7 +62,7 @@ def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
 
 
 def _kind(api: KubernetesApi, step: ClusterStep) -> Kind:
-    kind = kinds.POD if isinstance(step, DeletePod) else discover(api, step.ref.kind, step.api_version)
+    kind = discover(api, step.ref.kind, step.api_version) if isinstance(step, Patch) else kinds.POD
     if kind is None:
         raise ApiError(404, f"the cluster no longer has the kind {step.ref.kind}")
     return kind
@@ -65,9 +75,10 @@ def _path(kind: Kind, step: ClusterStep) -> str:
 
 def _explain(error: ApiError, kind: Kind, step: ClusterStep) -> str:
     if error.status == 403 and " cannot " in str(error):
-        verb = "delete" if isinstance(step, DeletePod) else "patch"
-        resource = "/".join(filter(None, [kind.resource, step.subresource if isinstance(step, Patch) else ""]))
-        return f"denied: needs the permission to {verb} {resource} in namespace {step.ref.namespace}"
+        verb = "patch" if isinstance(step, Patch) else "delete" if isinstance(step, DeletePod) else "create"
+        part = step.subresource if isinstance(step, Patch) else "eviction" if isinstance(step, EvictPod) else ""
+        scope = f" in namespace {step.ref.namespace}" if step.ref.namespace else ""
+        return f"denied: needs the permission to {verb} {'/'.join(filter(None, [kind.resource, part]))}{scope}"
     # A failed JSON patch test comes back as a bare 422.
     if error.status == 409 or (error.status == 422 and "rejected our request" in str(error)):
         return f"{step.ref} changed just before the write"

@@ -1,0 +1,62 @@
+"""A change that someone asks for directly, as the request that a fix's button would make."""
+
+from bot.commands.grammar import Abandon, Grace, Label
+from bot.commands.resolve import resolve
+from bot.errors import BadInput, Unreachable
+from playbooks.fixes.instance_safety import replacements
+from playbooks.fixes.instances import empty_ones
+from playbooks.fleet.view import GroupView
+from playbooks.model import kinds
+from playbooks.model.aws.groups import LAUNCH_WAIT, TERMINATE_WAIT, ids
+from playbooks.model.edits import AnswerHooks, LabelNodes, SetGracePeriod, SetTimer
+from playbooks.model.fix import FixRequest
+from playbooks.model.kinds import Ref
+from playbooks.model.unread import Gone
+from playbooks.model.world import World
+
+_NOT_WORKLOADS = (kinds.INSTANCE, kinds.NODE.name, kinds.POD.name, kinds.NODE_POOL.name, kinds.NODE_CLAIM.name)
+
+
+def request_for(world: World, asked: Label | Grace | Abandon, home_namespace: str) -> FixRequest:
+    ref = resolve(world, asked.target, home_namespace)
+    try:
+        if isinstance(asked, Label):
+            return _label(world, ref, asked)
+        return _grace(ref, asked.seconds) if isinstance(asked, Grace) else _abandon(world, ref)
+    except Gone as gone:
+        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+
+
+def _label(world: World, ref: Ref, asked: Label) -> FixRequest:
+    if ref.kind == kinds.NODE.name:
+        return FixRequest(ref, LabelNodes(asked.key, ((ref.name, asked.value),)))
+    if ref.kind != kinds.GROUP:
+        raise BadInput(f"{ref} is neither a node nor a group, so it takes no node label.")
+    cluster = GroupView.named(world, ref.name).cluster
+    if cluster.blindness or not cluster.is_kubernetes:
+        raise BadInput(f"Nothing was proposed: {cluster.blindness or f'{ref} has no nodes'}.")
+    values = tuple(sorted((node.name, asked.value) for node in cluster.nodes.values()))
+    return FixRequest(ref, LabelNodes(asked.key, values, asked.value))
+
+
+def _grace(ref: Ref, seconds: int) -> FixRequest:
+    if ref.kind in _NOT_WORKLOADS:
+        raise BadInput(f"{ref} has no grace period of its own. Name a group or a workload.")
+    return FixRequest(ref, SetTimer("grace", seconds) if ref.kind == kinds.GROUP else SetGracePeriod(seconds))
+
+
+def _abandon(world: World, ref: Ref) -> FixRequest:
+    if ref.kind not in (kinds.GROUP, kinds.INSTANCE):
+        raise BadInput(f"{ref} is neither an instance nor a group.")
+    only = ref.name if ref.kind == kinds.INSTANCE else ""
+    view = GroupView.named(world, str(world.account.group_name_of(only)) if only else ref.name)
+    for state in (LAUNCH_WAIT, TERMINATE_WAIT):
+        if waiting := [name for name in ids(view.group.members_in(state)) if only in ("", name)]:
+            names = empty_ones(view, waiting)
+            members = [member for member in view.group.instances if member.instance_id in names]
+            return FixRequest(view.ref, AnswerHooks(names, state, "ABANDON", replacements(view, members)))
+    member = view.group.member(only)
+    what = (
+        f"{only} is {member.lifecycle_state if member else 'gone'}" if only else f"no instance of {ref} waits on a hook"
+    )
+    raise BadInput(f"Nothing was proposed: {what}, so there is no hook to abandon.")

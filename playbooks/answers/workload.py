@@ -1,0 +1,110 @@
+"""The answer for an HPA or a workload, followed to the nodes that its scale-in leaves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from playbooks import wording
+from playbooks.answers.links import hpa_link, links_below, marked
+from playbooks.answers.node import node_findings
+from playbooks.fixes.build import build, build_in
+from playbooks.fixes.drain import MOST_NODES
+from playbooks.fixes.steering import Seating
+from playbooks.fleet.node_view import NodeView
+from playbooks.model.edits import DrainNodes, LabelNodes, PreferNodes
+from playbooks.model.fix import Fix, FixRequest, Refusal
+from playbooks.model.kinds import Ref
+from playbooks.model.report import Finding, Link, Report, Role, Verdict
+from playbooks.model.world import World
+from playbooks.phrasing import phrase
+from playbooks.replicas import playbook as replicas
+from playbooks.situation.removal_order import coming_counts
+from playbooks.situation.situation import Situation
+from playbooks.verdicts import end_of_wait, verdict_of
+
+RECENT = timedelta(days=1)
+MOST_NODES_LOOKED_AT = 24
+TIER = "capacity-tier"
+
+
+def explain_workload(world: World, target: Ref, *, follows_nodes: bool) -> Report:
+    situation = Situation(world, target)
+    seating = Seating(situation)
+    report = replicas.explain(seating)
+    if ahead := next((each for each in report.findings if each.code == "pods.removal-order"), None):
+        views = [NodeView(world, seating.nodes[name]) for name in ahead.facts["spared_nodes"]]
+    elif follows_nodes and report.verdict is Verdict.FINE and (behind := _left_behind(seating)):
+        views, drain = behind
+        found = _finding(seating, views, drain)
+        findings = (found, *report.findings)
+        report = replace(
+            report, verdict=verdict_of(found), headline=found.headline, findings=findings, ends_at=found.ends_at
+        )
+    else:
+        return replace(report, unread=tuple(world.unread))
+    chain = marked(_links(seating, views, follows_nodes), report.findings)
+    return replace(report, chain=tuple(chain), unread=tuple(world.unread))
+
+
+def _left_behind(seating: Seating) -> tuple[list[NodeView], Fix] | None:
+    """After a scale-in: the nodes that only this workload keeps, and whose pods could go elsewhere."""
+    situation, world = seating.situation, seating.situation.world
+    rescaled = situation.hpa.status.last_scale_time if situation.hpa else None
+    if situation.hpa is None or rescaled is None or world.now - rescaled > RECENT or coming_counts(situation):
+        return None
+    is_at_max = (situation.replicas or 0) >= situation.hpa.spec.max_replicas
+    if (
+        is_at_max
+        or not 1 < len(seating.by_node) <= MOST_NODES_LOOKED_AT
+        or len(seating.sole_tenancies) == len(seating.by_node)
+    ):
+        return None
+    chosen: list[str] = []
+    drain = None
+    for name in seating.sole_tenancies[: 2 * MOST_NODES]:
+        created = seating.nodes[name].metadata.creation_timestamp
+        if created is None or created <= rescaled:
+            built = build(world, FixRequest(world.ref(seating.nodes[(*chosen, name)[0]]), DrainNodes((*chosen, name))))
+            chosen, drain = ([*chosen, name], built) if isinstance(built, Fix) else (chosen, drain)
+    return ([NodeView(world, seating.nodes[name]) for name in chosen], drain) if drain else None
+
+
+def _finding(seating: Seating, views: Sequence[NodeView], drain: Fix) -> Finding:
+    situation = seating.situation
+    firsts = [next((each for each in node_findings(view) if each.role is not Role.NOTE), None) for view in views]
+    known = [each for each in firsts if each]
+    is_going = len(known) == len(views) and all(each.role is Role.WAITS for each in known)
+    groups = {view.group.group.name: view.group.group for view in views if view.group}
+    facts = {
+        "nodes": [view.node.name for view in views],
+        "pods": [pod.name for view in views for pod in view.work],
+        "most": max(len(view.work) for view in views),
+        "why": next((each.summary for each in known if is_going or each.role is not Role.WAITS), ""),
+        "groups": [f"{name} is at {each.capacity} with a minimum of {each.min_size}" for name, each in groups.items()],
+    }
+    setting = {"name": situation.target.path, "count": situation.replicas}
+    role, ends_at = (Role.WAITS, end_of_wait(known)) if is_going else (Role.HOLDS, None)
+    fixes = [drain, _baseline(seating, views)]
+    return phrase(
+        situation.world, "pods.left-behind", situation.workload_ref, role, facts, setting, fixes, ends_at=ends_at
+    )
+
+
+def _baseline(seating: Seating, views: Sequence[NodeView]) -> Fix | Refusal:
+    """First the labels, and once they are there, the preference."""
+    burst = {view.node.name for view in views}
+    tiers = tuple((name, "burst" if name in burst else "baseline") for name in sorted(seating.nodes))
+    if all(seating.nodes[name].metadata.labels.get(TIER) == tier for name, tier in tiers if tier == "baseline"):
+        return build_in(seating.situation, PreferNodes(TIER, "baseline"))
+    return build(seating.situation.world, FixRequest(views[0].ref, LabelNodes(TIER, tiers)))
+
+
+def _links(seating: Seating, views: Sequence[NodeView], follows_nodes: bool) -> list[Link]:
+    situation, counts = seating.situation, coming_counts(seating.situation)
+    pods = wording.plural(len(seating.pods), "pod") + (f" → {counts[-1]}" if counts else "")
+    return [
+        *([hpa_link(situation.hpa, situation.replicas)] if situation.hpa else []),
+        Link("pods", f"{pods} on {wording.plural(len(seating.by_node), 'node')}"),
+        Link("nodes", f"{wording.plural(len(views), 'node')} left occupied"),
+        *(links_below(views) if follows_nodes else []),
+    ]

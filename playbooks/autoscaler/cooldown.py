@@ -1,0 +1,57 @@
+import re
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from playbooks import wording
+from playbooks.fleet.autoscaler import Autoscaler
+from playbooks.fleet.node_view import NodeView
+from playbooks.model.edits import SetFlag
+from playbooks.model.report import Finding, Role
+from playbooks.node_findings import finding
+
+DEFAULTS = {"add": 600, "failure": 180, "delete": 0}
+LONG_SECONDS = 1200
+_GREW = re.compile(r"Scale-up: (?:setting )?group (\S+) size")
+
+
+def cooldown(view: NodeView, autoscaler: Autoscaler) -> Iterator[Finding]:
+    """Scale-down pauses after a scale-up, a failure or a removal: in every group, unless it is told otherwise."""
+    is_local = autoscaler.flags.switch("scale-down-delay-type-local", False)
+    own = view.group.group.name if view.group else None
+    pauses = []
+    for cause, time, group in _happenings(view, autoscaler):
+        seconds = autoscaler.flags.seconds(f"scale-down-delay-after-{cause}", DEFAULTS[cause])
+        if not is_local or not own or group in ("", own):
+            pauses.append((time + timedelta(seconds=seconds), cause, time, group, seconds))
+    if pauses and max(pauses)[0] > view.world.now:
+        ends_at, cause, time, group, seconds = max(pauses)
+        flag = f"scale-down-delay-after-{cause}"
+        facts = {
+            "cause": cause,
+            "at": time,
+            "group": group,
+            "seconds": seconds,
+            "flag": flag,
+            "is_other": group not in ("", own),
+        }
+        is_long = cause == "add" and seconds >= LONG_SECONDS
+        edits = [SetFlag(flag, wording.go_duration(DEFAULTS[cause]))] if is_long else []
+        yield finding(
+            view, "autoscaler.cooldown", Role.WAITS, facts, subject=autoscaler.ref, edits=edits, ends_at=ends_at
+        )
+
+
+def _happenings(view: NodeView, autoscaler: Autoscaler) -> Iterator[tuple[str, datetime, str]]:
+    events = [
+        (each.reason, each.last_seen or view.world.now, each.message) for each in (*autoscaler.events, *view.events)
+    ]
+    for reason, time, text in (*events, *(("", line.time, line.text) for line in autoscaler.log)):
+        if grew := _GREW.search(text):
+            yield "add", time, grew[1]
+        elif reason == "ScaleDownFailed":
+            yield "failure", time, ""
+        elif reason in ("ScaleDown", "ScaleDownEmpty"):
+            yield "delete", time, ""
+    for standing in autoscaler.status.node_groups if autoscaler.status else ():
+        if standing.scale_up.status == "InProgress" and standing.scale_up.last_transition_time:
+            yield "add", standing.scale_up.last_transition_time, standing.name

@@ -1,0 +1,64 @@
+"""pod.set-deletion-cost"""
+
+from playbooks import wording
+from playbooks.fixes.draft import Draft, Refused
+from playbooks.fixes.marks import metadata_patch
+from playbooks.fixes.prediction import MARGIN
+from playbooks.fixes.steering import OUR_COST, Seating, costs_for, has_our_cost
+from playbooks.model.edits import SetDeletionCost
+from playbooks.model.fix import Effect, NodesEmptied, ReplicasAtMost
+from playbooks.replay.descent import descend
+from playbooks.replay.removal import DELETION_COST, deletion_cost
+from playbooks.situation.removal_order import coming_counts, is_steerable, victims
+from playbooks.situation.situation import Situation
+
+KIND = "pod.set-deletion-cost"
+MOST_PODS = 25  # each is named on the card
+LASTING = (
+    "It covers today's pods only. The lasting remedy is something that consolidates after each scale-in: "
+    "Karpenter, the descheduler, or a higher --scale-down-utilization-threshold."
+)
+
+
+def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
+    if situation.pods is None:
+        raise Refused("the pods can't be read")
+    seating = Seating(situation)
+    chosen = [pod for pod in seating.pods if pod.name in edit.pods]
+    if len(chosen) < len(edit.pods):
+        raise Refused("some of those pods are gone")
+    costs = costs_for(seating, chosen)
+    steps = tuple(
+        metadata_patch(
+            situation.world, pod, "annotations", dict.fromkeys((DELETION_COST, OUR_COST), str(cost) if cost else None)
+        )
+        for pod in sorted(seating.pods, key=lambda each: each.name)
+        if (cost := costs.get(pod.name)) is not None and (cost != deletion_cost(pod) or not has_our_cost(pod))
+    )
+    if not steps or len(steps) > MOST_PODS:
+        raise Refused(f"one fix sets at most {MOST_PODS} costs" if steps else "those costs are as they should be")
+    if not chosen:
+        effect = Effect("The next scale-in ranks them like any other pod.")
+        return Draft(
+            KIND, f"Clear {wording.plural(len(steps), 'stale deletion cost')}", effect, "No pod restarts.", steps
+        )
+    counts, next_pass = coming_counts(situation), situation.next_pass
+    if not counts or next_pass is None or not is_steerable(situation):
+        raise Refused("no scale-in of a single ReplicaSet is coming any more")
+    gone = victims(situation, counts, costs)
+    if not seating.nodes or not seating.keeps_spread(gone):
+        raise Refused("that would break the zone spread" if seating.nodes else "the nodes can't be read")
+    emptied, zones = seating.emptied_by(gone), seating.zones_without(gone)
+    grace = max(pod.spec.termination_grace_period_seconds or 30 for pod in chosen)
+    within = int(descend(next_pass)[-1].after_seconds) + MARGIN + grace
+    if emptied:
+        result, summary = (
+            f"empties {wording.names(emptied)}",
+            f"Make scale-in empty {wording.plural(len(emptied), 'node')}",
+        )
+    else:
+        result = "leaves " + wording.names([f"{count} in {zone}" for zone, count in sorted(zones.items())])
+        summary = "Make scale-in keep the spread"
+    goal = NodesEmptied(tuple(emptied)) if emptied else ReplicasAtMost(counts[-1])
+    effect = Effect(f"Going to {counts[-1]} {result}. {LASTING}", goal, within)
+    return Draft(KIND, summary, effect, "No pod restarts. These pods go first, however busy they are.", steps)

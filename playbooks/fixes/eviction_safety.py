@@ -1,0 +1,82 @@
+"""What must hold for an eviction: when a drain is offered, and again just before each call."""
+
+from playbooks import wording
+from playbooks.fleet.occupancy import rehoming
+from playbooks.model import kinds
+from playbooks.model.cluster import Node
+from playbooks.model.karpenter import DO_NOT_DISRUPT
+from playbooks.model.kinds import Ref
+from playbooks.model.meta import ObjectName
+from playbooks.model.pods import Pod
+from playbooks.model.steps import EvictPod
+from playbooks.model.unread import Unread
+from playbooks.model.workloads import Workload
+from playbooks.model.world import World
+from playbooks.replay.layout import Stranded
+from playbooks.replay.scale_down import SAFE_TO_EVICT, Rules, local_volumes
+
+_RECREATING = (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.REPLICATION_CONTROLLER)
+
+
+def owner_of(world: World, pod: Pod) -> Ref | None:
+    """Only one that is known to put the same pod back."""
+    owner = pod.metadata.controller
+    is_known = owner is not None and any(owner.kind == kind.name for kind in _RECREATING)
+    return Ref(world.cluster, owner.kind, pod.namespace, owner.name) if owner and is_known else None
+
+
+def why_it_must_stay(world: World, pod: Pod) -> str:
+    notes = pod.metadata.annotations
+    if owner_of(world, pod) is None:
+        return f"{pod.path} has no ReplicaSet or StatefulSet to bring it back as it was"
+    if notes.get(SAFE_TO_EVICT) in ("false", "on-completion") or notes.get(DO_NOT_DISRUPT, "false") != "false":
+        return f"{pod.path} is marked not to be evicted"
+    if notes.get(SAFE_TO_EVICT) != "true" and (volumes := local_volumes(pod, Rules())):
+        return f"{pod.path} keeps data on the node, in {wording.names(volumes)}"
+    if any(
+        each.key in ("", "node.kubernetes.io/unschedulable")
+        and each.operator == "Exists"
+        and each.effect != "NoExecute"
+        for each in pod.spec.tolerations
+    ):
+        return f"{pod.path} tolerates a cordon, so it could come straight back"
+    budgets = world.budgets(pod.namespace)
+    if isinstance(budgets, Unread):
+        return f"the disruption budgets can't be read ({budgets.reason})" if budgets.is_failure else ""
+    covering = [budget for budget in budgets if budget.covers(pod)]
+    if len(covering) > 1 or any(budget.allows_none for budget in covering):
+        return f"disruption budget {wording.names([each.name for each in covering])} allows no eviction of {pod.path}"
+    return ""
+
+
+def shortfall(world: World, owner: Ref) -> str:
+    """Whether a controller still lacks a Ready pod, such as one that was just evicted."""
+    workload = world.workload(owner.namespace, ObjectName(owner.name, owner.kind, kinds.KINDS[owner.kind].api_version))
+    if not isinstance(workload, Workload) or workload.spec.selector is None:
+        return f"{owner} can't be read" if workload else ""
+    pods = world.pods_matching(owner.namespace, workload.spec.selector)
+    if isinstance(pods, Unread):
+        return f"the pods of {owner} can't be read"
+    ready, wanted = sum(pod.is_live and pod.is_ready for pod in pods), workload.spec.replicas or 0
+    return f"{owner} has {ready} of {wanted} pods Ready" if ready < wanted else ""
+
+
+def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
+    """What has become of the pod if it needs no eviction any more, and what speaks against one."""
+    pod, node = world.pod(step.ref.namespace, step.ref.name), world.node(step.node)
+    if unread := next((each for each in (pod, node) if isinstance(each, Unread)), None):
+        return "", f"{unread.source} can't be read ({unread.reason})"
+    if not isinstance(pod, Pod) or pod.metadata.uid != step.uid or not pod.is_live:
+        return "it had gone already", ""
+    if not isinstance(node, Node) or not node.spec.unschedulable:
+        return "", f"{step.node} is no longer cordoned"
+    owner = owner_of(world, pod)
+    if reason := why_it_must_stay(world, pod) or (shortfall(world, owner) if owner and pod.is_ready else ""):
+        return "", reason
+    return "", homelessness(rehoming(world, [pod], [step.node], do_nodes_stay=True))
+
+
+def homelessness(homes: dict[str, str] | Stranded | Unread) -> str:
+    if isinstance(homes, Unread):
+        return f"it can't be told whether the pods fit elsewhere ({homes.source}: {homes.reason})"
+    return f"{homes.pod.path} fits on no other node" if isinstance(homes, Stranded) else ""

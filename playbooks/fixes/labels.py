@@ -1,0 +1,137 @@
+"""node.label and workload.prefer-nodes"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from playbooks import wording
+from playbooks.fixes.draft import Draft, Refused, patch_of
+from playbooks.fixes.group_calls import group_call
+from playbooks.fixes.marks import metadata_patch
+from playbooks.fixes.workload import restartable
+from playbooks.fleet.node_view import NodeView
+from playbooks.fleet.view import GroupView
+from playbooks.model import kinds
+from playbooks.model.aws.groups import ids
+from playbooks.model.aws.machines import Nodegroup
+from playbooks.model.edits import LabelNodes, PreferNodes
+from playbooks.model.fix import Effect
+from playbooks.model.kinds import Ref
+from playbooks.model.placement import PREFERRED
+from playbooks.model.steps import Change, GroupCall, Step
+from playbooks.model.unread import Unread, or_empty
+from playbooks.model.world import World
+from playbooks.replay.fit import Host, unmet_selectors
+from playbooks.situation.situation import Situation
+
+MOST_NODES = 40
+_PART = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
+_KEY = re.compile(rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_PART}", re.ASCII)
+_RESERVED = re.compile(r"(.*\.)?(kubernetes\.io|k8s\.io)")
+_FOR_KUBELET = re.compile(r"(.*\.)?(kubelet|node)\.kubernetes\.io")
+_OWNED = re.compile(r"(.*\.)?(karpenter\.sh|karpenter\.k8s\.aws|eks\.amazonaws\.com)")
+STEERS_ONLY = "This steers placement only: scale-in doesn't look at labels or affinity."
+
+
+def label(world: World, target: Ref, edit: LabelNodes) -> Draft:
+    if len(edit.values) > MOST_NODES:
+        raise Refused(f"one fix labels at most {MOST_NODES} nodes")
+    for value in {*dict(edit.values).values(), edit.of_group}:
+        _check(edit.key, value)
+    pairs = [(NodeView.named(world, name), value) for name, value in edit.values]
+    changing = [(view, value) for view, value in pairs if view.labels.get(edit.key) != value]
+    steps: list[Step] = [metadata_patch(world, view.node, "labels", {edit.key: value}) for view, value in changing]
+    whole = _whole_groups(pairs)
+    if target.kind == kinds.GROUP:
+        whole[target.name] = GroupView.named(world, target.name), edit.of_group
+    futures = [_for_future_nodes(view, edit.key, value) for view, value in whole.values()]
+    steps += (each for each in futures if isinstance(each, GroupCall))
+    told = [each for each in futures if isinstance(each, str) and each]
+    if not steps:
+        raise Refused(told[0] if told else "the label is there already")
+    if any(isinstance(each, GroupCall) for each in futures):
+        told.insert(0, "EKS gives it to future nodes too; add it to the node group's labels in Terraform or eksctl.")
+    told += [] if futures else ["Nodes that come later won't have it."]
+    displaced = [text for view, value in changing for text in _displaced(view, edit.key, value)]
+    risk = f"No longer selected: {wording.names(displaced, 8)}." if displaced else "It displaces no pod."
+    values = wording.names(sorted({value or "(empty)" for _, value in edit.values} or {edit.of_group}))
+    what = edit.values[0][0] if len(edit.values) == 1 else wording.plural(len(edit.values), "node")
+    return Draft(
+        "node.label", f"Label {what} {edit.key}={values}", Effect(" ".join([*told, STEERS_ONLY])), risk, tuple(steps)
+    )
+
+
+def _check(key: str, value: str) -> None:
+    if not _KEY.fullmatch(key) or not re.fullmatch(f"({_PART})?", value, re.ASCII):
+        raise Refused(
+            "a label's name and value have up to 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
+        )
+    domain = key.rpartition("/")[0]
+    if _RESERVED.fullmatch(domain) and not _FOR_KUBELET.fullmatch(domain):
+        raise Refused(f"{domain} is reserved: kubelet refuses to start with such a label, so a new node wouldn't join")
+    if _OWNED.fullmatch(domain) or key == "node.kubernetes.io/instance-type":
+        raise Refused(f"{key} is set by the platform, and controllers go by it")
+
+
+def _whole_groups(pairs: Sequence[tuple[NodeView, str]]) -> dict[str, tuple[GroupView, str]]:
+    """A node group's label reaches all its nodes, so it fits only where they all get the same value."""
+    found = {}
+    for view, value in pairs:
+        alike = {each.node.instance_id for each, its_value in pairs if its_value == value}
+        if view.group and alike >= set(ids(view.group.group.instances)):
+            found[view.group.group.name] = view.group, value
+    return found
+
+
+def _for_future_nodes(view: GroupView, key: str, value: str) -> GroupCall | str:
+    nodegroup = view.nodegroup
+    if isinstance(nodegroup, Unread):
+        raise Refused(f"the node group can't be read ({nodegroup.reason})")
+    if not isinstance(nodegroup, Nodegroup):
+        return (
+            f"For future nodes of {view.group.name}, add --node-labels={key}={value} to kubelet in its launch template."
+        )
+    if nodegroup.labels.get(key) == value:
+        return ""
+    names = {"clusterName": nodegroup.cluster_name, "nodegroupName": nodegroup.nodegroup_name}
+    parameters = names | {"labels": {"addOrUpdateLabels": {key: value}}}
+    return group_call(view, "UpdateNodegroupConfig", parameters, {("labels", key): value})
+
+
+def _displaced(view: NodeView, key: str, value: str) -> Iterator[str]:
+    if isinstance(view.pods, Unread):
+        raise Refused(f"the pods on {view.node.name} can't be read ({view.pods.reason})")
+    before = Host.of(view.node)
+    after = replace(before, labels={**before.labels, key: value})
+    for pod in (each for each in view.pods if each.is_live):
+        if unmet_selectors(pod.spec, after) and not unmet_selectors(pod.spec, before):
+            yield f"{pod.path} (runs on, but can't come back there)"
+    for daemon_set in or_empty(view.world.daemon_sets()):
+        spec = daemon_set.spec.template.spec if daemon_set.spec.template else None
+        if spec and unmet_selectors(spec, after) and not unmet_selectors(spec, before):
+            yield f"DaemonSet {daemon_set.namespace}/{daemon_set.name} (its pod on {view.node.name} is deleted at once)"
+
+
+def prefer_nodes(situation: Situation, edit: PreferNodes) -> Draft:
+    workload, template = restartable(situation)
+    if not any(node.metadata.labels.get(edit.key) == edit.value for node in or_empty(situation.world.nodes())):
+        raise Refused(f"no node has the label {edit.key}={edit.value}")
+    present = template.spec.affinity.node_affinity.preferred or []
+    term = {
+        "weight": 100,
+        "preference": {"matchExpressions": [{"key": edit.key, "operator": "In", "values": [edit.value]}]},
+    }
+    if term in present:
+        raise Refused("it prefers those nodes already")
+    document = {"spec": {"template": {"spec": {"affinity": workload.written_affinity}}}}
+    change = Change.setting(
+        document, ("spec", "template", "spec", "affinity", "nodeAffinity", PREFERRED), [*present, term]
+    )
+    return Draft(
+        "workload.prefer-nodes",
+        f"Prefer nodes with {edit.key}={edit.value}",
+        Effect(f"New pods go to those nodes while they have room. {STEERS_ONLY}"),
+        "Restarts every pod. Pods packed on the preferred nodes are the first that the next scale-in takes.",
+        (patch_of(situation.world, workload, change),),
+        workload,
+    )

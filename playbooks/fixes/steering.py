@@ -1,0 +1,129 @@
+"""Which pods a scale-in should take, so that the most nodes empty and the zone spread holds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from playbooks.model.cluster import Node
+from playbooks.model.karpenter import DO_NOT_DISRUPT
+from playbooks.model.placement import ZONE, Spread
+from playbooks.model.pods import Pod
+from playbooks.model.unread import Unread, or_empty
+from playbooks.replay.removal import deletion_cost
+from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
+from playbooks.situation.removal_order import victims
+from playbooks.situation.situation import Situation
+
+OUR_COST = "scalewhy/deletion-cost"  # repeats a cost that a fix set, so that it is known as ours
+NODES_READ_SINGLY = 12
+COST_STEP = 100
+LOWEST_COST = -(2**31)
+
+
+def has_our_cost(pod: Pod) -> bool:
+    return pod.metadata.annotations.get(OUR_COST) == str(deletion_cost(pod))
+
+
+@dataclass(frozen=True)
+class Seating:
+    """Where a workload's pods sit, and with whom."""
+
+    situation: Situation
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        return [pod for pod in self.situation.own_pods if pod.is_live]
+
+    @cached_property
+    def by_node(self) -> dict[str, list[Pod]]:
+        found = defaultdict(list)
+        for pod in (each for each in self.pods if each.spec.node_name):
+            found[pod.spec.node_name].append(pod)
+        return dict(found)
+
+    @cached_property
+    def nodes(self) -> dict[str, Node]:
+        """Empty unless all could be read."""
+        world = self.situation.world
+        read = map(world.node, self.by_node) if len(self.by_node) <= NODES_READ_SINGLY else or_empty(world.nodes())
+        found = {node.name: node for node in read if isinstance(node, Node) and node.name in self.by_node}
+        return found if len(found) == len(self.by_node) else {}
+
+    @cached_property
+    def sole_tenancies(self) -> list[str]:
+        """The nodes that only this workload keeps. Those with the fewest pods first, then the newest."""
+        own, now = {pod.path for pod in self.situation.own_pods}, self.situation.world.now
+
+        def is_sole(node: Node) -> bool:
+            notes, pods = node.metadata.annotations, self.situation.world.pods_on(node.name)
+            is_kept = "true" in (notes.get(SCALE_DOWN_DISABLED), notes.get(DO_NOT_DISRUPT))
+            return not is_kept and not isinstance(pods, Unread) and all(e.path in own for e in pods if e.is_work)
+
+        def order(node: Node) -> tuple[int, float, str]:
+            return len(self.by_node[node.name]), -(node.metadata.creation_timestamp or now).timestamp(), node.name
+
+        return [node.name for node in sorted(filter(is_sole, self.nodes.values()), key=order)]
+
+    @cached_property
+    def spread(self) -> Spread | None:
+        constraints = self.pods[0].spec.topology_spread_constraints if self.pods else ()
+        return next((each for each in constraints if each.topology_key != "kubernetes.io/hostname"), None)
+
+    def zone_of(self, pod: Pod) -> str:
+        node = self.nodes.get(pod.spec.node_name)
+        return node.metadata.labels.get(self.spread.topology_key if self.spread else ZONE, "") if node else ""
+
+    def zones_without(self, gone: Iterable[Pod]) -> Counter[str]:
+        zones = Counter(map(self.zone_of, self.pods))
+        zones.subtract(map(self.zone_of, gone))
+        del zones[""]
+        return zones
+
+    def emptied_by(self, gone: Sequence[Pod]) -> list[str]:
+        names = {pod.name for pod in gone}
+        return sorted(node for node in self.sole_tenancies if all(pod.name in names for pod in self.by_node[node]))
+
+    def keeps_spread(self, gone: Sequence[Pod]) -> bool:
+        """By its constraint, or no worse than now. Without one, two zones must stay two."""
+        before, after = self.zones_without(()), self.zones_without(gone)
+        if self.spread:
+            return skew(after) <= max(self.spread.max_skew, skew(before))
+        return len(+after) >= min(2, len(before), after.total())
+
+
+def skew(zones: Counter[str]) -> int:
+    return max(zones.values(), default=0) - min(zones.values(), default=0)
+
+
+def steer(seating: Seating, counts: Sequence[int]) -> dict[str, int]:
+    """The fewest deletion costs, by pod, under which the descent through `counts` empties the most nodes."""
+    surplus = len(seating.pods) - counts[-1]
+    chosen: list[Pod] = []
+    for node in seating.sole_tenancies:
+        more = [*chosen, *seating.by_node[node]]
+        if len(more) <= surplus and seating.keeps_spread(_levelled(seating, more, counts)):
+            chosen = more
+    costs = costs_for(seating, chosen)
+    is_enough = seating.keeps_spread(victims(seating.situation, counts, costs))
+    return costs if is_enough else costs_for(seating, _levelled(seating, chosen, counts))
+
+
+def costs_for(seating: Seating, chosen: Sequence[Pod]) -> dict[str, int]:
+    """Below every cost that someone else has set. Ours on other pods go back to 0."""
+    lowest = min((deletion_cost(pod) for pod in seating.pods if not has_our_cost(pod)), default=0)
+    cleared = {pod.name: 0 for pod in seating.pods if has_our_cost(pod)}
+    return cleared | {pod.name: max(LOWEST_COST, min(0, lowest) - COST_STEP) for pod in chosen}
+
+
+def _levelled(seating: Seating, chosen: Sequence[Pod], counts: Sequence[int]) -> list[Pod]:
+    """With the rest of the victims taken from the fullest zone, in the controller's own order."""
+    names = {pod.name for pod in chosen}
+    gone, others = list(chosen), [pod for pod in victims(seating.situation, [0]) if pod.name not in names]
+    zones = seating.zones_without(gone)
+    while others and len(seating.pods) - len(gone) > counts[-1]:
+        # An unready pod goes first whatever its cost, and one that someone gave a cost to stay goes last.
+        pod = max(others, key=lambda each: (not each.is_ready, deletion_cost(each) <= 0, zones[seating.zone_of(each)]))
+        gone.append(others.pop(next(at for at, each in enumerate(others) if each is pod)))
+        zones[seating.zone_of(pod)] -= 1
+    return gone

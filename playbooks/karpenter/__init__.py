@@ -1,0 +1,1 @@
+"""What keeps Karpenter from removing a node, or from launching one."""

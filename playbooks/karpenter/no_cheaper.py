@@ -1,0 +1,30 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.node_view import NodeView
+from playbooks.fleet.options import DEFAULT_THRESHOLD
+from playbooks.model.report import Finding, Role
+from playbooks.node_findings import finding
+from playbooks.nodes.no_room import MOSTLY_IDLE
+from playbooks.replay.layout import Stranded
+
+_NO_SWAP = ("cheaper", "Can't remove without creating", "SpotToSpotConsolidation")
+
+
+def no_cheaper(view: NodeView, *, is_all_that_is_left: bool) -> Iterator[Finding]:
+    """Its pods fit on no other node, and Karpenter finds no cheaper one to swap it for. Prices are known only to it."""
+    told = (each.message for each in reversed(view.events) if each.reason == "Unconsolidatable")
+    said = next((each for each in told if any(words in each for words in _NO_SWAP)), None)
+    stranded, share = view.homes, view.utilization.own_share
+    is_busy = isinstance(stranded, Stranded) and share > DEFAULT_THRESHOLD
+    if not view.work or not (said or is_busy or (is_all_that_is_left and isinstance(stranded, Stranded))):
+        return
+    is_gated = "SpotToSpotConsolidation" in (said or "")
+    facts = {
+        "said": said,
+        "is_gated": is_gated,
+        "pod": stranded.pod.path if isinstance(stranded, Stranded) else None,
+        "own_percent": round(share * 100),
+        "instance_type": view.labels.get("node.kubernetes.io/instance-type", "its type"),
+    }
+    is_wasteful = share <= (DEFAULT_THRESHOLD if is_gated else MOSTLY_IDLE)
+    yield finding(view, "karpenter.no-cheaper", Role.HOLDS if is_wasteful else Role.EXPLAINS, facts)

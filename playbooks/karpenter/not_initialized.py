@@ -1,0 +1,23 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.device_plugin import plugin_facts
+from playbooks.fleet.node_view import NodeView
+from playbooks.model.cluster import is_gpu
+from playbooks.model.report import Finding, Role
+from playbooks.node_findings import finding
+
+STARTING_SECONDS = 900
+
+
+def not_initialized(view: NodeView) -> Iterator[Finding]:
+    """Karpenter leaves a node alone until it is Ready, has lost its start-up taints and has every resource."""
+    condition = view.claim.status.condition("Initialized") if view.claim else None
+    if view.labels.get("karpenter.sh/initialized") == "true" or (condition and condition.is_true):
+        return
+    created = view.node.metadata.creation_timestamp
+    is_young = created is not None and (view.world.now - created).total_seconds() <= STARTING_SECONDS
+    said = (condition.message or condition.reason) if condition else ""
+    plugin = plugin_facts(view.world, view.node) if any(map(is_gpu, said.split('"'))) else {"cause": None, "look": []}
+    look = plugin.pop("look")
+    facts = {"said": said, "since": created, "claim": view.claim.name if view.claim else None, **plugin}
+    yield finding(view, "karpenter.not-initialized", Role.WAITS if is_young else Role.HOLDS, facts, commands=look)

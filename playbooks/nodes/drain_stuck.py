@@ -1,0 +1,47 @@
+from collections.abc import Iterator
+from datetime import timedelta
+
+from playbooks.fleet.node_view import NodeView
+from playbooks.model.pods import Pod
+from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
+from playbooks.node_findings import finding
+from playbooks.replay.fit import Host, untolerated
+
+CODE = "node.drain-stuck"
+CLEAN_UP = timedelta(minutes=1)
+LONGEST_DRAIN = timedelta(minutes=15)
+DETACH = timedelta(minutes=6)
+_FAILURES = ("ScaleDownFailed", "FailedDraining", "AwaitingVolumeDetachment")
+
+
+def drain_stuck(view: NodeView) -> Iterator[Finding]:
+    """Removal has begun. It hangs on a pod that comes back or won't end, or on a volume; or it is simply under way."""
+    now, since = view.world.now, view.leaving_since
+    ends = {pod.path: due for pod in view.work if (due := pod.metadata.deletion_timestamp)}
+    overdue = [pod for pod in view.work if pod.path in ends and now > ends[pod.path] + CLEAN_UP]
+    facts = {
+        "since": since,
+        "pods": [pod.path for pod in view.work],
+        "returning": [pod.path for pod in view.work if pod.is_live and _has_come_back(view, pod)],
+        "overdue": [pod.path for pod in overdue],
+        "finalizers": sorted({each for pod in overdue for each in pod.metadata.finalizers}),
+        "volumes": []
+        if view.work or isinstance(view.pods, Unread)
+        else [e.name for e in view.node.status.volumes_attached],
+        "said": next((e.message for e in reversed(view.events) if e.reason in _FAILURES), None),
+    }
+    is_in_grace = len(ends) == len(view.work) > 0 and not overdue
+    is_late = since is not None and now > since + (DETACH if facts["volumes"] else LONGEST_DRAIN) and not is_in_grace
+    if facts["returning"] or overdue or is_late:
+        yield finding(view, CODE, Role.HOLDS, facts)
+    else:
+        yield finding(view, CODE, Role.WAITS, facts, ends_at=max(ends.values()) if is_in_grace else None)
+
+
+def _has_come_back(view: NodeView, pod: Pod) -> bool:
+    """It tolerates whatever is meant to keep pods off, and was made after the drain began."""
+    since, created = view.leaving_since, pod.metadata.creation_timestamp
+    host = Host.of(view.node)
+    is_let_in = any(taint.repels for taint in host.taints) and not untolerated(pod.spec, host)
+    return is_let_in and (since is None or created is None or created >= since)

@@ -1,0 +1,52 @@
+import math
+from collections.abc import Iterator
+
+from playbooks.fleet.node_view import NodeView
+from playbooks.fleet.options import DEFAULT_THRESHOLD
+from playbooks.fleet.view import GroupView
+from playbooks.model.edits import Edit, SetCapacity, SetFlag
+from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
+from playbooks.node_findings import finding
+
+CODE = "node.group-at-min"
+REDUNDANT = 2
+ONE_A_ZONE = 3  # up to here a minimum needs no excuse
+LARGE = 10
+
+
+def group_at_min(view: NodeView) -> Iterator[Finding]:
+    """Its group is at its minimum: fine unless that is pinned, far above the need, or not the one that AWS shows."""
+    if view.group is None:
+        if view.autoscaler and view.autoscaler.said("node group min size reached", view.node.name):
+            yield finding(view, CODE, Role.EXPLAINS, {"group": None})
+        return
+    if not view.is_at_group_minimum:
+        return
+    group = view.group.group
+    explicit = view.autoscaler.explicit_bounds(group.name) if view.autoscaler else None
+    minimum, maximum = explicit or (group.min_size, group.max_size)
+    need = view.world.derived(f"need of {group.name}", lambda: _need(view.group)) if minimum > REDUNDANT else None
+    wanted = max(need, REDUNDANT) if need is not None else minimum
+    is_odd = minimum == maximum or minimum > group.min_size or (minimum >= LARGE and wanted <= minimum / 4)
+    role = Role.HOLDS if wanted < minimum and is_odd else Role.EXPLAINS
+    edits: list[Edit] = []
+    if wanted < minimum and (role is Role.HOLDS or minimum > ONE_A_ZONE):
+        edits += [SetFlag("nodes", f"{wanted}:{maximum}:{group.name}")] if explicit else []
+        edits += [SetCapacity("minimum", wanted)] if group.min_size > wanted else []
+    facts = {
+        "group": group.name,
+        "minimum": minimum,
+        "is_flag": bool(explicit),
+        "min_size": group.min_size,
+        "need": need,
+    }
+    yield finding(view, CODE, role, facts, subject=view.group.ref, edits=edits)
+
+
+def _need(group: GroupView | None) -> int | None:
+    """How many nodes the group's pods would fill to the default threshold."""
+    views = [NodeView(group.world, node, group) for node in group.cluster.nodes.values()] if group else []
+    if group is None or len(views) < group.group.desired_capacity or any(isinstance(e.pods, Unread) for e in views):
+        return None
+    return math.ceil(sum(view.utilization.own_share for view in views) / DEFAULT_THRESHOLD)

@@ -1,0 +1,28 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.node_view import NodeView
+from playbooks.model.edits import TagGroup
+from playbooks.model.report import Finding, Role
+from playbooks.node_findings import finding
+
+CODE = "node.not-autoscaled"
+
+
+def not_autoscaled(view: NodeView) -> Iterator[Finding]:
+    """The autoscaler runs, but the node is in no group that it manages."""
+    autoscaler, group = view.autoscaler, view.group
+    if autoscaler is None:
+        return
+    if group and not group.autoscaler and (autoscaler.container or autoscaler.status):
+        missing = {key: value or "true" for key, value in autoscaler.missing_tags(group.group).items()}
+        facts = {"group": group.group.name, "missing": list(missing)}
+        yield finding(view, CODE, Role.HOLDS, facts, edits=[TagGroup(tuple(missing.items())) if missing else None])
+    elif view.group_read is None or (group is None and _is_logged_as_outside(view)):
+        yield finding(view, CODE, Role.HOLDS, {"group": None, "is_logged": view.group_read is not None})
+
+
+def _is_logged_as_outside(view: NodeView) -> bool:
+    """That line also appears briefly for a node that was just added."""
+    said = view.autoscaler.said("no node group config", view.node.name) if view.autoscaler else []
+    created = view.node.metadata.creation_timestamp
+    return bool(said) and (created is None or (said[-1][0] - created).total_seconds() > 300)

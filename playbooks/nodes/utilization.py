@@ -1,0 +1,59 @@
+from collections.abc import Iterator
+from dataclasses import replace
+
+from playbooks.fleet.node_view import NodeView
+from playbooks.fleet.options import DEFAULT_THRESHOLD, Option
+from playbooks.model.edits import Edit, SetFlag
+from playbooks.model.report import Finding, Role
+from playbooks.node_findings import finding
+from playbooks.replay import scale_down
+from playbooks.replay.fit import requests_of, size
+from playbooks.replay.layout import Stranded
+
+
+def utilization(view: NodeView) -> Iterator[Finding]:
+    """Requests are over the threshold: fine if the workloads' own are over the default, otherwise held."""
+    figure, rules = view.utilization, view.options.rules
+    threshold = view.options.threshold(is_gpu_node=view.is_gpu_node)
+    if rules.allows(figure.share, threshold.value):
+        return
+    shares = {pod.path: requests_of(pod.spec)[figure.resource] for pod in view.counted}
+    overhead = [pod.path for pod in view.counted if not pod.is_work and shares[pod.path]]
+    facts = {
+        "resource": figure.resource,
+        "requested": size(figure.resource, figure.requested),
+        "allocatable": size(figure.resource, figure.allocatable),
+        "percent": round(figure.share * 100),
+        "own_percent": round(figure.own_share * 100),
+        "threshold": round(threshold.value * 100),
+        "setting": threshold.name,
+        "is_lowered": threshold.value < DEFAULT_THRESHOLD and rules.allows(figure.share, DEFAULT_THRESHOLD),
+        "is_equal": figure.share == threshold.value,
+        "is_gpu_node": view.is_gpu_node,
+        "largest": [
+            f"{path} ({size(figure.resource, shares[path])})"
+            for path in sorted(shares, key=lambda p: -shares[p])[:3]
+            if shares[path]
+        ],
+        "has_overhead": bool(overhead),
+    }
+    is_load = figure.own_share > DEFAULT_THRESHOLD
+    edits = [] if is_load else _remedies(view, threshold)
+    yield finding(view, "node.utilization", Role.EXPLAINS if is_load else Role.HOLDS, facts, edits=edits)
+
+
+def _remedies(view: NodeView, threshold: Option) -> list[Edit]:
+    """Only a setting that gets this node under the threshold."""
+    rules = view.options.rules
+
+    def share(under: scale_down.Rules = rules) -> float:
+        return scale_down.utilization(view.node, view.counted, under, is_gpu_node=view.is_gpu_node).share
+
+    if threshold.value < DEFAULT_THRESHOLD and rules.allows(share(), DEFAULT_THRESHOLD):
+        return [threshold.set_to(str(DEFAULT_THRESHOLD))]
+    if rules.allows(share(replace(rules, ignores_daemons=True)), threshold.value):
+        return [view.options.ignores_daemons.set_to("true")]
+    if rules.allows(share(replace(rules, ignores_mirrors=True)), threshold.value):
+        return [SetFlag("ignore-mirror-pods-utilization", "true")]
+    is_on_the_line = share() == threshold.value and not isinstance(view.homes, Stranded)
+    return [threshold.set_to(f"{threshold.value + 0.01:g}")] if is_on_the_line else []

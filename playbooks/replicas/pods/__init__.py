@@ -1,0 +1,1 @@
+"""Which pods a scale-in takes, and what that leaves."""
