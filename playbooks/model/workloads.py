@@ -30,6 +30,7 @@ class BlueGreen(Fact):
 
 class RollingUpdate(Fact):
     max_surge: int | str = "25%"
+    max_unavailable: int | str = "25%"
 
 
 class Strategy(Fact):
