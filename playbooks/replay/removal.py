@@ -35,7 +35,7 @@ def replica_set_order(
 ) -> list[list[Pod]]:
     """One ReplicaSet's pods, the first to go first. Those that only chance separates share a list.
 
-    `siblings` are the pods of all the Deployment's ReplicaSets, and `costs` stand in for the pods' own.
+    `siblings` are the pods of all its owner's ReplicaSets, and `costs` stand in for the pods' own.
     """
     ranks = sorted(_ranks(pods, siblings, now, costs or {}), key=lambda rank: (rank.plain, rank.pod.name))
     return [tie for _, equal in groupby(ranks, key=lambda rank: rank.plain) for tie in _by_the_rest(list(equal))]
@@ -67,6 +67,23 @@ def proportional_sizes(sizes: Sequence[int], full_sizes: Sequence[int], allowed:
         shares.append(size + change)
         left -= change
     return [max(0, shares[0] + left), *shares[1:]] if shares else []
+
+
+def settled_sizes(new: int, old: Sequence[int], ready_new: int, count: int, min_available: int | None) -> list[int]:
+    """What the next passes leave of those shares: of the new ReplicaSet's, then of the old ones', the oldest first.
+
+    `min_available` is None for a paused Deployment, which doesn't roll.
+    """
+    ready_new = min(ready_new, new, count)
+    if min_available is None:
+        if new == ready_new == count:
+            return [count, *(0 for _ in old)]
+        return [min(size, count) if size == new + sum(old) else size for size in (new, *old)]
+    sizes, spare = [min(new, count)], max(0, sum(old) + ready_new - min_available)
+    for size in old:
+        sizes.append(max(0, size - spare))
+        spare = max(0, spare - size)
+    return sizes
 
 
 def _ranks(pods: Sequence[Pod], siblings: Sequence[Pod], now: datetime, costs: Mapping[str, int]) -> list[_Rank]:

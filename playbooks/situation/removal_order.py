@@ -8,11 +8,12 @@ from playbooks.model import kinds
 from playbooks.model.pods import Pod
 from playbooks.model.workloads import Workload
 from playbooks.replay.descent import descend
-from playbooks.replay.removal import proportional_sizes, replica_set_order, stateful_set_order
+from playbooks.replay.removal import proportional_sizes, replica_set_order, settled_sizes, stateful_set_order
 from playbooks.situation.situation import Situation
 
 _RANKED = (kinds.DEPLOYMENT.name, kinds.REPLICA_SET.name, kinds.REPLICATION_CONTROLLER.name, kinds.ROLLOUT.name)
 MAX_REPLICAS = "deployment.kubernetes.io/max-replicas"
+REVISION = "deployment.kubernetes.io/revision"
 
 
 def removed_first(situation: Situation) -> list[list[Pod]] | None:
@@ -22,10 +23,18 @@ def removed_first(situation: Situation) -> list[list[Pod]] | None:
         return None
     if kind == kinds.STATEFUL_SET.name:
         return stateful_set_order(pods)
-    orders = {name: replica_set_order(own, pods, situation.world.now) for name, own in _by_replica_set(pods).items()}
+    crowd = siblings(situation, pods)
+    orders = {name: replica_set_order(own, crowd, situation.world.now) for name, own in _by_replica_set(pods).items()}
     if len(orders) <= 1:
         return next(iter(orders.values()), [])
     return _interleaved(situation, orders) if kind == kinds.DEPLOYMENT.name else None
+
+
+def siblings(situation: Situation, pods: Sequence[Pod]) -> Sequence[Pod]:
+    """Those that count towards crowding. The controller finds them through the ReplicaSet's owner, so none without."""
+    is_own_controller = situation.workload_ref.kind in (kinds.REPLICA_SET.name, kinds.REPLICATION_CONTROLLER.name)
+    is_owned = situation.workload is not None and situation.workload.metadata.controller is not None
+    return () if is_own_controller and not is_owned else pods
 
 
 def is_steerable(situation: Situation) -> bool:
@@ -41,9 +50,12 @@ def coming_counts(situation: Situation) -> list[int]:
 
 def victims(situation: Situation, counts: Sequence[int], costs: Mapping[str, int] | None = None) -> list[Pod]:
     """Of a steerable workload. Crowding is counted anew at each step."""
-    left, gone = [pod for pod in situation.own_pods if pod.is_live], []
+    left = [pod for pod in situation.own_pods if pod.is_live]
+    gone: list[Pod] = []
     for count in counts:
-        order = [pod for tie in replica_set_order(left, left, situation.world.now, costs) for pod in tie]
+        order = [
+            pod for tie in replica_set_order(left, siblings(situation, left), situation.world.now, costs) for pod in tie
+        ]
         surplus = max(0, len(order) - count)
         gone, left = [*gone, *order[:surplus]], order[surplus:]
     return gone
@@ -62,21 +74,48 @@ def _interleaved(situation: Situation, orders: dict[str, list[list[Pod]]]) -> li
     sets = [found for name in orders if (found := situation.replica_sets.get(name))]
     if workload is None or workload.spec.replicas is None or len(sets) < len(orders):
         return None
-    sets.sort(key=lambda each: (-(each.spec.replicas or 0), each.metadata.creation_timestamp or now, each.name))
-    sizes = [each.spec.replicas or 0 for each in sets]
-    written = (each.metadata.annotations.get(MAX_REPLICAS, "") for each in sets)
-    full_sizes = [int(each) if each.isdecimal() else workload.running or 0 for each in written]
+    sets.sort(key=lambda each: (each.metadata.creation_timestamp or now, each.name))
+    # The newest may have no pod, and a rollback makes an old ReplicaSet the newest.
+    peers = [
+        each for each in situation.replica_sets.values() if each.metadata.controller == sets[0].metadata.controller
+    ]
+    new = max(peers, key=lambda each: (_number(each, REVISION, 0), each.metadata.creation_timestamp or now)).name
+    old = [each.name for each in sets if each.name != new]
+    ready_new = sum(pod.is_ready for tie in orders.get(new, ()) for pod in tie)
     merged: list[list[Pod]] = []
     for count in range(workload.spec.replicas - 1, -1, -1):
-        allowed = count + _surge(workload, count) if count else 0
-        shares = proportional_sizes(sizes, full_sizes, min(allowed, sum(sizes))) if count else [0] * len(sets)
-        for each, share in zip(sets, shares, strict=True):
-            while sum(map(len, orders[each.name])) > share:
-                merged.append(orders[each.name].pop(0))
+        shares = _shares(workload, sets, count)
+        floor = None if workload.spec.paused else _min_available(workload, count)
+        sizes = settled_sizes(shares.get(new, 0), [shares[name] for name in old], ready_new, count, floor)
+        settled = dict(zip([new, *old], sizes, strict=True))
+        for name in shares:
+            while sum(map(len, orders[name])) > settled[name]:
+                merged.append(orders[name].pop(0))
     return merged
 
 
-def _surge(workload: Workload, count: int) -> int:
-    surge = str(workload.spec.strategy.rolling_update.max_surge)
-    number = int(surge.removesuffix("%")) if surge.removesuffix("%").isdecimal() else 0
-    return math.ceil(count * number / 100) if surge.endswith("%") else number
+def _shares(workload: Workload, oldest_first: Sequence[Workload], count: int) -> dict[str, int]:
+    sets = sorted(oldest_first, key=lambda each: -(each.spec.replicas or 0))
+    sizes = [each.spec.replicas or 0 for each in sets]
+    full_sizes = [_number(each, MAX_REPLICAS, workload.running or 0) for each in sets]
+    allowed = count + math.ceil(_pods(workload.spec.strategy.rolling_update.max_surge, count))
+    shares = proportional_sizes(sizes, full_sizes, min(allowed, sum(sizes))) if count else [0] * len(sets)
+    return {each.name: share for each, share in zip(sets, shares, strict=True)}
+
+
+def _min_available(workload: Workload, count: int) -> int:
+    """Where both limits come to 0, one pod may be unavailable, or the rollout could never move."""
+    limits = workload.spec.strategy.rolling_update
+    unavailable = math.floor(_pods(limits.max_unavailable, count))
+    return max(0, count - (unavailable if unavailable or _pods(limits.max_surge, count) else 1))
+
+
+def _pods(limit: int | str, count: int) -> float:
+    written = str(limit).removesuffix("%")
+    number = int(written) if written.isdecimal() else 0
+    return count * number / 100 if str(limit).endswith("%") else number
+
+
+def _number(replica_set: Workload, annotation: str, default: int) -> int:
+    written = replica_set.metadata.annotations.get(annotation, "")
+    return int(written) if written.isdecimal() else default
