@@ -7,7 +7,16 @@ from dataclasses import dataclass, replace
 from playbooks.model.placement import NodeTerms
 from playbooks.model.pods import Pod
 from playbooks.replay import neighbours
-from playbooks.replay.fit import Host, requests_of, shortages, spelled, unmet_selectors, unmet_terms, untolerated
+from playbooks.replay.fit import (
+    CORDON,
+    Host,
+    requests_of,
+    shortages,
+    spelled,
+    unmet_selectors,
+    unmet_terms,
+    untolerated,
+)
 
 Volumes = Callable[[Pod], Sequence[tuple[str, NodeTerms]]]  # each bound volume's claim, and the nodes that reach it
 
@@ -64,7 +73,10 @@ class Layout:
     ) -> dict[str, str] | Stranded:
         """A new node for each pod, the largest first. A node that stays, cordoned, still counts for spread."""
         layout = self.without(pods)
-        if not do_nodes_stay:
+        if do_nodes_stay:
+            cordoned = {name: _cordoned(layout.hosts[name]) for name in emptied if name in layout.hosts}
+            layout = replace(layout, hosts={**layout.hosts, **cordoned})
+        else:
             hosts = {name: host for name, host in layout.hosts.items() if name not in emptied}
             layout = replace(layout, hosts=hosts, pods={name: layout.pods.get(name, ()) for name in hosts})
         homes = {}
@@ -85,6 +97,11 @@ class Layout:
 def _bulk(pod: Pod) -> tuple[int, int, str]:
     requests = requests_of(pod.spec)
     return -requests["cpu"], -requests["memory"], pod.path
+
+
+def _cordoned(host: Host) -> Host:
+    """The taint matters to a spread constraint that honors taints."""
+    return replace(host, taints=(*host.taints, CORDON))
 
 
 def _with_room(host: Host, requests: Counter[str], sign: int) -> Host:
