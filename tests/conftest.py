@@ -21,6 +21,10 @@ def pytest_addoption(parser):
     parser.addoption("--require-lab", action="store_true", help="fail, not skip, where the lab can't run")
     parser.addoption("--random-hpas", type=int, default=100, help="how many HPAs the differential test draws")
     parser.addoption("--hpa-seed", type=int, default=1, help="the differential test's seed")
+    parser.addoption("--random-workloads", type=int, default=40, help="how many workloads the removal test shrinks")
+    parser.addoption("--workload-seed", type=int, default=1, help="the removal test's seed")
+    parser.addoption("--random-fits", type=int, default=100, help="how many pods the fit test gives the scheduler")
+    parser.addoption("--fit-seed", type=int, default=1, help="the fit test's seed")
 
 
 @pytest.fixture(scope="session")
