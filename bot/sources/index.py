@@ -56,5 +56,7 @@ class Index:
         events = defaultdict(list)
         for event in self._by_name.values():
             if isinstance(event, Event):
-                events[event.namespace, event.involved_object.kind, event.involved_object.name].append(event)
+                # An event about a node lives in some namespace all the same.
+                for namespace in {event.namespace, ""}:
+                    events[namespace, event.involved_object.kind, event.involved_object.name].append(event)
         return events

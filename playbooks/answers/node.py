@@ -87,7 +87,7 @@ def _is_worth_draining(view: NodeView, first: Finding) -> bool:
     is_left_behind = any(time and created and time >= created for time in rescales)
     is_overhead = first.code == "node.utilization" and first.role is Role.HOLDS
     has_drain = any(fix.kind == "node.drain" for fix in first.fixes)
-    is_unattended = view.autoscaler_read is None and not view.is_karpenters
+    is_unattended = not view.is_karpenters and view.autoscaler_read is None
     return bool(view.work) and not has_drain and (is_left_behind or is_overhead or is_unattended)
 
 

@@ -101,10 +101,13 @@ def _baseline(seating: Seating, views: Sequence[NodeView]) -> Fix | Refusal:
 
 def _links(seating: Seating, views: Sequence[NodeView], follows_nodes: bool) -> list[Link]:
     situation, counts = seating.situation, coming_counts(seating.situation)
-    pods = wording.plural(len(seating.pods), "pod") + (f" → {counts[-1]}" if counts else "")
+    going = f", going to {counts[-1]}" if counts else ""
     return [
         *([hpa_link(situation.hpa, situation.replicas)] if situation.hpa else []),
-        Link("pods", f"{pods} on {wording.plural(len(seating.by_node), 'node')}"),
+        Link(
+            "pods",
+            f"{wording.plural(len(seating.pods), 'pod')} on {wording.plural(len(seating.by_node), 'node')}{going}",
+        ),
         Link("nodes", f"{wording.plural(len(views), 'node')} left occupied"),
         *(links_below(views) if follows_nodes else []),
     ]

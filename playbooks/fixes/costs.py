@@ -14,10 +14,8 @@ from playbooks.situation.situation import Situation
 
 KIND = "pod.set-deletion-cost"
 MOST_PODS = 25  # each is named on the card
-LASTING = (
-    "It covers today's pods only. The lasting remedy is something that consolidates after each scale-in: "
-    "Karpenter, the descheduler, or a higher --scale-down-utilization-threshold."
-)
+FOR_NODES = "something that consolidates after each scale-in: Karpenter, or a higher --scale-down-utilization-threshold"
+FOR_ZONES = "the descheduler, whose RemovePodsViolatingTopologySpreadConstraint evens the zones out afterwards"
 
 
 def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
@@ -60,5 +58,6 @@ def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
         result = "leaves " + wording.names([f"{count} in {zone}" for zone, count in sorted(zones.items())])
         summary = "Make scale-in keep the spread"
     goal = NodesEmptied(tuple(emptied)) if emptied else ReplicasAtMost(counts[-1])
-    effect = Effect(f"Going to {counts[-1]} {result}. {LASTING}", goal, within)
+    lasting = f"It covers today's pods only. The lasting remedy is {FOR_NODES if emptied else FOR_ZONES}."
+    effect = Effect(f"Going to {counts[-1]} {result}. {lasting}", goal, within)
     return Draft(KIND, summary, effect, "No pod restarts. These pods go first, however busy they are.", steps)

@@ -11,6 +11,13 @@ RESTART_SECONDS = 300
 RESTART = "Restarts Cluster Autoscaler, which then starts its timers and backoffs afresh."
 _EFFECTS = {
     "nodes": "The autoscaler takes the group's bounds from this flag.",
+    "scale-down-enabled": "Unneeded nodes are removed again, in every group.",
+    "scale-down-delay-after-add": "Scale-down resumes that soon after a scale-up, in every group.",
+    "scale-down-unneeded-time": "An unneeded node goes after that long, in every group without a tag of its own.",
+    "scale-down-utilization-threshold": "Nodes up to that share may go, in every group without a tag of its own.",
+    "scale-down-gpu-utilization-threshold": "GPU nodes up to that share may go, in every group without its own tag.",
+    "ignore-daemonsets-utilization": "DaemonSets no longer count towards any node's utilization.",
+    "ignore-mirror-pods-utilization": "Static pods no longer count towards any node's utilization.",
     "ignore-taint": "The autoscaler waits for a node with this taint instead of adding another.",
     "startup-taint": "The autoscaler waits for a node with this taint instead of adding another.",
 }

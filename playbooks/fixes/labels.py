@@ -50,7 +50,7 @@ def label(world: World, target: Ref, edit: LabelNodes) -> Draft:
     if not steps:
         raise Refused(told[0] if told else "the label is there already")
     if any(isinstance(each, GroupCall) for each in futures):
-        told.insert(0, "EKS gives it to future nodes too; add it to the node group's labels in Terraform or eksctl.")
+        told.insert(0, "EKS gives it to future nodes too. Add it to labels in Terraform or eksctl as well.")
     told += [] if futures else ["Nodes that come later won't have it."]
     displaced = [text for view, value in changing for text in _displaced(view, edit.key, value)]
     risk = f"No longer selected: {wording.names(displaced, 8)}." if displaced else "It displaces no pod."
@@ -63,9 +63,7 @@ def label(world: World, target: Ref, edit: LabelNodes) -> Draft:
 
 def _check(key: str, value: str) -> None:
     if not _KEY.fullmatch(key) or not re.fullmatch(f"({_PART})?", value, re.ASCII):
-        raise Refused(
-            "a label's name and value have up to 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
-        )
+        raise Refused("a label's name and value are up to 63 letters and digits, with '-', '_' or '.' between them")
     domain = key.rpartition("/")[0]
     if _RESERVED.fullmatch(domain) and not _FOR_KUBELET.fullmatch(domain):
         raise Refused(f"{domain} is reserved: kubelet refuses to start with such a label, so a new node wouldn't join")

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from playbooks.fleet.autoscaler import has_karpenter
 from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import TagGroup
 from playbooks.model.report import Finding, Role
@@ -9,9 +10,12 @@ CODE = "node.not-autoscaled"
 
 
 def not_autoscaled(view: NodeView) -> Iterator[Finding]:
-    """The autoscaler runs, but the node is in no group that it manages."""
+    """The node is in no group that Cluster Autoscaler manages, or the cluster has only Karpenter."""
     autoscaler, group = view.autoscaler, view.group
     if autoscaler is None:
+        is_known = view.autoscaler_read is None or view.world.is_partial
+        if is_known and not view.is_at_group_minimum and has_karpenter(view.world):
+            yield finding(view, CODE, Role.HOLDS, {"group": None, "has_karpenter": True})
         return
     if group and not group.autoscaler and (autoscaler.container or autoscaler.status):
         missing = {key: value or "true" for key, value in autoscaler.missing_tags(group.group).items()}

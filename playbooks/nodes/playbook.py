@@ -5,6 +5,7 @@ from playbooks.autoscaler.cooldown import cooldown
 from playbooks.autoscaler.denied import denied
 from playbooks.autoscaler.halted import halted
 from playbooks.autoscaler.scale_down_off import scale_down_off
+from playbooks.fleet.autoscaler import has_karpenter
 from playbooks.fleet.node_view import UNNEEDED_TAINT, NodeView
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
@@ -50,7 +51,7 @@ def of_staying_node(view: NodeView) -> list[Finding]:
 
 def _of_the_autoscaler(view: NodeView) -> list[Finding]:
     autoscaler = view.autoscaler
-    if isinstance(view.autoscaler_read, Unread):
+    if isinstance(view.autoscaler_read, Unread) or (autoscaler is None and has_karpenter(view.world)):
         return []
     down = list(absent(view.world, autoscaler, view.ref))
     if down or autoscaler is None:

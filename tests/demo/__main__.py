@@ -10,6 +10,7 @@ from tests.demo.saved_incidents import explain_saved_incidents
 from tests.lab import programs
 from tests.lab.aws import Aws
 from tests.lab.bot_process import Bot, documented_rules
+from tests.lab.burst import Burst
 from tests.lab.control_plane import ControlPlane
 from tests.lab.incidents import GPU_BOOT, gpu_node_comes_too_late, hook_holds_scale_in, three_replicas_for_days
 from tests.lab.redis_server import RedisServer
@@ -32,6 +33,9 @@ def main():
         # Skips the time that the two instances take to shut down.
         aws.after("CompleteLifecycleAction", lambda: aws.after("CompleteLifecycleAction", lambda: aws.advance(25)))
         stack.enter_context(gpu_node_comes_too_late(plane, aws))
+        burst = stack.enter_context(Burst(plane, aws, stack.enter_context(plane.namespace("web"))))
+        burst.come_and_go()
+        burst.end_the_window()
         read, write = documented_rules()
         stack.enter_context(Bot(folder, slack, plane.kubeconfig_allowing(read + write), redis.url, aws=aws))
         (story.interact if sys.stdin.isatty() else story.play)(Channel(slack), plane, deployment)

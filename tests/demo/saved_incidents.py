@@ -9,7 +9,12 @@ from tests.lab.bot_process import SCALEWHY
 from tests.lab.processes import sealed_environment
 
 ROOT = Path(__file__).parents[2]
-SHOWN = ("replicas/three-replicas-for-days", "groups/scale-in-skips-pending-wait", "groups/gpu-from-zero-times-out")
+SHOWN = (
+    "replicas/three-replicas-for-days",
+    "replicas/scale-in-spares-new-nodes",
+    "groups/scale-in-skips-pending-wait",
+    "groups/gpu-from-zero-times-out",
+)
 
 
 def explain_saved_incidents():

@@ -8,9 +8,11 @@ from tests.lab.processes import wait_for
 INCIDENTS = {
     "checkout": "shop/checkout has sat at 3 replicas (minimum 2), with memory at 61% and cpu at 14% of 80% targets.\n"
     f"The HPA controller is real; its 5-minute window is cut to {DOWNSCALE_WINDOW} seconds here.",
+    "storefront": "A burst took web/storefront from 4 to 8 pods and added two nodes. It is back at 4; they stay.",
     "asg/orders-worker": "The desired capacity of orders-worker went from 4 to 2, and all four instances remain.",
     "asg/ci-gpu": "A pipeline took ci-gpu from 0 to 1. Something gave up after five minutes, and left an instance.",
 }
+FIXES = {"storefront": "node.drain", "asg/orders-worker": "asg.abandon", "asg/ci-gpu": "autoscaler.set-flag"}
 GUIDE = """
   /scalewhy checkout   ask the bot; /scalewhy help lists the rest
   1, 2, ...            press the button with that number (Approve and Reject as the approver)
@@ -24,7 +26,7 @@ def play(channel, plane, deployment):
     scale_by_hand(plane, deployment, 2)
     ask_and_fix(channel, "checkout", "hpa.remove-metric", ASKER, APPROVER)
     print(f"The Deployment now has {plane.replicas(deployment)} replicas.")
-    for target, fix in (("asg/orders-worker", "asg.abandon"), ("asg/ci-gpu", "autoscaler.set-flag")):
+    for target, fix in FIXES.items():
         print(f"\n{INCIDENTS[target]}")
         ask_and_fix(channel, target, fix, APPROVER)
 

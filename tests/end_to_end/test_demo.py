@@ -20,6 +20,7 @@ def test_without_a_terminal_the_demo_plays_the_story(lab_programs):
     assert "not an approver" in shown
     assert "Done, and verified: shop/checkout is at 2 replicas." in shown
     assert "with no replacement" in " ".join(shown.replace("│", " ").split())
+    assert "are empty but for DaemonSets" in shown
     assert "Cluster Autoscaler runs with --max-node-provision-time=" in shown
 
 

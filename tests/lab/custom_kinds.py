@@ -1,9 +1,9 @@
-"""Minimal definitions for KEDA, Argo Rollouts and a made-up scalable kind. No controller runs for them."""
+"""Minimal definitions for KEDA, Argo Rollouts, Karpenter and a made-up scalable kind. No controller runs for them."""
 
 from tests.lab.processes import wait_for
 
 
-def _definition(kind, group, version, status_replicas=None):
+def _definition(kind, group, version, status_replicas=None, scope="Namespaced"):
     plural = f"{kind.lower()}s"
     subresources = {"status": {}}
     if status_replicas:
@@ -16,7 +16,7 @@ def _definition(kind, group, version, status_replicas=None):
         "metadata": {"name": f"{plural}.{group}"},
         "spec": {
             "group": group,
-            "scope": "Namespaced",
+            "scope": scope,
             "names": {"kind": kind, "plural": plural},
             "versions": [
                 {"name": version, "served": True, "storage": True, "schema": schema, "subresources": subresources}
@@ -29,6 +29,8 @@ def install(plane):
     definitions = (
         _definition("ScaledObject", "keda.sh", "v1alpha1"),
         _definition("Rollout", "argoproj.io", "v1alpha1", ".status.HPAReplicas"),
+        _definition("NodePool", "karpenter.sh", "v1", scope="Cluster"),
+        _definition("NodeClaim", "karpenter.sh", "v1", scope="Cluster"),
         _definition("Fleet", "example.com", "v1", ".status.replicas"),
     )
     plane.apply(*definitions)

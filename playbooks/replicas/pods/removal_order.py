@@ -7,7 +7,7 @@ from playbooks.model.edits import SetDeletionCost
 from playbooks.model.report import Finding, Role
 from playbooks.replay.removal import deciding_reason
 from playbooks.replicas.findings import finding
-from playbooks.situation.removal_order import coming_counts, is_steerable, victims
+from playbooks.situation.removal_order import coming_counts, is_steerable, siblings, victims
 from playbooks.situation.situation import Situation
 
 
@@ -23,7 +23,9 @@ def removal_order(seating: Seating) -> Iterator[Finding]:
         return
     spared_nodes = [node for node in could if node not in emptied]
     spared = [pod for node in spared_nodes for pod in seating.by_node[node] if pod not in gone]
-    reasons = Counter(deciding_reason(pod, spared[0], seating.pods, situation.world.now) for pod in wasted)
+    reasons = Counter(
+        deciding_reason(pod, spared[0], siblings(situation, seating.pods), situation.world.now) for pod in wasted
+    )
     facts = {
         "to": counts[-1],
         "victims": [pod.name for pod in gone],

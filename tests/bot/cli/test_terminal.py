@@ -106,7 +106,7 @@ def test_control_characters_from_a_cluster_do_not_reach_the_terminal(run):
         (["why", "my-hpa", "-n", "other", "--from", STORY], "Did you mean hpa/my-hpa -n my-ns?"),
         (["why", "sts/my-deployment", "--from", STORY], "Did you mean deploy/my-deployment"),
         (["why", "a,b=c", "--from", STORY], "is not a target"),
-        (["why", "node/a", "--from", STORY], "Can't explain 'node/a' yet"),
+        (["why", "node/a", "--from", STORY], "No node/a in these files"),
         (["why", "x", "--from", "missing.yaml"], "missing.yaml: No such file"),
         (["why", "x", "--from", STORY, "--now", "noon"], "--now: 'noon'"),
         (["why", "x", "--from", STORY, "--cluster", "prod"], "No cluster named 'prod'"),
