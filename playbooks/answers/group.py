@@ -38,6 +38,8 @@ def explain_group(view: GroupView, instance: Ref | None = None) -> Report:
     overview, chain = _overview(view), []
     if nodes := _nodes_to_explain(view, only, found, is_settled=is_about_size and not is_busy):
         of_nodes, tally = of_many(group.name, nodes)
+        # A drain that is merely under way is what its hook is waiting for.
+        of_nodes = [each for each in of_nodes if not is_busy or each.role is Role.HOLDS]
         is_min_told = any(each.code == "node.group-at-min" and each.role is not Role.NOTE for each in of_nodes)
         found = [*(each.as_note() if is_min_told and each.code == "asg.at-min" else each for each in found), *of_nodes]
         overview += [tally] if len(nodes) > 1 else []

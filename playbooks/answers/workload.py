@@ -11,10 +11,12 @@ from playbooks.fixes.build import build, build_in
 from playbooks.fixes.drain import MOST_NODES
 from playbooks.fixes.steering import Seating
 from playbooks.fleet.node_view import NodeView
+from playbooks.model import kinds
 from playbooks.model.edits import DrainNodes, LabelNodes, PreferNodes
 from playbooks.model.fix import Fix, FixRequest, Refusal
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Link, Report, Role, Verdict
+from playbooks.model.unread import Unread
 from playbooks.model.world import World
 from playbooks.phrasing import phrase
 from playbooks.replicas import playbook as replicas
@@ -52,6 +54,8 @@ def _left_behind(seating: Seating) -> tuple[list[NodeView], Fix] | None:
     rescaled = situation.hpa.status.last_scale_time if situation.hpa else None
     if situation.hpa is None or rescaled is None or world.now - rescaled > RECENT or coming_counts(situation):
         return None
+    if world.is_partial and isinstance(world.source.list(kinds.NODE, ""), Unread):
+        return None  # whoever saved no nodes didn't ask about them
     is_at_max = (situation.replicas or 0) >= situation.hpa.spec.max_replicas
     if (
         is_at_max

@@ -46,7 +46,8 @@ class Seating:
     def nodes(self) -> dict[str, Node]:
         """Empty unless all could be read."""
         world = self.situation.world
-        read = map(world.node, self.by_node) if len(self.by_node) <= NODES_READ_SINGLY else or_empty(world.nodes())
+        are_few = len(self.by_node) <= NODES_READ_SINGLY and not world.is_partial
+        read = map(world.node, self.by_node) if are_few else or_empty(world.nodes())
         found = {node.name: node for node in read if isinstance(node, Node) and node.name in self.by_node}
         return found if len(found) == len(self.by_node) else {}
 

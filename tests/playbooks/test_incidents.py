@@ -46,7 +46,7 @@ def test_the_order_of_saved_objects_changes_nothing(folder, tmp_path):
     assert answer(folder, tmp_path)[1] == answer(folder)[1]
 
 
-@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("groups/*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("[gn]*/*/")), ids=lambda path: path.name)
 def test_without_any_one_file_trouble_is_never_called_fine_and_no_harm_is_offered(folder):
     expected, whole = answer(folder)
     files = sorted((folder / "input").iterdir())

@@ -31,6 +31,7 @@ def test_the_json_report_keeps_its_keys():
     assert {"metric", "reading", "arithmetic", "replicas", "decides", "bound", "is_estimate", "pods"} <= report[
         "metrics"
     ][0].keys()
-    assert report["forecast"] == {"replicas": 3, "final_replicas": 3}
+    assert report["forecast"] == {"replicas": 3, "final_replicas": 3, "removed_first": [["web-0", "web-1", "web-2"]]}
+    assert {"overview", "chain", "timeline"} <= report.keys()
     assert {"source", "reason", "lacks"} <= report["unread"][0].keys()
     assert list(api.Verdict) == ["held", "waiting", "fine", "unknown"]

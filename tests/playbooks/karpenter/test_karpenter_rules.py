@@ -1,0 +1,134 @@
+import pytest
+
+from tests import manifests as m
+from tests.saved import NOW, ago, codes, offers, outcome
+from tests.saved_groups import DAY, SavedGroup
+
+POOL = {"karpenter.sh/nodepool": "default"}
+
+
+class Pool(SavedGroup):
+    """A NodePool with two nodes, a and b, the first of which runs one small pod."""
+
+    def __init__(self, quiet_for=60, template=None, limits=None, **disruption):
+        super().__init__()
+        self.without("AutoScalingGroups")
+        spec = {"disruption": disruption, "template": template, "limits": limits}
+        self.pool = self.add("NodePool", "default", spec=spec, status={"resources": {"cpu": "8"}})
+        for name in "ab":
+            self.objects.append(m.node(f"node-{name}", f"i-0{name * 8}", POOL | {"karpenter.sh/initialized": "true"}))
+            self.claim(name, m.condition("Initialized", True), nodeName=f"node-{name}", lastPodEventTime=ago(quiet_for))
+        self.web = self.pod("web", "a")
+
+    def add(self, kind, name, age=DAY, **parts):
+        metadata = {"name": name, "labels": POOL, "creationTimestamp": ago(age)}
+        self.objects.append({"apiVersion": "karpenter.sh/v1", "kind": kind, "metadata": metadata, **parts})
+        return self.objects[-1]
+
+    def claim(self, name, *conditions, age=DAY, **status):
+        return self.add("NodeClaim", f"claim-{name}", age, status={"conditions": list(conditions), **status})
+
+    def why(self):
+        return self.ask("node/node-a")
+
+    def pending(self, **spec):
+        self.pod("job", **spec)
+        return self.ask("pod/job")
+
+
+def test_the_timer_ends_after_the_last_pod_event():
+    report = Pool(consolidateAfter="10m").why()
+    assert (outcome(report), (report.ends_at - NOW).total_seconds()) == (("waiting", "karpenter.timer"), 540)
+
+
+@pytest.mark.parametrize(
+    ("budgets", "verdict", "hours"),
+    [
+        ([{"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"}], "waiting", 5),
+        (
+            [
+                {"nodes": "0", "schedule": "0 9 * * *", "duration": "8h"},
+                {"nodes": "0", "schedule": "0 17 * * *", "duration": "1h"},
+            ],
+            "waiting",
+            6,
+        ),
+        ([{"nodes": "0", "schedule": "@daily", "duration": "24h"}], "held", None),
+    ],
+)
+def test_a_budget_holds_until_its_windows_have_closed(budgets, verdict, hours):
+    report = Pool(budgets=budgets).why()
+    assert outcome(report) == (verdict, "karpenter.budget")
+    assert (report.ends_at and (report.ends_at - NOW).total_seconds() / 3600) == hours
+
+
+@pytest.mark.parametrize(
+    "budget", [{"nodes": "0", "reasons": ["Drifted"]}, {"nodes": "0", "schedule": "0 1 * * *", "duration": "1h"}]
+)
+def test_a_budget_for_another_reason_or_time_holds_nothing(budget):
+    assert "karpenter.budget" not in codes(Pool(budgets=[budget]).why())
+
+
+def test_an_unready_node_uses_the_budget_up():
+    saved = Pool()
+    saved.node_of("b")["status"]["conditions"][0]["status"] = "False"
+    assert "is used up by node-b" in saved.why().headline
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("true", "held"), ("30m", "waiting")])
+def test_a_pod_may_opt_out_for_good_or_for_a_time(value, verdict):
+    saved = Pool()
+    saved.web["metadata"]["annotations"], saved.web["status"]["startTime"] = (
+        {"karpenter.sh/do-not-disrupt": value},
+        ago(60),
+    )
+    assert (outcome(saved.why()), bool(offers(saved.why()))) == (
+        (verdict, "karpenter.do-not-disrupt"),
+        verdict == "held",
+    )
+
+
+def test_a_pool_and_a_claim_are_explained_by_their_nodes():
+    saved = Pool(consolidateAfter="Never")
+    assert {codes(saved.ask(target))[0] for target in ("nodepool/default", "nodeclaim/claim-a", "i-0aaaaaaaa")} == {
+        "karpenter.policy"
+    }
+
+
+def test_a_node_beside_karpenters_is_not_autoscaled():
+    saved = Pool()
+    saved.objects.append(m.node("static", "i-0cccccccc"))
+    assert outcome(saved.ask("node/static")) == ("held", "node.not-autoscaled")
+
+
+def test_a_pending_pod_meets_the_pools_limit():
+    report = Pool(limits={"cpu": "8"}).pending()
+    assert (outcome(report), report.headline.endswith("cpu limit of 8.")) == (("held", "launch.at-max"), True)
+
+
+@pytest.mark.parametrize(
+    ("template", "code"),
+    [
+        ({"taints": [{"key": "gpu", "effect": "NoSchedule"}]}, "launch.taint"),
+        (
+            {"requirements": [{"key": "kubernetes.io/arch", "operator": "In", "values": ["amd64"]}]},
+            "launch.template-mismatch",
+        ),
+    ],
+)
+def test_a_pending_pod_is_held_against_the_pools_template(template, code):
+    assert codes(Pool(template={"spec": template}).pending(nodeSelector={"kubernetes.io/arch": "arm64"})) == [code]
+
+
+@pytest.mark.parametrize(
+    ("conditions", "age", "code"),
+    [
+        ([m.condition("Launched", True)], 60, "launch.in-progress"),
+        ([m.condition("Launched", True)], 1000, "launch.unregistered"),
+        ([m.condition("Launched", "Unknown", "VCPULimitExceeded", "over the vCPU limit")], 60, "launch.quota"),
+    ],
+)
+def test_a_pending_pod_is_explained_from_the_open_claim(conditions, age, code):
+    saved = Pool()
+    saved.claim("new", *conditions, age=age)
+    assert codes(saved.pending()) == codes(saved.ask("nodeclaim/claim-new")) == [code]

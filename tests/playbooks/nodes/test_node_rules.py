@@ -1,0 +1,182 @@
+import pytest
+
+from playbooks.replay.scale_down import SAFE_TO_EVICT
+from tests import manifests as m
+from tests.saved import NOW, ago, codes, notes, offers, outcome
+from tests.saved_groups import DAY, SavedGroup
+
+OPTIONS = "k8s.io/cluster-autoscaler/node-template/autoscaling-options"
+WAITING = ("waiting", "node.unneeded-timer")
+
+
+class Pair(SavedGroup):
+    """Two nodes of 4 cpus each. The first is the one asked about."""
+
+    def __init__(self, *flags, **group):
+        super().__init__(2, flags=flags, **group)
+        self.asked, self.other = self.serving
+        self.node = self.node_of(self.asked)
+
+    def here(self, name="web", cpu="100m", annotations=(), **spec):
+        pod = self.pod(name, self.asked, requests={"cpu": cpu}, **spec)
+        pod["metadata"]["annotations"] = dict(annotations)
+        return pod
+
+    def budget(self, name, allowed):
+        spec = {"selector": {"matchLabels": {"app": "web"}}, "minAvailable": 1}
+        budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": m.metadata(name, "shop")}
+        self.objects.append(budget | {"spec": spec, "status": {"disruptionsAllowed": allowed}})
+
+    def mark(self, key, age, effect="PreferNoSchedule"):
+        self.node["spec"]["taints"].append({"key": key, "value": str(int(NOW.timestamp()) - age), "effect": effect})
+
+    def why(self):
+        return self.ask(f"node/node-{self.asked}")
+
+
+def test_a_node_that_nothing_blocks_waits_marked_or_not_until_it_is_overdue():
+    saved = Pair()
+    assert (outcome(saved.why()), (saved.why().ends_at - NOW).total_seconds()) == (WAITING, 900)
+    for age, verdict in ((60, "waiting"), (3600, "held")):
+        saved = Pair()
+        saved.mark("DeletionCandidateOfClusterAutoscaler", age)
+        assert outcome(saved.why()) == (verdict, "node.unneeded-timer")
+
+
+@pytest.mark.parametrize(("version", "verdict"), [("1.32.5", "held"), ("1.32.6", "waiting"), ("1.35.0", "waiting")])
+def test_a_node_exactly_at_the_threshold_goes_only_in_later_releases(version, verdict):
+    saved = Pair(version=version)
+    saved.here(cpu="1990m")
+    assert saved.why().verdict == verdict
+
+
+@pytest.mark.parametrize(("tag", "kind"), [("0.2", "asg.tag"), ("twenty", "autoscaler.set-flag")])
+def test_a_lowered_threshold_is_mended_where_it_is_in_force(tag, kind):
+    saved = Pair("--scale-down-utilization-threshold=0.3", tags={f"{OPTIONS}/scaledownutilizationthreshold": tag})
+    saved.here(cpu="1600m")
+    assert (outcome(saved.why()), offers(saved.why())[0]) == (("held", "node.utilization"), kind)
+
+
+def test_on_a_busy_node_blockers_are_only_notes():
+    saved = Pair("--scale-down-enabled=false")
+    saved.here(cpu="3", annotations={SAFE_TO_EVICT: "false"})
+    report = saved.why()
+    assert (outcome(report), offers(report)) == (("fine", "node.utilization"), [])
+    assert set(notes(report)) == {"node.pod-not-evictable", "autoscaler.scale-down-off"}
+
+
+def test_expendable_pods_neither_count_nor_block():
+    saved = Pair()
+    saved.here(cpu="3", annotations={SAFE_TO_EVICT: "false"}, priority=-100)
+    assert outcome(saved.why()) == WAITING
+
+
+@pytest.mark.parametrize(("version", "expected"), [("1.26.8", ("held", "node.pod-local-storage")), ("1.27.0", WAITING)])
+def test_memory_counted_as_local_storage_in_old_releases(version, expected):
+    saved = Pair(version=version)
+    saved.here(volumes=[{"name": "shm", "emptyDir": {"medium": "Memory"}}])
+    assert outcome(saved.why()) == expected
+
+
+@pytest.mark.parametrize(
+    ("version", "age", "expected"),
+    [
+        ("1.32.0", DAY, ("held", "node.system-pod")),
+        ("1.33.0", 600, ("waiting", "node.system-pod")),
+        ("1.33.0", DAY, WAITING),
+    ],
+)
+def test_a_system_pod_blocks_for_an_hour_only_in_later_releases(version, age, expected):
+    saved = Pair(version=version)
+    saved.here(namespace="kube-system")["metadata"]["creationTimestamp"] = ago(age)
+    assert outcome(saved.why()) == expected
+
+
+@pytest.mark.parametrize(("allowed", "is_held"), [((1,), False), ((0,), True), ((1, 1), True)])
+def test_budgets_bind_even_a_pod_that_is_safe_to_evict(allowed, is_held):
+    saved = Pair()
+    saved.here(annotations={SAFE_TO_EVICT: "true"})
+    for number, count in enumerate(allowed):
+        saved.budget(f"budget-{number}", count)
+    assert outcome(saved.why()) == (("held", "node.pdb") if is_held else WAITING)
+
+
+def test_no_eviction_is_allowed_that_a_budget_would_refuse():
+    saved = Pair()
+    saved.here(annotations={SAFE_TO_EVICT: "false"})
+    saved.budget("web", 0)
+    assert (codes(saved.why()), offers(saved.why())) == (["node.pod-not-evictable", "node.pdb"], [])
+
+
+@pytest.mark.parametrize(("cpu", "verdict"), [("1800m", "fine"), ("600m", "held")])
+def test_a_full_cluster_is_fine_unless_the_node_mostly_idles(cpu, verdict):
+    saved = Pair()
+    saved.here(cpu=cpu)
+    saved.pod("big", saved.other, requests={"cpu": "3800m"})
+    assert outcome(saved.why()) == (verdict, "node.no-room")
+
+
+def test_the_constraint_that_keeps_a_pod_from_free_room_is_named():
+    saved = Pair()
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "twin"}}}
+    saved.here(cpu="1800m", affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}})
+    saved.pod("twin", saved.other)
+    saved.node_of(saved.other)["metadata"]["labels"]["kubernetes.io/hostname"] = "other"
+    report = saved.why()
+    assert (outcome(report), "podAntiAffinity" in report.headline) == (("held", "node.no-room"), True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "first"), [((), "autoscaler.cooldown"), (("--scale-down-delay-type-local",), "node.unneeded-timer")]
+)
+def test_another_groups_scale_up_pauses_this_one_unless_delays_are_local(flags, first):
+    assert codes(Pair(*flags).logs("Scale-up: setting group gpu size to 1").why())[0] == first
+
+
+def test_a_minimum_from_the_nodes_flag_is_lowered_there():
+    saved = SavedGroup(5, minimum=1, flags=["--nodes=5:9:workers"])
+    report = saved.ask(f"node/node-{saved.serving[0]}")
+    assert (outcome(report), report.fixes[0].summary) == (("held", "node.group-at-min"), "Set --nodes=2:9:workers")
+
+
+def test_once_removal_has_begun_only_what_blocks_it_counts():
+    saved = Pair()
+    saved.mark("ToBeDeletedByClusterAutoscaler", 60, "NoSchedule")
+    saved.here(cpu="3", volumes=[{"name": "tmp", "emptyDir": {}}])
+    assert outcome(saved.why()) == ("waiting", "node.drain-stuck")
+    saved.budget("web", 0)
+    assert outcome(saved.why())[:2] == ("held", "node.pdb")
+
+
+def test_a_drained_node_may_hang_on_its_volumes():
+    saved = Pair()
+    saved.mark("ToBeDeletedByClusterAutoscaler", 600, "NoSchedule")
+    saved.node["status"]["volumesAttached"] = [{"name": "kubernetes.io/csi/ebs^vol-1"}]
+    assert (saved.why().verdict, "vol-1" in saved.why().findings[0].summary) == ("held", True)
+
+
+def test_marks_from_popular_advice_are_called_out_and_hold_nothing():
+    saved = Pair()
+    saved.node["metadata"]["labels"] |= {
+        f"cluster-autoscaler.kubernetes.io/scale-down-{word}": "true" for word in ("priority", "disabled")
+    }
+    assert (outcome(saved.why()), notes(saved.why())) == (WAITING, ["advice.no-effect"] * 2)
+
+
+def test_a_group_is_explained_by_its_nodes_with_the_link_that_holds_marked():
+    saved = Pair()
+    saved.here(annotations={SAFE_TO_EVICT: "false"})
+    saved.pod("big", saved.other, requests={"cpu": "3"})
+    saved.objects.append(m.hpa(m.workload("web", "shop", 1, kind="ReplicaSet"), m.resource("cpu", 80)))
+    report = saved.ask()
+    assert (codes(report)[0], report.overview[-1]) == ("node.pod-not-evictable", "Its 2 nodes: 1 held, 1 fine.")
+    assert [(link.layer, link.holds) for link in report.chain] == [
+        ("hpa", False),
+        ("pods", True),
+        ("nodes", False),
+        ("group", False),
+    ]
+
+
+def test_unread_pods_never_pass_for_an_empty_node():
+    assert Pair().without("Pod").why().verdict == "unknown"
