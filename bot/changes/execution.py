@@ -6,7 +6,6 @@ pending, and through the checks.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -22,7 +21,7 @@ from bot.sources.writes import NothingToAnswer, WriteInDoubt, WriteRefused, Writ
 from bot.store.records import JournalEntry, Plan, SavedConsole, State, StepState
 from bot.store.store import Store
 from playbooks.fixes import settling
-from playbooks.model.steps import AwsStep, EvictPod, InstanceCall, Patch, Step
+from playbooks.model.steps import AwsStep, EvictPod, InstanceCall, Step
 from playbooks.model.unread import Unread
 
 # Until then a sent call may still be on its way, or running in the API server.
@@ -33,6 +32,7 @@ APPROVAL_GRACE = timedelta(minutes=1)
 AWS_LAG = timedelta(seconds=30)
 # For an evicted pod's replacement to turn Ready, or a disruption budget to recover.
 DRAIN_PATIENCE = timedelta(minutes=5)
+TURN = timedelta(minutes=2)  # longer than a check and its call take
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Execution:
         for index, step in enumerate(steps):
             entry: JournalEntry | Ending | None = journal[index]
             if journal[index].state is StepState.PENDING:
-                if self.clock() > plan.expires_at + APPROVAL_GRACE:
+                is_under_way = isinstance(step, EvictPod) and self._is_within(DRAIN_PATIENCE, journal)
+                if self.clock() > plan.expires_at + APPROVAL_GRACE and not is_under_way:
                     return stopped(steps, journal, index, State.EXPIRED, "the approval ran out before the write")
                 if not is_checked and (objection := checks.objection_to_plan(self.cluster, plan.fix, steps[index:])):
                     return stopped(steps, journal, index, State.STALE, objection)
@@ -70,18 +71,29 @@ class Execution:
         step = plan.fix.steps[index]
         if not isinstance(step, InstanceCall | EvictPod):
             return self._send(plan, index, step)
+        # Two plans that each checked before the other's call would both find it safe.
+        with self.store.turn(step.ref.cluster, TURN) as is_ours:
+            return self._check_and_send(plan, journal, index, step) if is_ours else None
+
+    def _check_and_send(
+        self, plan: Plan, journal: Sequence[JournalEntry], index: int, step: InstanceCall | EvictPod
+    ) -> JournalEntry | Ending | None:
         # First, so that nothing slow comes between the check and the call.
         unsaved = self._save_console(plan, step) if isinstance(step, InstanceCall) and step.saves_console else ""
         check = checks.check_step(self.cluster, step)
         if check.moved_on:
             return self._record(plan, index, StepState.PENDING, StepState.SKIPPED, check.moved_on)
-        applied = [each.at for each in journal if each.state is StepState.APPLIED and each.at]
-        patience = DRAIN_PATIENCE if isinstance(step, EvictPod) else AWS_LAG
-        is_early = bool(applied) and self.clock() < max(applied) + patience
-        was_turned_away = journal[index].detail if isinstance(step, EvictPod) and applied and not is_early else ""
+        is_early = self._is_within(DRAIN_PATIENCE if isinstance(step, EvictPod) else AWS_LAG, journal)
+        was_turned_away = journal[index].detail if isinstance(step, EvictPod) and index and not is_early else ""
         if objection := check.objection or unsaved or was_turned_away:
             return None if is_early else stopped(plan.fix.steps, journal, index, State.STALE, objection)
         return self._send(plan, index, step)
+
+    def _is_within(self, patience: timedelta, journal: Sequence[JournalEntry]) -> bool:
+        """Of the last step that was applied."""
+        return any(
+            each.state is StepState.APPLIED and each.at and self.clock() < each.at + patience for each in journal
+        )
 
     def _save_console(self, plan: Plan, step: InstanceCall) -> str:
         """Why it couldn't be saved, if it couldn't."""
@@ -93,32 +105,6 @@ class Execution:
                 SavedConsole(instance=step.ref, group=step.group, plan_id=plan.id, at=self.clock(), output=console)
             )
         return ""
-
-    def fall_back(self, plan_id: str) -> str:
-        """Take back the steps that were made and have a fallback. Each is tried once."""
-
-        def claimed(stored: Plan) -> Plan | None:
-            return None if stored.has_fallen_back else replace(stored, has_fallen_back=True)
-
-        is_first, plan = self.store.update_plan(plan_id, claimed) is not None, self.store.plan(plan_id)
-        pairs = zip(plan.fix.steps, plan.journal, strict=True) if plan else ()
-        touched = {step.ref for step, entry in pairs if entry.state in (StepState.APPLIED, StepState.UNKNOWN)}
-        steps = [step for step in plan.fix.fallback if step.ref in touched] if plan else []
-        return " ".join(self._take_back(step, may_send=is_first) for step in steps)
-
-    def _take_back(self, step: Patch, *, may_send: bool) -> str:
-        try:
-            if may_send:
-                with suppress(WriteRefused, WriteInDoubt):
-                    writer.send(self.cluster.api, step)
-            is_back = writer.took_effect(self.cluster.api, step)
-        except Problem:
-            is_back = None
-        return (
-            f"{step.ref.name} is uncordoned."
-            if is_back
-            else f"{step.ref.name} may still be cordoned: check it by hand."
-        )
 
     def _send(self, plan: Plan, index: int, step: Step) -> JournalEntry | None:
         if self._record(plan, index, StepState.PENDING, StepState.SENT) is None:
@@ -159,7 +145,7 @@ class Execution:
         entry = JournalEntry(new, self.clock(), detail)
 
         def recorded(stored: Plan) -> Plan | None:
-            if stored.state is not State.APPROVED or stored.journal[index].state is not old:
+            if stored.state is not State.APPROVED or stored.gave_up_at or stored.journal[index].state is not old:
                 return None
             return replace(stored, journal=(*stored.journal[:index], entry, *stored.journal[index + 1 :]))
 

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from bot.changes.execution import Execution
+from bot.changes.fallback import fall_back
 from bot.changes.outcomes import Ending, skipped
 from bot.errors import ChatDown, Problem
 from bot.sources.connection import Cluster
@@ -42,13 +43,26 @@ class Lifecycle:
         cluster = self.clusters[plan.fix.request.target.cluster]
         if plan.state is State.PROPOSED and self.clock() >= plan.expires_at:
             return Ending(State.EXPIRED, "Nobody approved it in time, so nothing was written.")
-        execution = Execution(self.store, cluster, self.clock)
         if plan.state not in (State.APPROVED, State.WATCHING):
             return None
-        ending = execution.run(plan) if plan.state is State.APPROVED else self._verify(plan, cluster)
-        if ending and plan.fix.fallback and ending.state in (State.FAILED, State.UNVERIFIED):
-            return Ending(ending.state, f"{ending.outcome} {execution.fall_back(plan.id)}".strip())
-        return ending
+        if plan.gave_up_at:
+            return self._fall_back(plan, cluster)
+        is_approved = plan.state is State.APPROVED
+        ending = Execution(self.store, cluster, self.clock).run(plan) if is_approved else self._verify(plan, cluster)
+        if ending is None or not plan.fix.fallback or ending.state not in (State.FAILED, State.UNVERIFIED):
+            return ending
+
+        def given_up(stored: Plan) -> Plan | None:
+            is_same = stored.state is plan.state and not stored.gave_up_at
+            return replace(stored, gave_up_at=self.clock(), outcome=ending.outcome) if is_same else None
+
+        stored = self.store.update_plan(plan.id, given_up)
+        return self._fall_back(stored, cluster) if stored else None
+
+    def _fall_back(self, plan: Plan, cluster: Cluster) -> Ending | None:
+        result = fall_back(cluster, plan, self.clock())
+        state = State.FAILED if plan.state is State.APPROVED else State.UNVERIFIED
+        return None if result is None else Ending(state, f"{plan.outcome} {result}".strip())
 
     def _verify(self, plan: Plan, cluster: Cluster) -> Ending | None:
         effect, waited = plan.fix.effect, (self.clock() - plan.changed_at).total_seconds()

@@ -1,11 +1,15 @@
 """A change that someone asks for directly, as the request that a fix's button would make."""
 
+from dataclasses import replace
+
 from bot.commands.grammar import Abandon, Grace, Label
 from bot.commands.resolve import resolve
+from bot.commands.resolve_aws import find_group
 from bot.errors import BadInput, Unreachable
 from playbooks.fixes.instance_safety import replacements
 from playbooks.fixes.instances import empty_ones
 from playbooks.fleet.view import GroupView
+from playbooks.groups.launch_hook import stuck_instances
 from playbooks.model import kinds
 from playbooks.model.aws.groups import LAUNCH_WAIT, TERMINATE_WAIT, ids
 from playbooks.model.edits import AnswerHooks, LabelNodes, SetGracePeriod, SetTimer
@@ -18,13 +22,26 @@ _NOT_WORKLOADS = (kinds.INSTANCE, kinds.NODE.name, kinds.POD.name, kinds.NODE_PO
 
 
 def request_for(world: World, asked: Label | Grace | Abandon, home_namespace: str) -> FixRequest:
-    ref = resolve(world, asked.target, home_namespace)
+    ref = _meant(world, asked, home_namespace)
     try:
         if isinstance(asked, Label):
             return _label(world, ref, asked)
         return _grace(ref, asked.seconds) if isinstance(asked, Grace) else _abandon(world, ref)
     except Gone as gone:
         raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+
+
+def _meant(world: World, asked: Label | Grace | Abandon, home_namespace: str) -> Ref:
+    """A bare name means what the verb can act on. For a write, a workload doesn't simply win over a group."""
+    target = asked.target
+    group = find_group(world, target.as_typed) if target.as_typed else None
+    if isinstance(group, Ref) and not isinstance(asked, Grace):
+        return group
+    is_node = isinstance(asked, Label) and not target.kind
+    ref = resolve(world, replace(target, kind=kinds.NODE.name, as_typed="") if is_node else target, home_namespace)
+    if isinstance(group, Ref) and ref != group and not target.namespace:
+        raise BadInput(f"{target} could mean {ref} or {group}. Pick one.")
+    return ref
 
 
 def _label(world: World, ref: Ref, asked: Label) -> FixRequest:
@@ -50,13 +67,20 @@ def _abandon(world: World, ref: Ref) -> FixRequest:
         raise BadInput(f"{ref} is neither an instance nor a group.")
     only = ref.name if ref.kind == kinds.INSTANCE else ""
     view = GroupView.named(world, str(world.account.group_name_of(only)) if only else ref.name)
-    for state in (LAUNCH_WAIT, TERMINATE_WAIT):
-        if waiting := [name for name in ids(view.group.members_in(state)) if only in ("", name)]:
-            names = empty_ones(view, waiting)
-            members = [member for member in view.group.instances if member.instance_id in names]
-            return FixRequest(view.ref, AnswerHooks(names, state, "ABANDON", replacements(view, members)))
+    waiting = {state: ids(view.group.members_in(state)) for state in (LAUNCH_WAIT, TERMINATE_WAIT)}
+    # Of a whole group, only those that aren't simply booting.
+    waiting[LAUNCH_WAIT] = waiting[LAUNCH_WAIT] if only else stuck_instances(view)
+    waiting = {state: found for state, names in waiting.items() if (found := [e for e in names if only in ("", e)])}
+    if len(waiting) > 1:
+        raise BadInput(f"{ref} has instances on both a launch and a termination hook. Name one by its id.")
+    for state, found in waiting.items():
+        names = empty_ones(view, found)
+        members = [member for member in view.group.instances if member.instance_id in names]
+        return FixRequest(view.ref, AnswerHooks(names, state, "ABANDON", replacements(view, members)))
     member = view.group.member(only)
     what = (
-        f"{only} is {member.lifecycle_state if member else 'gone'}" if only else f"no instance of {ref} waits on a hook"
+        f"{only} is {member.lifecycle_state if member else 'gone'}"
+        if only
+        else f"no instance of {ref} is stuck on a hook"
     )
     raise BadInput(f"Nothing was proposed: {what}, so there is no hook to abandon.")

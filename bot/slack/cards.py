@@ -23,12 +23,12 @@ _STATUS = {
 def card(plan: Plan, approvals: Approvals) -> Message:
     fix, target = plan.fix, plan.fix.request.target
     title = escape(f"{fix.summary}: {target.path} in cluster {target.cluster}", 600)
-    consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 400)}"]
+    consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 1600)}"]
     if not fix.is_reversible:
         consequences.append("This can't be undone.")
     if fix.reverted_by:
         consequences.append(f":warning: {escape(fix.reverted_by, 1500)}")
-    blocks = [section(f"*{title}*"), *whole_code(fix.change), section("\n".join(consequences))]
+    blocks = [section(f"*{title}*"), *whole_code(fix.change), *map(section, consequences)]
     proposed = f"Proposed by {mention(plan.proposed_by)}"
     if plan.state is not State.PROPOSED:
         verb = "rejected" if plan.state is State.REJECTED else "approved"

@@ -56,7 +56,8 @@ def _from_text(text: str) -> dict[str, Any]:
         elif key in _ASPECTS:
             aspect = standing[_ASPECTS[key]] = {"status": value.strip().partition(" ")[0]}
             if key == "Health":
-                aspect["nodeCounts"] = _counts({name: int(n) for name, n in re.findall(r"(\w+)=(\d{1,9})", value)})
+                figures = {name: int(count) for name, count in re.findall(r"(\w+)=(\d{1,9})", value)}
+                aspect |= {"nodeCounts": _counts(figures), **figures}
         elif key == "LastTransitionTime":
             aspect["lastTransitionTime"] = _time(value)
     return {"time": _time(text.lstrip().partition("\n")[0]), "clusterWide": cluster_wide, "nodeGroups": groups}

@@ -71,7 +71,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     decided_by: str = ""
     decided_at: datetime | None = None
     journal: tuple[JournalEntry, ...]  # one entry for each of the fix's steps
-    has_fallen_back: bool = False  # set before the fix's fallback is sent
+    gave_up_at: datetime | None = None  # from then on, only the fix's fallback is sent
     outcome: str = ""
     announced: State = State.PROPOSED  # the last state that Slack was told of
 

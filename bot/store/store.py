@@ -1,7 +1,7 @@
 """Conversations and plans in Redis, and the schedule of plans that need a look."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -105,6 +105,18 @@ class Store:
     def console(self, cluster_and_instance: str) -> SavedConsole | None:
         with self._reachable():
             return _open(self._redis.get(_key("console", cluster_and_instance)), SavedConsole)
+
+    @contextmanager
+    def turn(self, cluster: str, lease: timedelta) -> Iterator[bool]:
+        """Whether nobody else has it. It doesn't wait."""
+        lock = self._redis.lock(f"scalewhy:{cluster}:turn", timeout=lease.total_seconds())
+        with self._reachable():
+            is_ours = lock.acquire(blocking=False)
+        try:
+            yield is_ours
+        finally:
+            with suppress(redis.RedisError):  # it wasn't ours, or runs out by itself
+                lock.release()
 
     def claim_due(self, cluster: str, now: datetime, lease: timedelta) -> str | None:
         with self._reachable():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from playbooks import wording
 from playbooks.fleet.node_view import NodeView
@@ -11,6 +12,7 @@ from playbooks.model.hpa import Hpa
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.report import Finding, Link, Role
 from playbooks.model.unread import or_empty
+from playbooks.model.world import World
 from playbooks.situation.owners import belongs_to
 
 MOST_NAMESPACES = 3
@@ -31,8 +33,7 @@ def hpa_link(hpa: Hpa, count: int | None) -> Link:
 
 
 def group_link(view: GroupView) -> Link:
-    minimum = view.autoscaler.bounds(view.group)[0] if view.autoscaler else view.group.min_size
-    return Link("group", f"group {view.group.name}: {view.group.capacity} (min {minimum})")
+    return Link("group", f"group {view.group.name}: {view.group.capacity} (min {view.minimum})")
 
 
 def links_below(views: Sequence[NodeView]) -> list[Link]:
@@ -46,6 +47,17 @@ def links_above(views: Sequence[NodeView]) -> list[Link]:
     hpas = [hpa_link(hpa, hpa.reported_replicas) for hpa in hpas_of(views)[:2]]
     pods = sum(len(view.work) for view in views)
     return [*hpas, Link("pods", wording.plural(pods, "pod"))] if pods else []
+
+
+def came_down_at(world: World, hpa: Hpa) -> datetime | None:
+    """The HPA's last rescale, if that is known to have been a scale-in."""
+    count, time = hpa.reported_replicas, hpa.status.last_scale_time
+    if time is None or count is None or count >= hpa.spec.max_replicas:
+        return None
+    if count <= hpa.spec.min_replicas:
+        return time
+    rescales = [event.message for event in world.events(world.ref(hpa)) if event.reason == "SuccessfulRescale"]
+    return time if rescales and "below target" in rescales[-1] else None
 
 
 def hpas_of(views: Sequence[NodeView]) -> list[Hpa]:

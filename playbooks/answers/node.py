@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from playbooks import wording
 from playbooks.advice import no_effect
-from playbooks.answers.links import hpas_of, links_above, links_below, marked
+from playbooks.answers.links import came_down_at, hpas_of, links_above, links_below, marked
 from playbooks.answers.weighing import Fallback, ranked, weighed
 from playbooks.fixes.build import build_for_node
 from playbooks.fleet.node_view import NodeView
 from playbooks.groups.playbook import OF_INSTANCES
-from playbooks.karpenter.do_not_disrupt import do_not_disrupt
-from playbooks.karpenter.playbook import of_karpenters_node
+from playbooks.karpenter.playbook import of_karpenters_leaving_node, of_karpenters_node
 from playbooks.model.edits import DrainNodes
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Link, Report, Role, Verdict
@@ -33,7 +32,7 @@ def explain_node(view: NodeView) -> Report:
 def node_findings(view: NodeView) -> list[Finding]:
     """The most decisive first."""
     if view.is_leaving:
-        return ranked([*of_leaving_node(view), *(do_not_disrupt(view) if view.is_karpenters else ())])
+        return ranked(of_karpenters_leaving_node(view) if view.is_karpenters else of_leaving_node(view))
     found = ranked([*(of_karpenters_node if view.is_karpenters else of_staying_node)(view), *no_effect.on_node(view)])
     if found and found[0].role is not Role.NOTE and _is_worth_draining(view, found[0]):
         drain = build_for_node(view, DrainNodes((view.node.name,)))
@@ -57,15 +56,9 @@ def of_many(name: str, views: Sequence[NodeView]) -> tuple[list[Finding], str]:
     tally = ", ".join(f"{verdicts[each]} {each}" for each in Verdict if verdicts[each])
     if findings and len(views) > 1 and findings[0].role is not Role.NOTE:
         first, count = findings[0], verdicts[verdict_of(findings[0])]
-        lead = {
-            Role.HOLDS: f"{name} has {count} of its {len(views)} nodes held",
-            Role.WAITS: f"{name} should lose {count} of its {len(views)} nodes",
-        }
-        headline = (
-            f"{lead[first.role]}: {first.headline}"
-            if first.role in lead
-            else f"{name} is fine: its {len(views)} nodes are needed."
-        )
+        lead = {Role.HOLDS: "held", Role.WAITS: "that could go next"}.get(first.role)
+        told = f"{name} has {count} of its {len(views)} nodes {lead}: {first.headline}"
+        headline = told if lead else f"{name} is fine: its {len(views)} nodes are needed."
         findings[0] = replace(first, headline=headline)
     return findings, f"Its {wording.plural(len(views), 'node')}: {tally}."
 
@@ -81,13 +74,11 @@ def unexplained(view: NodeView) -> Fallback:
 def _is_worth_draining(view: NodeView, first: Finding) -> bool:
     """After a scale-in has left pods on it, or where nothing else would ever move them."""
     created = view.node.metadata.creation_timestamp
-    rescales = (
-        hpa.status.last_scale_time for hpa in hpas_of([view]) if (hpa.reported_replicas or 0) < hpa.spec.max_replicas
-    )
+    rescales = (came_down_at(view.world, hpa) for hpa in hpas_of([view]))
     is_left_behind = any(time and created and time >= created for time in rescales)
     is_overhead = first.code == "node.utilization" and first.role is Role.HOLDS
     has_drain = any(fix.kind == "node.drain" for fix in first.fixes)
-    is_unattended = not view.is_karpenters and view.autoscaler_read is None
+    is_unattended = not view.is_karpenters and view.autoscaler_read is None and first.code == "autoscaler.absent"
     return bool(view.work) and not has_drain and (is_left_behind or is_overhead or is_unattended)
 
 

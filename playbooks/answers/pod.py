@@ -1,6 +1,7 @@
 """The answer for a pod: why no node comes for it."""
 
 from playbooks.answers.weighing import weighed
+from playbooks.karpenter.absent import karpenter_absent
 from playbooks.karpenter.launching import for_pod
 from playbooks.launch.pending import outlook
 from playbooks.model.kinds import Ref
@@ -19,7 +20,7 @@ def explain_pod(world: World, target: Ref) -> Report:
     pools = or_empty(world.node_pools()) if seen.is_unscheduled and not seen.has_fitting_group else ()
     if not pools:
         return weighed(world, target, seen.findings, otherwise, seen.said, seen.timeline)
-    found = for_pod(world, pod, pools)
+    found = [*karpenter_absent(world, target), *for_pod(world, pod, pools)]
     is_misfit = all(each.code == "launch.template-mismatch" and each.facts["needs"] for each in found) and bool(found)
     # Beside Cluster Autoscaler, a pod that selects no pool may be meant for a group.
     of_groups = [

@@ -1,7 +1,10 @@
 """From findings about groups, launches and nodes to a report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 
+from playbooks import wording
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Link, Report, Role, Timeline, Verdict
 from playbooks.model.world import World
@@ -9,8 +12,8 @@ from playbooks.verdicts import end_of_wait, verdict_of, with_useful_fixes
 
 # Among findings that weigh the same, a cause comes before its symptom.
 ORDER = (
-    "autoscaler.absent",
     "autoscaler.denied",
+    "autoscaler.absent",
     "autoscaler.scale-down-off",
     "autoscaler.halted",
     "launch.quota",
@@ -28,6 +31,7 @@ ORDER = (
     "asg.launch-hook",
     "node.not-autoscaled",
     "node.group-at-min",
+    "node.cluster-minimum",
     "node.scale-down-disabled",
     "karpenter.do-not-disrupt",
     "node.utilization",
@@ -66,6 +70,7 @@ ORDER = (
     "launch.no-timer-fired",
     "advice.no-effect",
 )
+MOST_ALIKE = 3
 Fallback = tuple[Verdict, str]  # the answer where no finding gives one
 
 
@@ -82,7 +87,7 @@ def weighed(
     timeline: Timeline | None = None,
     chain: Sequence[Link] = (),
 ) -> Report:
-    ordered = ranked(found)
+    ordered = list(_condensed(ranked(found)))
     findings = with_useful_fixes(each for each in ordered if each.role is not Role.NOTE)
     verdict, headline = (verdict_of(findings[0]), findings[0].headline) if findings else otherwise
     return Report(
@@ -97,3 +102,17 @@ def weighed(
         timeline=timeline,
         chain=tuple(chain),
     )
+
+
+def _condensed(ordered: Sequence[Finding]) -> Iterator[Finding]:
+    """Of many findings that are alike, the last that is shown names the rest."""
+    for _, same in groupby(ordered, key=lambda each: (each.role, each.code)):
+        alike = list(same)
+        yield from alike[: MOST_ALIKE - 1]
+        if rest := [each.subject.path for each in alike[MOST_ALIKE:]]:
+            last, ends = alike[MOST_ALIKE - 1], [each.ends_at for each in alike[MOST_ALIKE - 1 :]]
+            summary = f"{last.summary} Likewise {wording.names(rest)}."
+            ends_at = max(filter(None, ends)) if all(ends) else None
+            yield replace(last, summary=summary, facts=last.facts | {"likewise": rest}, ends_at=ends_at)
+        else:
+            yield from alike[MOST_ALIKE - 1 :]

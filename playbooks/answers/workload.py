@@ -5,12 +5,13 @@ from dataclasses import replace
 from datetime import timedelta
 
 from playbooks import wording
-from playbooks.answers.links import hpa_link, links_below, marked
+from playbooks.answers.links import came_down_at, hpa_link, links_below, marked
 from playbooks.answers.node import node_findings
 from playbooks.fixes.build import build, build_in
 from playbooks.fixes.drain import MOST_NODES
 from playbooks.fixes.steering import Seating
 from playbooks.fleet.node_view import NodeView
+from playbooks.fleet.occupancy import rehoming
 from playbooks.model import kinds
 from playbooks.model.edits import DrainNodes, LabelNodes, PreferNodes
 from playbooks.model.fix import Fix, FixRequest, Refusal
@@ -35,9 +36,8 @@ def explain_workload(world: World, target: Ref, *, follows_nodes: bool) -> Repor
     report = replicas.explain(seating)
     if ahead := next((each for each in report.findings if each.code == "pods.removal-order"), None):
         views = [NodeView(world, seating.nodes[name]) for name in ahead.facts["spared_nodes"]]
-    elif follows_nodes and report.verdict is Verdict.FINE and (behind := _left_behind(seating)):
-        views, drain = behind
-        found = _finding(seating, views, drain)
+    elif follows_nodes and report.verdict is Verdict.FINE and (views := _left_behind(seating)):
+        found = _finding(seating, views)
         findings = (found, *report.findings)
         report = replace(
             report, verdict=verdict_of(found), headline=found.headline, findings=findings, ends_at=found.ends_at
@@ -48,32 +48,39 @@ def explain_workload(world: World, target: Ref, *, follows_nodes: bool) -> Repor
     return replace(report, chain=tuple(chain), unread=tuple(world.unread))
 
 
-def _left_behind(seating: Seating) -> tuple[list[NodeView], Fix] | None:
-    """After a scale-in: the nodes that only this workload keeps, and whose pods could go elsewhere."""
+def _left_behind(seating: Seating) -> list[NodeView]:
+    """After a scale-in: the nodes that only this workload keeps, and whose pods would fit elsewhere."""
     situation, world = seating.situation, seating.situation.world
-    rescaled = situation.hpa.status.last_scale_time if situation.hpa else None
-    if situation.hpa is None or rescaled is None or world.now - rescaled > RECENT or coming_counts(situation):
-        return None
+    rescaled = came_down_at(world, situation.hpa) if situation.hpa else None
+    if rescaled is None or world.now - rescaled > RECENT or coming_counts(situation):
+        return []
     if world.is_partial and isinstance(world.source.list(kinds.NODE, ""), Unread):
-        return None  # whoever saved no nodes didn't ask about them
-    is_at_max = (situation.replicas or 0) >= situation.hpa.spec.max_replicas
-    if (
-        is_at_max
-        or not 1 < len(seating.by_node) <= MOST_NODES_LOOKED_AT
-        or len(seating.sole_tenancies) == len(seating.by_node)
-    ):
-        return None
+        return []  # whoever saved no nodes didn't ask about them
+    if not 1 < len(seating.by_node) <= MOST_NODES_LOOKED_AT or len(seating.sole_tenancies) == len(seating.by_node):
+        return []
     chosen: list[str] = []
-    drain = None
-    for name in seating.sole_tenancies[: 2 * MOST_NODES]:
-        created = seating.nodes[name].metadata.creation_timestamp
-        if created is None or created <= rescaled:
-            built = build(world, FixRequest(world.ref(seating.nodes[(*chosen, name)[0]]), DrainNodes((*chosen, name))))
-            chosen, drain = ([*chosen, name], built) if isinstance(built, Fix) else (chosen, drain)
-    return ([NodeView(world, seating.nodes[name]) for name in chosen], drain) if drain else None
+    for name in seating.removable:
+        created, names = seating.nodes[name].metadata.creation_timestamp, [*chosen, name]
+        pods = [pod for each in names for pod in seating.by_node[each]]
+        if (created is None or created <= rescaled) and isinstance(
+            rehoming(world, pods, names, do_nodes_stay=False), dict
+        ):
+            chosen = names
+    return [NodeView(world, seating.nodes[name]) for name in chosen]
 
 
-def _finding(seating: Seating, views: Sequence[NodeView], drain: Fix) -> Finding:
+def _drain(views: Sequence[NodeView]) -> list[Fix]:
+    """Of as many of them as can be drained together."""
+    chosen: tuple[str, ...] = ()
+    drains: list[Fix] = []
+    for view in views[: 2 * MOST_NODES]:
+        target, names = drains[0].request.target if drains else view.ref, (*chosen, view.node.name)
+        if isinstance(built := build(view.world, FixRequest(target, DrainNodes(names))), Fix):
+            chosen, drains = names, [built]
+    return drains
+
+
+def _finding(seating: Seating, views: Sequence[NodeView]) -> Finding:
     situation = seating.situation
     firsts = [next((each for each in node_findings(view) if each.role is not Role.NOTE), None) for view in views]
     known = [each for each in firsts if each]
@@ -88,7 +95,9 @@ def _finding(seating: Seating, views: Sequence[NodeView], drain: Fix) -> Finding
     }
     setting = {"name": situation.target.path, "count": situation.replicas}
     role, ends_at = (Role.WAITS, end_of_wait(known)) if is_going else (Role.HOLDS, None)
-    fixes = [drain, _baseline(seating, views)]
+    drains = _drain(views)
+    of_nodes = {repr(fix.request): fix for each in known for fix in each.fixes if fix.kind != "node.drain"}
+    fixes = [*drains, *list(of_nodes.values())[:2], *([_baseline(seating, views)] if drains else [])]
     return phrase(
         situation.world, "pods.left-behind", situation.workload_ref, role, facts, setting, fixes, ends_at=ends_at
     )

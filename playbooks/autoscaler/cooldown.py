@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from playbooks import wording
@@ -11,20 +12,15 @@ from playbooks.node_findings import finding
 
 DEFAULTS = {"add": 600, "failure": 180, "delete": 0}
 LONG_SECONDS = 1200
+_LAST_SCALE_UP = re.compile(r"lastScaleUpTime=(\S+ \d\d:\d\d:\d\d)\S* ([+-]\d{4})")
 _GREW = re.compile(r"Scale-up: (?:setting )?group (\S+) size")
 
 
 def cooldown(view: NodeView, autoscaler: Autoscaler) -> Iterator[Finding]:
     """Scale-down pauses after a scale-up, a failure or a removal: in every group, unless it is told otherwise."""
-    is_local = autoscaler.flags.switch("scale-down-delay-type-local", False)
-    own = view.group.group.name if view.group else None
-    pauses = []
-    for cause, time, group in _happenings(view, autoscaler):
-        seconds = autoscaler.flags.seconds(f"scale-down-delay-after-{cause}", DEFAULTS[cause])
-        if not is_local or not own or group in ("", own):
-            pauses.append((time + timedelta(seconds=seconds), cause, time, group, seconds))
-    if pauses and max(pauses)[0] > view.world.now:
-        ends_at, cause, time, group, seconds = max(pauses)
+    own, pause = view.group.group.name if view.group else None, latest_pause(view, autoscaler)
+    if pause and pause[0] > view.world.now:
+        ends_at, cause, time, group, seconds = pause
         flag = f"scale-down-delay-after-{cause}"
         facts = {
             "cause": cause,
@@ -41,6 +37,17 @@ def cooldown(view: NodeView, autoscaler: Autoscaler) -> Iterator[Finding]:
         )
 
 
+def latest_pause(view: NodeView, autoscaler: Autoscaler) -> tuple[datetime, str, datetime, str, int] | None:
+    """Its end, which may have passed; its cause; and that one's time, group and delay."""
+    is_local = autoscaler.flags.switch("scale-down-delay-type-local", False)
+    own, pauses = view.group.group.name if view.group else None, []
+    for cause, time, group in _happenings(view, autoscaler):
+        seconds = autoscaler.flags.seconds(f"scale-down-delay-after-{cause}", DEFAULTS[cause])
+        if not is_local or not own or group == own or (not group and cause != "add"):
+            pauses.append((time + timedelta(seconds=seconds), cause, time, group, seconds))
+    return max(pauses, default=None)
+
+
 def _happenings(view: NodeView, autoscaler: Autoscaler) -> Iterator[tuple[str, datetime, str]]:
     events = [
         (each.reason, each.last_seen or view.world.now, each.message) for each in (*autoscaler.events, *view.events)
@@ -48,6 +55,9 @@ def _happenings(view: NodeView, autoscaler: Autoscaler) -> Iterator[tuple[str, d
     for reason, time, text in (*events, *(("", line.time, line.text) for line in autoscaler.log)):
         if grew := _GREW.search(text):
             yield "add", time, grew[1]
+        elif "scaleDownInCooldown=true" in text and (last := _LAST_SCALE_UP.search(text)):
+            with suppress(ValueError):
+                yield "add", datetime.fromisoformat(last[1] + last[2]), ""
         elif reason == "ScaleDownFailed":
             yield "failure", time, ""
         elif reason in ("ScaleDown", "ScaleDownEmpty"):

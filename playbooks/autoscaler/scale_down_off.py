@@ -8,7 +8,7 @@ from playbooks.node_findings import finding
 
 
 def scale_down_off(view: NodeView, autoscaler: Autoscaler) -> Iterator[Finding]:
-    for flag in ("scale-down-enabled", *(() if view.node.is_ready else ["scale-down-unready-enabled"])):
+    for flag in ("scale-down-enabled", *(() if view.counts_as_ready else ["scale-down-unready-enabled"])):
         if not autoscaler.flags.switch(flag, True):
             edits = [SetFlag(flag, "true")]
             yield finding(

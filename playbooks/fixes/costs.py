@@ -4,7 +4,7 @@ from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.marks import metadata_patch
 from playbooks.fixes.prediction import MARGIN
-from playbooks.fixes.steering import OUR_COST, Seating, costs_for, has_our_cost
+from playbooks.fixes.steering import MOST_COSTS, OUR_COST, Seating, costs_for, has_our_cost, is_protected
 from playbooks.model.edits import SetDeletionCost
 from playbooks.model.fix import Effect, NodesEmptied, ReplicasAtMost
 from playbooks.replay.descent import descend
@@ -13,7 +13,6 @@ from playbooks.situation.removal_order import coming_counts, is_steerable, victi
 from playbooks.situation.situation import Situation
 
 KIND = "pod.set-deletion-cost"
-MOST_PODS = 25  # each is named on the card
 FOR_NODES = "something that consolidates after each scale-in: Karpenter, or a higher --scale-down-utilization-threshold"
 FOR_ZONES = "the descheduler, whose RemovePodsViolatingTopologySpreadConstraint evens the zones out afterwards"
 
@@ -25,6 +24,8 @@ def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
     chosen = [pod for pod in seating.pods if pod.name in edit.pods]
     if len(chosen) < len(edit.pods):
         raise Refused("some of those pods are gone")
+    if kept := [pod.name for pod in chosen if is_protected(pod)]:
+        raise Refused(f"someone gave {wording.names(kept)} a deletion cost so that it stays")
     costs = costs_for(seating, chosen)
     steps = tuple(
         metadata_patch(
@@ -33,8 +34,8 @@ def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
         for pod in sorted(seating.pods, key=lambda each: each.name)
         if (cost := costs.get(pod.name)) is not None and (cost != deletion_cost(pod) or not has_our_cost(pod))
     )
-    if not steps or len(steps) > MOST_PODS:
-        raise Refused(f"one fix sets at most {MOST_PODS} costs" if steps else "those costs are as they should be")
+    if not steps or len(steps) > MOST_COSTS:
+        raise Refused(f"one fix sets at most {MOST_COSTS} costs" if steps else "those costs are as they should be")
     if not chosen:
         effect = Effect("The next scale-in ranks them like any other pod.")
         return Draft(

@@ -1,13 +1,17 @@
 """node.drain"""
 
+from collections.abc import Collection
+
 from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.eviction_safety import homelessness, owner_of, shortfall, why_it_must_stay
 from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.occupancy import rehoming
+from playbooks.model.aws.groups import Group
+from playbooks.model.cluster import Node
 from playbooks.model.edits import DrainNodes
 from playbooks.model.fix import Effect, NodesEmptied
-from playbooks.model.karpenter import DO_NOT_DISRUPT
+from playbooks.model.karpenter import DO_NOT_DISRUPT, NodePool
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import Change, EvictPod, Patch
 from playbooks.model.unread import Unread
@@ -26,12 +30,7 @@ def drain(world: World, _: Ref, edit: DrainNodes) -> Draft:
     if len(views) > MOST_NODES or len(pods) > MOST_PODS:
         raise Refused(f"one drain covers at most {MOST_NODES} nodes and {MOST_PODS} pods")
     for view in views:
-        _check_node(
-            view,
-            sum(
-                each.group is not None and view.group is not None and each.group.ref == view.group.ref for each in views
-            ),
-        )
+        _check_node(view, edit.nodes)
     if not pods:
         raise Refused("there is nothing to evict")
     owners = tuple(sorted({owner for pod in pods if (owner := owner_of(world, pod))}))
@@ -49,19 +48,23 @@ def drain(world: World, _: Ref, edit: DrainNodes) -> Draft:
     evictions = (EvictPod(world.ref(pod), pod.metadata.uid, pod.spec.node_name) for pod in pods)
     grace = max(pod.spec.termination_grace_period_seconds or 30 for pod in pods)
     what = edit.nodes[0] if len(views) == 1 else wording.plural(len(views), "node")
-    moved = f"{wording.plural(len(pods), 'pod')} move{'s' if len(pods) == 1 else ''} to nodes with room, one at a time."
+    moved = f"{wording.plural(len(pods), 'pod')} will move to nodes with room, one pod of a workload at a time."
     return Draft(
         "node.drain",
         f"Drain {what}",
-        Effect(f"{moved} {_what_follows(views[0])}", NodesEmptied(edit.nodes, owners), grace + START_SECONDS),
-        "Each pod restarts, and a workload with one replica is down meanwhile. If it stalls, the cordon is lifted.",
+        Effect(
+            f"{moved} {' '.join(dict.fromkeys(map(_what_follows, views)))}",
+            NodesEmptied(edit.nodes, owners),
+            grace + START_SECONDS,
+        ),
+        "Each pod restarts, so its workload is one pod short meanwhile. If it stalls, the cordon is lifted.",
         (*(cordon(view, None, True) for view in open_ones), *evictions),
         is_reversible=False,
         fallback=tuple(cordon(view, True, None) for view in open_ones),
     )
 
 
-def _check_node(view: NodeView, of_its_group: int) -> None:
+def _check_node(view: NodeView, drained: Collection[str]) -> None:
     """An emptied node that nothing will remove is only lost capacity."""
     name, notes = view.node.name, view.node.metadata.annotations
     if isinstance(view.pods, Unread):
@@ -70,17 +73,39 @@ def _check_node(view: NodeView, of_its_group: int) -> None:
         raise Refused(f"{name} is being removed already")
     if "true" in (notes.get(SCALE_DOWN_DISABLED), notes.get(DO_NOT_DISRUPT)):
         raise Refused(f"{name} is marked to stay")
+    if isinstance(view.group_read, Unread) and view.group_read.is_failure:
+        raise Refused(f"the group of {name} can't be read ({view.group_read.reason})")
     if view.group:
-        group = view.group.group
-        minimum = view.autoscaler.bounds(group)[0] if view.autoscaler else group.min_size
-        if group.desired_capacity - of_its_group < minimum:
-            raise Refused(f"the minimum of {minimum} would keep {group.name} from losing that many nodes")
+        # Those that are cordoned already will go first.
+        nodes, group = view.group.cluster.nodes.values(), view.group.group
+        going = sum(node.name in drained or node.spec.unschedulable for node in nodes if _counts(group, node))
+        if group.desired_capacity - going < view.group.minimum:
+            raise Refused(f"the minimum of {view.group.minimum} would keep {group.name} from losing that many nodes")
+    if _is_removal_off(view):
+        raise Refused(f"its autoscaler wouldn't remove {name} even when empty")
+
+
+def _counts(group: Group, node: Node) -> bool:
+    member = group.member(node.instance_id)
+    return member is None or member.counts
+
+
+def _is_removal_off(view: NodeView) -> bool:
+    if not view.is_karpenters:
+        return not view.options.flags.switch("scale-down-enabled", True)
+    if not isinstance(view.pool, NodePool):
+        return False
+    disruption = view.pool.spec.disruption
+    closed = (each for each in disruption.budgets if str(each.nodes) in ("0", "0%") and not each.schedule)
+    is_closed = any(not each.reasons or "Empty" in each.reasons for each in closed)
+    return is_closed or disruption.consolidate_after == "Never" or view.pool.spec.replicas is not None
 
 
 def _what_follows(view: NodeView) -> str:
     if view.is_karpenters:
         return "Karpenter then removes what is empty."
-    if view.autoscaler and not view.autoscaler.outage and (view.group is None or view.group.autoscaler):
+    is_managed = view.group.autoscaler is not None if view.group else view.group_read is not None
+    if view.autoscaler and not view.autoscaler.outage and is_managed:
         wait = wording.span(view.options.wait(is_ready=True).value)
         return f"The cordon stays, and Cluster Autoscaler removes an empty node after {wait}."
-    return "The cordon stays. No working autoscaler was seen, so removing an empty node is up to you."
+    return "The cordon stays. No working autoscaler was seen to manage it, so removing an empty node is up to you."

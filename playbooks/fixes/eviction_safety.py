@@ -12,6 +12,7 @@ from playbooks.model.steps import EvictPod
 from playbooks.model.unread import Unread
 from playbooks.model.workloads import Workload
 from playbooks.model.world import World
+from playbooks.replay.fit import CORDON
 from playbooks.replay.layout import Stranded
 from playbooks.replay.scale_down import SAFE_TO_EVICT, Rules, local_volumes
 
@@ -27,19 +28,18 @@ def owner_of(world: World, pod: Pod) -> Ref | None:
 
 def why_it_must_stay(world: World, pod: Pod) -> str:
     notes = pod.metadata.annotations
-    if owner_of(world, pod) is None:
+    if (owner := owner_of(world, pod)) is None:
         return f"{pod.path} has no ReplicaSet or StatefulSet to bring it back as it was"
     if notes.get(SAFE_TO_EVICT) in ("false", "on-completion") or notes.get(DO_NOT_DISRUPT, "false") != "false":
         return f"{pod.path} is marked not to be evicted"
     if notes.get(SAFE_TO_EVICT) != "true" and (volumes := local_volumes(pod, Rules())):
         return f"{pod.path} keeps data on the node, in {wording.names(volumes)}"
-    if any(
-        each.key in ("", "node.kubernetes.io/unschedulable")
-        and each.operator == "Exists"
-        and each.effect != "NoExecute"
-        for each in pod.spec.tolerations
-    ):
-        return f"{pod.path} tolerates a cordon, so it could come straight back"
+    workload = _workload(world, owner)
+    if isinstance(workload, Workload) and workload.spec.replicas == 1 and pod.is_ready:
+        return f"{pod.path} is its workload's only pod, which would be down meanwhile"
+    is_pinned = isinstance(workload, Workload) and workload.spec.template and workload.spec.template.spec.node_name
+    if is_pinned or any(each.tolerates(CORDON) for each in pod.spec.tolerations):
+        return f"{pod.path} isn't kept off by a cordon, so it could come straight back"
     budgets = world.budgets(pod.namespace)
     if isinstance(budgets, Unread):
         return f"the disruption budgets can't be read ({budgets.reason})" if budgets.is_failure else ""
@@ -51,7 +51,7 @@ def why_it_must_stay(world: World, pod: Pod) -> str:
 
 def shortfall(world: World, owner: Ref) -> str:
     """Whether a controller still lacks a Ready pod, such as one that was just evicted."""
-    workload = world.workload(owner.namespace, ObjectName(owner.name, owner.kind, kinds.KINDS[owner.kind].api_version))
+    workload = _workload(world, owner)
     if not isinstance(workload, Workload) or workload.spec.selector is None:
         return f"{owner} can't be read" if workload else ""
     pods = world.pods_matching(owner.namespace, workload.spec.selector)
@@ -59,6 +59,10 @@ def shortfall(world: World, owner: Ref) -> str:
         return f"the pods of {owner} can't be read"
     ready, wanted = sum(pod.is_live and pod.is_ready for pod in pods), workload.spec.replicas or 0
     return f"{owner} has {ready} of {wanted} pods Ready" if ready < wanted else ""
+
+
+def _workload(world: World, owner: Ref) -> Workload | Unread | None:
+    return world.workload(owner.namespace, ObjectName(owner.name, owner.kind, kinds.KINDS[owner.kind].api_version))
 
 
 def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
@@ -71,9 +75,8 @@ def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
     if not isinstance(node, Node) or not node.spec.unschedulable:
         return "", f"{step.node} is no longer cordoned"
     owner = owner_of(world, pod)
-    if reason := why_it_must_stay(world, pod) or (shortfall(world, owner) if owner and pod.is_ready else ""):
-        return "", reason
-    return "", homelessness(rehoming(world, [pod], [step.node], do_nodes_stay=True))
+    reason = why_it_must_stay(world, pod) or homelessness(rehoming(world, [pod], [step.node], do_nodes_stay=True))
+    return "", reason or (shortfall(world, owner) if owner and pod.is_ready else "")  # last, since it changes fastest
 
 
 def homelessness(homes: dict[str, str] | Stranded | Unread) -> str:

@@ -18,6 +18,7 @@ from playbooks.model.edits import LabelNodes, PreferNodes
 from playbooks.model.fix import Effect
 from playbooks.model.kinds import Ref
 from playbooks.model.placement import PREFERRED
+from playbooks.model.pods import PodSpec
 from playbooks.model.steps import Change, GroupCall, Step
 from playbooks.model.unread import Unread, or_empty
 from playbooks.model.world import World
@@ -25,11 +26,14 @@ from playbooks.replay.fit import Host, unmet_selectors
 from playbooks.situation.situation import Situation
 
 MOST_NODES = 40
+LONGEST_RISK = 1500
 _PART = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_PART}", re.ASCII)
+_SEGMENT = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
+_KEY = re.compile(rf"({_SEGMENT}(\.{_SEGMENT}){{0,8}}/)?{_PART}", re.ASCII)
+LONGEST_FOR_EKS = 63
 _RESERVED = re.compile(r"(.*\.)?(kubernetes\.io|k8s\.io)")
 _FOR_KUBELET = re.compile(r"(.*\.)?(kubelet|node)\.kubernetes\.io")
-_OWNED = re.compile(r"(.*\.)?(karpenter\.sh|karpenter\.k8s\.aws|eks\.amazonaws\.com)")
+_OWNED = re.compile(r"(.*\.)?(karpenter\.sh|karpenter\.k8s\.aws|(eks|k8s)\.amazonaws\.com|csi\.aws\.com)")
 STEERS_ONLY = "This steers placement only: scale-in doesn't look at labels or affinity."
 
 
@@ -41,7 +45,7 @@ def label(world: World, target: Ref, edit: LabelNodes) -> Draft:
     pairs = [(NodeView.named(world, name), value) for name, value in edit.values]
     changing = [(view, value) for view, value in pairs if view.labels.get(edit.key) != value]
     steps: list[Step] = [metadata_patch(world, view.node, "labels", {edit.key: value}) for view, value in changing]
-    whole = _whole_groups(pairs)
+    whole = _whole_groups(pairs) if len(pairs) > 1 else {}
     if target.kind == kinds.GROUP:
         whole[target.name] = GroupView.named(world, target.name), edit.of_group
     futures = [_for_future_nodes(view, edit.key, value) for view, value in whole.values()]
@@ -52,13 +56,16 @@ def label(world: World, target: Ref, edit: LabelNodes) -> Draft:
     if any(isinstance(each, GroupCall) for each in futures):
         told.insert(0, "EKS gives it to future nodes too. Add it to labels in Terraform or eksctl as well.")
     told += [] if futures else ["Nodes that come later won't have it."]
-    displaced = [text for view, value in changing for text in _displaced(view, edit.key, value)]
-    risk = f"No longer selected: {wording.names(displaced, 8)}." if displaced else "It displaces no pod."
+    displaced = sorted({text for view, value in changing for text in _displaced(view, edit.key, value)})
+    risk = f"No longer selected: {'; '.join(displaced)}." if displaced else "It displaces no pod."
+    if len(risk) > LONGEST_RISK:
+        raise Refused(
+            f"it would displace {len(displaced)} workloads, more than a card can show: {displaced[0]} and others"
+        )
     values = wording.names(sorted({value or "(empty)" for _, value in edit.values} or {edit.of_group}))
     what = edit.values[0][0] if len(edit.values) == 1 else wording.plural(len(edit.values), "node")
-    return Draft(
-        "node.label", f"Label {what} {edit.key}={values}", Effect(" ".join([*told, STEERS_ONLY])), risk, tuple(steps)
-    )
+    summary, effect = f"Label {what} {edit.key}={values}", Effect(" ".join([*told, STEERS_ONLY]))
+    return Draft("node.label", summary, effect, risk, tuple(steps), is_reversible=not displaced)
 
 
 def _check(key: str, value: str) -> None:
@@ -91,6 +98,8 @@ def _for_future_nodes(view: GroupView, key: str, value: str) -> GroupCall | str:
         )
     if nodegroup.labels.get(key) == value:
         return ""
+    if not value or len(key) > LONGEST_FOR_EKS:
+        raise Refused(f"EKS takes only a label with a value, and a key of up to {LONGEST_FOR_EKS} characters")
     names = {"clusterName": nodegroup.cluster_name, "nodegroupName": nodegroup.nodegroup_name}
     parameters = names | {"labels": {"addOrUpdateLabels": {key: value}}}
     return group_call(view, "UpdateNodegroupConfig", parameters, {("labels", key): value})
@@ -101,13 +110,17 @@ def _displaced(view: NodeView, key: str, value: str) -> Iterator[str]:
         raise Refused(f"the pods on {view.node.name} can't be read ({view.pods.reason})")
     before = Host.of(view.node)
     after = replace(before, labels={**before.labels, key: value})
-    for pod in (each for each in view.pods if each.is_live):
-        if unmet_selectors(pod.spec, after) and not unmet_selectors(pod.spec, before):
-            yield f"{pod.path} (runs on, but can't come back there)"
-    for daemon_set in or_empty(view.world.daemon_sets()):
-        spec = daemon_set.spec.template.spec if daemon_set.spec.template else None
-        if spec and unmet_selectors(spec, after) and not unmet_selectors(spec, before):
-            yield f"DaemonSet {daemon_set.namespace}/{daemon_set.name} (its pod on {view.node.name} is deleted at once)"
+    if isinstance(daemon_sets := view.world.daemon_sets(), Unread) and daemon_sets.is_failure:
+        raise Refused(f"the DaemonSets can't be read ({daemon_sets.reason})")
+
+    def is_lost(spec: PodSpec) -> bool:
+        return bool(unmet_selectors(spec, after)) and not unmet_selectors(spec, before)
+
+    for each in or_empty(daemon_sets):
+        if each.spec.template and is_lost(each.spec.template.spec):
+            yield f"DaemonSet {each.namespace}/{each.name}, whose pod is deleted at once"
+    for pod in (each for each in view.work if each.is_live and is_lost(each.spec)):
+        yield f"pod {pod.path}, which runs on but can't come back there"
 
 
 def prefer_nodes(situation: Situation, edit: PreferNodes) -> Draft:

@@ -12,7 +12,7 @@ from playbooks.model.kinds import Ref
 from playbooks.model.meta import Resource
 from playbooks.model.pods import Pod
 from playbooks.model.steps import Change, Patch
-from playbooks.model.unread import Unread
+from playbooks.model.unread import Unread, or_empty
 from playbooks.model.world import World
 from playbooks.replay.scale_down import SAFE_TO_EVICT, SAFE_VOLUMES, SCALE_DOWN_DISABLED
 
@@ -48,7 +48,8 @@ def allow_eviction(world: World, target: Ref, edit: AllowEviction) -> Draft:
     budgets = world.budgets(pod.namespace)
     if isinstance(budgets, Unread) and budgets.is_failure:
         raise Refused(f"its disruption budgets can't be read: {budgets.reason}")
-    if any(each.covers(pod) and each.allows_none for each in (() if isinstance(budgets, Unread) else budgets)):
+    covering = [each for each in or_empty(budgets) if each.covers(pod)]
+    if len(covering) > 1 or any(each.allows_none for each in covering):
         raise Refused("its disruption budget would refuse the eviction")
     notes, owner = pod.metadata.annotations, pod.metadata.controller
     values: dict[str, str | None]

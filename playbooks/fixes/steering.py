@@ -5,18 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from playbooks.fleet.node_view import NodeView
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import DO_NOT_DISRUPT
 from playbooks.model.placement import ZONE, Spread
 from playbooks.model.pods import Pod
 from playbooks.model.unread import Unread, or_empty
 from playbooks.replay.removal import deletion_cost
-from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
-from playbooks.situation.removal_order import victims
+from playbooks.replay.scale_down import SCALE_DOWN_DISABLED, Rules, is_movable
+from playbooks.situation.removal_order import coming_counts, victims
 from playbooks.situation.situation import Situation
 
 OUR_COST = "scalewhy/deletion-cost"  # repeats a cost that a fix set, so that it is known as ours
 NODES_READ_SINGLY = 12
+MOST_COSTS = 25  # each is named on the card
 COST_STEP = 100
 LOWEST_COST = -(2**31)
 
@@ -56,15 +58,30 @@ class Seating:
         """The nodes that only this workload keeps. Those with the fewest pods first, then the newest."""
         own, now = {pod.path for pod in self.situation.own_pods}, self.situation.world.now
 
+        def is_own_or_expendable(pod: Pod) -> bool:
+            return pod.path in own or not is_movable(pod) or pod.spec.priority < Rules().expendable_below
+
         def is_sole(node: Node) -> bool:
             notes, pods = node.metadata.annotations, self.situation.world.pods_on(node.name)
             is_kept = "true" in (notes.get(SCALE_DOWN_DISABLED), notes.get(DO_NOT_DISRUPT))
-            return not is_kept and not isinstance(pods, Unread) and all(e.path in own for e in pods if e.is_work)
+            return not is_kept and not isinstance(pods, Unread) and all(is_own_or_expendable(e) for e in pods)
 
         def order(node: Node) -> tuple[int, float, str]:
             return len(self.by_node[node.name]), -(node.metadata.creation_timestamp or now).timestamp(), node.name
 
         return [node.name for node in sorted(filter(is_sole, self.nodes.values()), key=order)]
+
+    @cached_property
+    def removable(self) -> list[str]:
+        """As many of those as their groups' minimums would let go."""
+        taken: Counter[str] = Counter()
+        found = []
+        for name in self.sole_tenancies:
+            group = NodeView(self.situation.world, self.nodes[name]).group
+            if group is None or taken[group.group.name] < group.group.desired_capacity - group.minimum:
+                taken[group.group.name if group else ""] += 1
+                found.append(name)
+        return found
 
     @cached_property
     def spread(self) -> Spread | None:
@@ -83,14 +100,19 @@ class Seating:
 
     def emptied_by(self, gone: Sequence[Pod]) -> list[str]:
         names = {pod.name for pod in gone}
-        return sorted(node for node in self.sole_tenancies if all(pod.name in names for pod in self.by_node[node]))
+        return sorted(node for node in self.removable if all(pod.name in names for pod in self.by_node[node]))
 
     def keeps_spread(self, gone: Sequence[Pod]) -> bool:
-        """By its constraint, or no worse than now. Without one, two zones must stay two."""
+        """By its constraint, or no worse than now. Without one, no zone is lost that would have stayed."""
         before, after = self.zones_without(()), self.zones_without(gone)
         if self.spread:
             return skew(after) <= max(self.spread.max_skew, skew(before))
-        return len(+after) >= min(2, len(before), after.total())
+        return len(+after) >= self._zones_left_unsteered
+
+    @cached_property
+    def _zones_left_unsteered(self) -> int:
+        unsteered = victims(self.situation, coming_counts(self.situation), costs_for(self, ()))
+        return len(+self.zones_without(unsteered))
 
 
 def skew(zones: Counter[str]) -> int:
@@ -100,11 +122,28 @@ def skew(zones: Counter[str]) -> int:
 def steer(seating: Seating, counts: Sequence[int]) -> dict[str, int]:
     """The fewest deletion costs, by pod, under which the descent through `counts` empties the most nodes."""
     surplus = len(seating.pods) - counts[-1]
+    costs = _costs_taking(seating, [], counts)
     chosen: list[Pod] = []
-    for node in seating.sole_tenancies:
+    for node in seating.removable:
         more = [*chosen, *seating.by_node[node]]
-        if len(more) <= surplus and seating.keeps_spread(_levelled(seating, more, counts)):
-            chosen = more
+        if (
+            len(more) > surplus
+            or any(map(is_protected, more))
+            or not seating.keeps_spread(_levelled(seating, more, counts))
+        ):
+            continue
+        if len(tried := _costs_taking(seating, more, counts)) > MOST_COSTS:
+            break
+        chosen, costs = more, tried
+    return costs
+
+
+def is_protected(pod: Pod) -> bool:
+    return deletion_cost(pod) > 0
+
+
+def _costs_taking(seating: Seating, chosen: Sequence[Pod], counts: Sequence[int]) -> dict[str, int]:
+    """On those alone if the controller's own choice of the rest keeps the spread."""
     costs = costs_for(seating, chosen)
     is_enough = seating.keeps_spread(victims(seating.situation, counts, costs))
     return costs if is_enough else costs_for(seating, _levelled(seating, chosen, counts))
@@ -124,7 +163,7 @@ def _levelled(seating: Seating, chosen: Sequence[Pod], counts: Sequence[int]) ->
     zones = seating.zones_without(gone)
     while others and len(seating.pods) - len(gone) > counts[-1]:
         # An unready pod goes first whatever its cost, and one that someone gave a cost to stay goes last.
-        pod = max(others, key=lambda each: (not each.is_ready, deletion_cost(each) <= 0, zones[seating.zone_of(each)]))
+        pod = max(others, key=lambda each: (not each.is_ready, not is_protected(each), zones[seating.zone_of(each)]))
         gone.append(others.pop(next(at for at, each in enumerate(others) if each is pod)))
         zones[seating.zone_of(pod)] -= 1
     return gone

@@ -83,6 +83,9 @@ def restartable(situation: Situation) -> tuple[Workload, PodTemplate]:
         raise Refused(f"{situation.workload_ref} has no pod template of its own")
     if workload.spec.strategy.type == "Recreate":
         raise Refused("its Recreate strategy would stop every pod at once")
+    at_once, count = str(workload.spec.strategy.rolling_update.max_unavailable), workload.spec.replicas or 0
+    if at_once == "100%" or (at_once.isdecimal() and 0 < count <= int(at_once)):
+        raise Refused(f"its maxUnavailable of {at_once} would stop every pod at once")
     if workload.is_mid_rollout:
         raise Refused("a rollout is under way")
     return workload, workload.spec.template

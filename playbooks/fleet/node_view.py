@@ -1,11 +1,12 @@
 """One node, its pods, and whoever would remove it. Each part is read when a rule first asks for it."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 
 from playbooks.fleet.attempts import expects_gpu
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
+from playbooks.fleet.flags import seconds_in
 from playbooks.fleet.occupancy import rehoming
 from playbooks.fleet.options import Options
 from playbooks.fleet.view import GroupView
@@ -21,6 +22,7 @@ from playbooks.replay.layout import Stranded
 
 UNNEEDED_TAINT = "DeletionCandidateOfClusterAutoscaler"
 DRAINING_TAINT = "ToBeDeletedByClusterAutoscaler"
+_STARTUP_PREFIXES = tuple(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore"))
 _DISRUPTED_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
 
 
@@ -103,17 +105,29 @@ class NodeView:
     @cached_property
     def homes(self) -> dict[str, str] | Stranded | Unread:
         """Where its pods would go. From 1.36, the autoscaler's simulation keeps the node as a spread domain."""
-        pods = self.work if self.is_karpenters else [pod for pod in self.counted if pod.is_work]
+        pods = self.work if self.is_karpenters else [pod for pod in self.counted if scale_down.is_movable(pod)]
         version = None if self.is_karpenters or not self.autoscaler else self.autoscaler.version
         live = [pod for pod in pods if pod.is_live]
         return rehoming(self.world, live, [self.node.name], do_nodes_stay=version is not None and version >= (1, 36))
 
     @property
     def is_at_group_minimum(self) -> bool:
-        if self.group is None:
-            return False
-        group = self.group.group
-        return group.desired_capacity <= (self.autoscaler.bounds(group)[0] if self.autoscaler else group.min_size)
+        return self.group is not None and self.group.group.desired_capacity <= self.group.minimum
+
+    @property
+    def counts_as_ready(self) -> bool:
+        """To Cluster Autoscaler, which also waits for a labelled GPU and for declared start-up taints to go."""
+        declared = [key for kind in ("startup", "ignore") for key in self.options.flags.all(f"{kind}-taint")]
+        is_tainted = any(e.key in declared or e.key.startswith(_STARTUP_PREFIXES) for e in self.node.spec.taints)
+        return self.node.is_ready and not is_tainted and (bool(self.node.gpus) or not self.is_gpu_node)
+
+    @property
+    def forced_end(self) -> datetime | None:
+        """When Karpenter ends a node that it is deleting, whatever blocks its drain."""
+        claim = self.claim if self.is_karpenters else None
+        began = (claim.metadata.deletion_timestamp or self.node.metadata.deletion_timestamp) if claim else None
+        grace = seconds_in(claim.spec.termination_grace_period, 0) if claim else 0
+        return began + timedelta(seconds=grace) if began and grace else None
 
     @property
     def is_karpenters(self) -> bool:

@@ -49,6 +49,11 @@ class GroupView:
         found = self.cluster.autoscaler
         return found if isinstance(found, Autoscaler) and found.manages(self.group) else None
 
+    @property
+    def minimum(self) -> int:
+        """The autoscaler may have one of its own, and AWS refuses to go below the group's in any case."""
+        return max(self.group.min_size, self.autoscaler.bounds(self.group)[0] if self.autoscaler else 0)
+
     @cached_property
     def activities(self) -> Sequence[Activity]:
         """Newest first."""

@@ -35,8 +35,8 @@ def launch_hook(view: GroupView, only: str = "") -> Iterator[Finding]:
     facts["replacements"] = replacements(view, members) if members else 0
     is_at_risk = bool(facts["pods"]) and facts["default"] == "ABANDON"
 
-    stuck = [each for each in waiting if not is_needed or rejected or not _is_on_its_way(each, usual)]
-    edits = _instance_edits(view, [each for each in waiting if each in stuck or each.is_up])
+    stuck = stuck_instances(view)
+    edits = _instance_edits(view, [each for each in waiting if each.instance_id in stuck or each.is_up])
     timed_out = [each for each in rejected if each.launch and each.launch.timed_out_on_hook]
     if is_needed and wait.deciding and (boot := more_time_would_do(attempts, timed_out)):
         edits.insert(0, boot.edit("hook", wait.deciding.name))
@@ -47,6 +47,14 @@ def launch_hook(view: GroupView, only: str = "") -> Iterator[Finding]:
     yield finding(
         view, "asg.launch-hook", role, {"boot": None} | facts, edits=edits, commands=wait.look(), ends_at=wait.ends_at
     )
+
+
+def stuck_instances(view: GroupView) -> list[str]:
+    """Those in Pending:Wait that the group no longer wants, or that aren't booting as usual."""
+    members, attempts = view.group.members_in(LAUNCH_WAIT), attempts_of(view)
+    is_hopeless = view.group.surplus >= capacity_of(members) or bool(_rejected_in_a_row(view))
+    waiting, usual = (each for each in attempts if each.member in members), _usual_seconds(attempts)
+    return sorted(each.instance_id for each in waiting if is_hopeless or not _is_on_its_way(each, usual))
 
 
 def _instance_edits(view: GroupView, waiting: Sequence[Attempt]) -> list[Edit]:

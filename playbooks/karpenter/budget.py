@@ -7,11 +7,13 @@ from cronsim import CronSim, CronSimError
 from playbooks import wording
 from playbooks.fleet.flags import seconds_in
 from playbooks.fleet.node_view import NodeView
+from playbooks.model.cluster import Node
 from playbooks.model.karpenter import POOL_LABEL, Budget, NodePool
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 from playbooks.node_findings import finding
 
+LONGEST_REMOVAL = timedelta(hours=1)
 LOOK_AHEAD = timedelta(days=8)
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -46,10 +48,22 @@ def budget(view: NodeView) -> Iterator[Finding]:
         "schedule": f"{tightest.schedule} for {tightest.duration}" if tightest.schedule else None,
         "using": [each.name for each in using] if _allowance(tightest, len(counted) or 1) else [],
     }
-    is_passing = bool(facts["using"]) and all(each.is_ready for each in using)
+    is_passing = bool(facts["using"]) and all(_is_going(view, each) for each in using)
     ref, role = view.world.ref(pool), Role.WAITS if ends_at or is_passing else Role.HOLDS
     commands = [wording.kubectl("edit", ref)] if role is Role.HOLDS and not facts["using"] else []
     yield finding(view, "karpenter.budget", role, facts, subject=ref, commands=commands, ends_at=ends_at)
+
+
+def _is_going(view: NodeView, node: Node) -> bool:
+    since = NodeView(view.world, node).leaving_since
+    return view.world.now - since <= LONGEST_REMOVAL if since else node.is_ready
+
+
+def last_window_end(view: NodeView) -> datetime | None:
+    """Of the pool's budgets of 0, when the latest scheduled one stopped applying."""
+    budgets = view.pool.spec.disruption.budgets if isinstance(view.pool, NodePool) else ()
+    ends = (_latest_window_end(each, view.world.now) for each in budgets if each.schedule and not _allowance(each, 1))
+    return max(filter(None, ends), default=None)
 
 
 def _allowance(budget: Budget, nodes: int) -> int:
@@ -60,15 +74,18 @@ def _allowance(budget: Budget, nodes: int) -> int:
 
 def _window_end(budget: Budget, time: datetime) -> datetime | None:
     """`time` itself where the budget isn't active then, and None where it always is. Schedules are in UTC."""
-    if not budget.schedule:
-        return None
+    end = _latest_window_end(budget, time) if budget.schedule else None
+    return max(time, end) if end else None
+
+
+def _latest_window_end(budget: Budget, time: datetime) -> datetime | None:
     length = timedelta(seconds=seconds_in(budget.duration, 0))
     try:
         schedule = _SHORTHANDS.get(budget.schedule, budget.schedule)
         began = next(CronSim(schedule, time.astimezone(UTC) + timedelta(seconds=1), reverse=True))
     except (CronSimError, StopIteration):
         return None  # Karpenter too takes that for a budget of 0
-    return max(time, began + length)
+    return began + length
 
 
 def _free_at(budgets: list[Budget], now: datetime) -> datetime | None:

@@ -19,7 +19,7 @@ def do_not_disrupt(view: NodeView) -> Iterator[Finding]:
     if view.node.metadata.annotations.get(DO_NOT_DISRUPT) == "true" and not view.is_leaving:
         yield finding(view, CODE, Role.HOLDS, {"pod": None, "value": "true"}, edits=[UnmarkNode(DO_NOT_DISRUPT)])
     for pod in sorted((each for each in or_empty(view.pods) if each.is_live), key=lambda each: each.path):
-        value, ref, until = pod.metadata.annotations.get(DO_NOT_DISRUPT, ""), view.world.ref(pod), _until(pod)
+        value, ref, until = pod.metadata.annotations.get(DO_NOT_DISRUPT, ""), view.world.ref(pod), opted_out_until(pod)
         facts = {"pod": pod.path, "value": value}
         if value == "true":
             yield finding(
@@ -29,6 +29,6 @@ def do_not_disrupt(view: NodeView) -> Iterator[Finding]:
             yield finding(view, CODE, Role.WAITS, facts, subject=ref, ends_at=until)
 
 
-def _until(pod: Pod) -> datetime | None:
+def opted_out_until(pod: Pod) -> datetime | None:
     seconds = seconds_in(pod.metadata.annotations.get(DO_NOT_DISRUPT, ""), 0)
     return pod.status.start_time + timedelta(seconds=seconds) if seconds and pod.status.start_time else None

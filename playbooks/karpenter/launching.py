@@ -17,7 +17,16 @@ from playbooks.phrasing import phrase
 from playbooks.replay.fit import Host, requests_of, size, spelled, unmet_selectors, untolerated
 
 REGISTERS_WITHIN = timedelta(minutes=15)
-_WELL_KNOWN = ("kubernetes.io", "karpenter.sh", "k8s.aws", "eks.amazonaws.com", "ebs.csi.aws.com")
+RECENT = timedelta(hours=2)
+_WELL_KNOWN = (
+    "kubernetes.io/",
+    "beta.kubernetes.io/",
+    "node.kubernetes.io/",
+    "topology.",
+    "karpenter.",
+    "eks.amazonaws.com/instance-",
+    "eks.amazonaws.com/compute-type",
+)
 
 
 def for_pod(world: World, pod: Pod, pools: Sequence[NodePool]) -> list[Finding]:
@@ -31,23 +40,27 @@ def for_pod(world: World, pod: Pod, pools: Sequence[NodePool]) -> list[Finding]:
         facts = {"pod": pod.path, "pool": pool.name, "needs": needs, "taints": [*map(str, repelled[pool.name])]}
         return [_finding(world, "launch.template-mismatch" if needs else "launch.taint", world.ref(pool), facts)]
     by_pool = [[*of_pool(world, pool, pod)] for pool in fitting]
-    said = next((e.message for e in reversed(world.events(world.ref(pod))) if "no instance type" in e.message), None)
+    said = next((e.message for e in reversed(world.events(world.ref(pod))) if "instance type" in e.message), "")
     if said and not any(by_pool):
-        facts = {"pod": pod.path, "pool": fitting[0].name, "needs": [], "said": said}
-        return [_finding(world, "launch.template-mismatch", world.ref(fitting[0]), facts)]
-    is_blocked = all(any(each.role is Role.HOLDS for each in found) for found in by_pool if found)
+        pool = next((each for each in fitting if f'"{each.name}"' in said or f"={each.name})" in said), fitting[0])
+        code = "launch.at-max" if "exceed limits" in said else "launch.template-mismatch"
+        return [_finding(world, code, world.ref(pool), {"pod": pod.path, "pool": pool.name, "needs": [], "said": said})]
+    is_blocked = all(any(each.role is Role.HOLDS for each in found) for found in by_pool)
     return [each if is_blocked or each.role is Role.WAITS else each.as_note() for found in by_pool for each in found]
 
 
 def of_pool(world: World, pool: NodePool, pod: Pod | None = None) -> Iterator[Finding]:
     ref, facts = world.ref(pool), {"pool": pool.name, "pod": pod.path if pod else None}
     claims = [each for each in or_empty(world.node_claims()) if each.pool == pool.name]
+    # A node that has been broken for long is its own matter, and no longer one that a pod waits for.
+    claims = [each for each in claims if not each.status.node_name or _is_recent(world, each)]
     starting = [found for claim in claims for found in of_claim(world, claim)]
     yield from starting[:3]
     if failing := next((each for each in pool.status.conditions if each.is_false and each.type != "Ready"), None):
-        yield _finding(
-            world, "launch.rejected", ref, facts | {"claim": None, "said": f"{failing.type}: {failing.message}"}
-        )
+        # That condition stays false until another node registers, however long ago the last one was tried.
+        is_past = failing.type == "NodeRegistrationHealthy" and not (pod or starting)
+        said = {"claim": None, "said": f"{failing.type}: {failing.message}"}
+        yield _finding(world, "launch.rejected", ref, facts | said, Role.NOTE if is_past else Role.HOLDS)
     asked, used = requests_of(pod.spec) if pod else None, {name: q.milli for name, q in pool.status.resources.items()}
     for name, limit in sorted(pool.spec.limits.items()):
         if used.get(name, 0) + max(1, asked[name] if asked else 0) > limit.milli and not starting:
@@ -80,6 +93,10 @@ def of_claim(world: World, claim: NodeClaim) -> Iterator[Finding]:
         yield _finding(world, code, ref, facts)
 
 
+def _is_recent(world: World, claim: NodeClaim) -> bool:
+    return world.now - (claim.metadata.creation_timestamp or world.now) <= RECENT
+
+
 def _have_others_failed(world: World, claim: NodeClaim) -> bool:
     """A claim that doesn't register is deleted and made anew, so only its pool remembers."""
     pools = (each for each in or_empty(world.node_pools()) if each.name == claim.pool)
@@ -96,9 +113,9 @@ def _unmet(pod: Pod, pool: NodePool) -> list[Requirement]:
         limits = [each for each in template.spec.requirements if each.key == need.key]
         values = [value for each in (need, *limits) if each.operator == "In" for value in each.values]
         if agreed := next((v for v in values if all(e.matches({need.key: v}) for e in (need, *limits))), None):
-            if limits or need.key.partition("/")[0].endswith(_WELL_KNOWN):
+            if limits or need.key.startswith(_WELL_KNOWN):
                 labels[need.key] = agreed
-        elif not values and (limits or need.key.partition("/")[0].endswith(_WELL_KNOWN)):
+        elif not values and (limits or need.key.startswith(_WELL_KNOWN)):
             unknown.add(need.key)
     return unmet_selectors(pod.spec, Host("", labels, (), {}, frozenset(unknown)))
 

@@ -8,11 +8,15 @@ from playbooks.nodes.no_room import MOSTLY_IDLE
 from playbooks.replay.layout import Stranded
 
 _NO_SWAP = ("cheaper", "Can't remove without creating", "SpotToSpotConsolidation")
+_VERDICTS = ("Unconsolidatable", "DisruptionBlocked")
 
 
 def no_cheaper(view: NodeView, *, is_all_that_is_left: bool) -> Iterator[Finding]:
     """Its pods fit on no other node, and Karpenter finds no cheaper one to swap it for. Prices are known only to it."""
-    told = (each.message for each in reversed(view.events) if each.reason == "Unconsolidatable")
+    latest = next((each for each in reversed(view.events) if each.reason in _VERDICTS), None)
+    changed = view.claim.status.last_pod_event_time if view.claim else None
+    is_current = latest is not None and not (changed and latest.last_seen and latest.last_seen < changed)
+    told = [latest.message] if latest and is_current else []
     said = next((each for each in told if any(words in each for words in _NO_SWAP)), None)
     stranded, share = view.homes, view.utilization.own_share
     is_busy = isinstance(stranded, Stranded) and share > DEFAULT_THRESHOLD

@@ -4,6 +4,8 @@ from itertools import pairwise
 
 from playbooks.fleet.flags import seconds_in
 from playbooks.fleet.node_view import NodeView
+from playbooks.karpenter.budget import last_window_end
+from playbooks.karpenter.do_not_disrupt import opted_out_until
 from playbooks.model.karpenter import NodePool
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
@@ -42,7 +44,9 @@ def due(view: NodeView) -> Iterator[Finding]:
     """Nothing blocks it."""
     if isinstance(view.pool, NodePool):
         since, wait = _quiet_since(view), seconds_in(view.pool.spec.disruption.consolidate_after, 0)
-        free = since + timedelta(seconds=wait) if since else None
+        nominated = (each.last_seen for each in view.events if "nominated" in f"{each.reason} {each.message}".lower())
+        lifted = [last_window_end(view), *map(opted_out_until, view.work), *nominated]
+        free = max(filter(None, [since + timedelta(seconds=wait), *lifted])) if since else None
         said = next(
             (e.message for e in reversed(view.events) if e.reason in ("Unconsolidatable", "DisruptionBlocked")), None
         )

@@ -32,6 +32,8 @@ class Aspect(Fact):
     status: str = ""
     last_transition_time: Time | None = None
     node_counts: NodeCounts | None = None
+    cloud_provider_target: int = 0
+    min_size: int = 0
     backoff_info: Backoff = field(default_factory=Backoff)
 
 

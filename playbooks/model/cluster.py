@@ -37,6 +37,7 @@ class Address(Fact):
 
 
 class NodeStatus(Status):
+    capacity: dict[str, Quantity] = {}
     allocatable: dict[str, Quantity] = {}
     addresses: tuple[Address, ...] = ()
     volumes_attached: tuple[ObjectName, ...] = ()

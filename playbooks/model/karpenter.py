@@ -28,7 +28,7 @@ class Disruption(Fact):
 class ClaimSpec(Fact):
     requirements: tuple[Requirement, ...] = ()
     taints: tuple[Taint, ...] = ()
-    expire_after: str = "720h"
+    termination_grace_period: str = ""
 
 
 class ClaimTemplate(Fact):

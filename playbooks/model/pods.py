@@ -1,6 +1,6 @@
 """Pods, and the usage that the resource metrics API reports for them."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import field
@@ -87,7 +87,12 @@ class Waiting(Fact):
     reason: str = ""
 
 
+class Running(Fact):
+    started_at: Time | None = None
+
+
 class ContainerState(Fact):
+    running: Running | None = None
     waiting: Waiting | None = None
 
 
@@ -138,6 +143,12 @@ class Pod(Resource, kw_only=True):
     def is_work(self) -> bool:
         """It isn't there just because the node is, and would have to move."""
         return not (self.is_daemon or self.is_mirror or self.is_finished)
+
+    @property
+    def running_since(self) -> datetime | None:
+        """Its latest container start."""
+        states = (each.state.running for each in self.status.container_statuses)
+        return max(filter(None, [self.status.start_time, *(each.started_at for each in states if each)]), default=None)
 
     @property
     def path(self) -> str:

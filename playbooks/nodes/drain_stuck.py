@@ -39,6 +39,13 @@ def drain_stuck(view: NodeView) -> Iterator[Finding]:
         yield finding(view, CODE, Role.WAITS, facts, ends_at=max(ends.values()) if is_in_grace else None)
 
 
+def failing_drains(view: NodeView) -> Iterator[Finding]:
+    """The autoscaler keeps starting to remove it, and giving up."""
+    failures = [event for event in view.events if event.reason == "ScaleDownFailed"]
+    if (count := sum(event.count for event in failures)) > 1:
+        yield finding(view, CODE, Role.HOLDS, {"failures": count, "said": failures[-1].message})
+
+
 def _has_come_back(view: NodeView, pod: Pod) -> bool:
     """It tolerates whatever is meant to keep pods off, and was made after the drain began."""
     since, created = view.leaving_since, pod.metadata.creation_timestamp

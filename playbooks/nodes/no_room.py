@@ -4,19 +4,26 @@ from collections.abc import Iterator
 from playbooks.fleet.node_view import NodeView
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
-from playbooks.replay.layout import Stranded
+from playbooks.replay.layout import Obstacle, Stranded
 
 MOSTLY_IDLE = 0.25
+_NOT_FOR_WORK = (
+    "CriticalAddonsOnly",
+    "node-role.kubernetes.io/",
+    "node.kubernetes.io/",
+    "ToBeDeletedBy",
+    "karpenter.sh/",
+)
 
 
 def no_room(view: NodeView) -> Iterator[Finding]:
-    """A pod fits on no other node: fine if the cluster is full, held if the node idles or a constraint is why."""
+    """A pod fits on no other node: fine only if this one is in use and the rest are full."""
     stranded = view.homes
     if not isinstance(stranded, Stranded) or _are_nodes_unsaved(view):
         return
-    by_node = stranded.obstacles
-    # Nodes that the pod was never meant for don't count as free capacity, unless there are no others.
-    peers = {name: found for name, found in by_node.items() if all(e.kind not in ("selector", "taint") for e in found)}
+    by_node = {name: found for name, found in stranded.obstacles.items() if not any(map(_is_out_of_bounds, found))}
+    # Nodes that are tainted for others don't count as free capacity, unless there is nothing else.
+    peers = {name: found for name, found in by_node.items() if all(each.kind != "taint" for each in found)}
     roomy = {name: found for name, found in (peers or by_node).items() if all(each.kind != "room" for each in found)}
     constraints = Counter(found[0].text for found in roomy.values())
     shortages = [
@@ -28,10 +35,17 @@ def no_room(view: NodeView) -> Iterator[Finding]:
         "roomy": sorted(roomy),
         "shortages": shortages[:2],
         "full": len(peers or by_node) - len(roomy),
+        "is_ready": view.node.is_ready,
         "own_percent": round(view.utilization.own_share * 100),
     }
-    role = Role.HOLDS if constraints or view.utilization.own_share <= MOSTLY_IDLE else Role.EXPLAINS
+    is_in_use = view.utilization.own_share > MOSTLY_IDLE and view.node.is_ready
+    role = Role.EXPLAINS if is_in_use and not constraints else Role.HOLDS
     yield finding(view, "node.no-room", role, facts, subject=view.world.ref(stranded.pod))
+
+
+def _is_out_of_bounds(obstacle: Obstacle) -> bool:
+    """A system node, or one that is going, is nobody's free capacity."""
+    return obstacle.kind == "taint" and any(key in obstacle.text for key in _NOT_FOR_WORK)
 
 
 def _are_nodes_unsaved(view: NodeView) -> bool:

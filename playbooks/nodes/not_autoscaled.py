@@ -12,6 +12,15 @@ CODE = "node.not-autoscaled"
 def not_autoscaled(view: NodeView) -> Iterator[Finding]:
     """The node is in no group that Cluster Autoscaler manages, or the cluster has only Karpenter."""
     autoscaler, group = view.autoscaler, view.group
+    if view.labels.get("eks.amazonaws.com/compute-type") == "fargate":
+        yield finding(view, CODE, Role.EXPLAINS, {"group": None, "purpose": "is a Fargate node, and goes with its pod"})
+        return
+    if "node-role.kubernetes.io/control-plane" in view.labels and not (group and group.autoscaler):
+        yield finding(view, CODE, Role.EXPLAINS, {"group": None, "purpose": "runs the control plane"})
+        return
+    if autoscaler is None and any(pod.name.startswith("karpenter-") for pod in view.work):
+        yield finding(view, CODE, Role.EXPLAINS, {"group": None, "purpose": "runs Karpenter, which doesn't manage it"})
+        return
     if autoscaler is None:
         is_known = view.autoscaler_read is None or view.world.is_partial
         if is_known and not view.is_at_group_minimum and has_karpenter(view.world):

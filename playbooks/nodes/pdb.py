@@ -1,20 +1,30 @@
+import re
 from collections.abc import Iterator
+from datetime import timedelta
 
 from playbooks import wording
 from playbooks.fleet.node_view import NodeView
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
 from playbooks.node_findings import finding
+from playbooks.replay.scale_down import is_movable
+
+PACING = timedelta(minutes=10)
+_BLAMED = re.compile(r"prevents pod evictions|multiple PDBs|not enough pod disruption budget", re.IGNORECASE)
 
 
 def pdb(view: NodeView) -> Iterator[Finding]:
     """A disruption budget allows no eviction, or two select one pod, which the Eviction API refuses."""
     blocked: dict[tuple[str, ...], tuple[list[DisruptionBudget], list[Pod]]] = {}
-    for pod in (each for each in view.work if each.is_live):
+    pods = view.work if view.is_karpenters or view.is_leaving else list(filter(is_movable, view.counted))
+    for pod in sorted((each for each in pods if each.is_live), key=lambda each: each.path):
         budgets = view.budgets_of(pod)
         if len(budgets) > 1 or any(_refuses(view, budget, pod) for budget in budgets):
             blocked.setdefault((pod.namespace, *(each.name for each in budgets)), (budgets, []))[1].append(pod)
+    if not blocked and any(isinstance(view.world.budgets(pod.namespace), Unread) for pod in pods):
+        yield from _reported(view)
     for budgets, pods in blocked.values():
         status, ref = budgets[0].status, view.world.ref(budgets[0])
         facts = {
@@ -24,7 +34,25 @@ def pdb(view: NodeView) -> Iterator[Finding]:
             "healthy": status.current_healthy if status else 0,
             "expected": status.expected_pods if status else 0,
         }
-        yield finding(view, "node.pdb", Role.HOLDS, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+        role = Role.WAITS if len(budgets) == 1 and _is_pacing(view, budgets[0]) else Role.HOLDS
+        yield finding(view, "node.pdb", role, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+
+
+def _is_pacing(view: NodeView, budget: DisruptionBudget) -> bool:
+    """In a drain that is still young, a budget that waits for an evicted pod's replacement is doing its job."""
+    since, status = view.leaving_since if view.is_leaving else None, budget.status
+    is_replacing = status is not None and status.current_healthy < status.expected_pods
+    is_replacing = is_replacing or any(pod.is_terminating and budget.covers(pod) for pod in view.work)
+    return since is not None and view.world.now - since <= PACING and is_replacing
+
+
+def _reported(view: NodeView) -> Iterator[Finding]:
+    """The budgets weren't read, but the controller has just said that one is in the way."""
+    told = [(event.last_seen or view.world.now, event.message) for event in view.events]
+    told += view.autoscaler.said("", view.node.name) if not view.is_karpenters and view.autoscaler else []
+    recent = [text for time, text in sorted(told) if view.world.now - time <= PACING and _BLAMED.search(text)]
+    if recent:
+        yield finding(view, "node.pdb", Role.HOLDS, {"said": recent[-1].partition("] ")[2] or recent[-1]})
 
 
 def _refuses(view: NodeView, budget: DisruptionBudget, pod: Pod) -> bool:

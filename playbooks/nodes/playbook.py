@@ -1,15 +1,16 @@
 """Runs the rules for a node that Cluster Autoscaler would remove, in the order in which it checks."""
 
 from playbooks.autoscaler.absent import absent
-from playbooks.autoscaler.cooldown import cooldown
+from playbooks.autoscaler.cooldown import cooldown, latest_pause
 from playbooks.autoscaler.denied import denied
 from playbooks.autoscaler.halted import halted
 from playbooks.autoscaler.scale_down_off import scale_down_off
 from playbooks.fleet.autoscaler import has_karpenter
-from playbooks.fleet.node_view import UNNEEDED_TAINT, NodeView
+from playbooks.fleet.node_view import DRAINING_TAINT, UNNEEDED_TAINT, NodeView
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
-from playbooks.nodes.drain_stuck import drain_stuck
+from playbooks.nodes.cluster_minimum import cluster_minimum
+from playbooks.nodes.drain_stuck import drain_stuck, failing_drains
 from playbooks.nodes.group_at_min import group_at_min
 from playbooks.nodes.no_room import no_room
 from playbooks.nodes.not_autoscaled import not_autoscaled
@@ -19,15 +20,18 @@ from playbooks.nodes.scale_down_disabled import scale_down_disabled
 from playbooks.nodes.unneeded_timer import unneeded_timer
 from playbooks.nodes.utilization import utilization
 
-OF_THE_NODE = (group_at_min, scale_down_disabled, utilization, unevictable_pods, pdb)
+OF_THE_NODE = (group_at_min, cluster_minimum, scale_down_disabled, utilization, unevictable_pods, pdb)
 OF_THE_AUTOSCALER = (scale_down_off, halted, cooldown)
 _ONLY_CORROBORATING = ("the autoscaler's log", "events", "configmaps")
 
 
 def of_leaving_node(view: NodeView) -> list[Finding]:
     """Once removal has begun, only what blocks that is a finding."""
-    refused = denied(view.autoscaler, view.ref, view.events) if view.autoscaler and not view.is_karpenters else ()
-    return [*refused, *pdb(view), *drain_stuck(view)]
+    autoscaler = view.autoscaler
+    refused = denied(autoscaler, view.ref, view.events) if autoscaler else ()
+    is_its_drain = any(taint.key == DRAINING_TAINT for taint in view.node.spec.taints)
+    down = absent(view.world, autoscaler, view.ref) if autoscaler and is_its_drain else ()
+    return [*refused, *down, *pdb(view), *drain_stuck(view)]
 
 
 def of_staying_node(view: NodeView) -> list[Finding]:
@@ -40,12 +44,15 @@ def of_staying_node(view: NodeView) -> list[Finding]:
     if any(each.role is Role.EXPLAINS for each in found):
         # The node is needed, so nothing else holds it.
         return [each if each.role is Role.EXPLAINS else each.as_note() for each in found]
+    if not any(each.role is Role.HOLDS for each in found):
+        found += failing_drains(view)
     pauses = [each for each in found if each.code == "autoscaler.cooldown"]
     if len(pauses) < len(found):
         is_held = any(each.role is Role.HOLDS for each in found)
         return [each.as_note() if each in pauses and is_held else each for each in found]
     if _is_all_read(view):
-        return [*found, *unneeded_timer(view, max(filter(None, (each.ends_at for each in pauses)), default=None))]
+        pause = latest_pause(view, view.autoscaler) if view.autoscaler else None
+        return [*found, *unneeded_timer(view, pause[0] if pause else None)]
     return [each.as_note() for each in found]
 
 
@@ -54,9 +61,9 @@ def _of_the_autoscaler(view: NodeView) -> list[Finding]:
     if isinstance(view.autoscaler_read, Unread) or (autoscaler is None and has_karpenter(view.world)):
         return []
     down = list(absent(view.world, autoscaler, view.ref))
-    if down or autoscaler is None:
+    if autoscaler is None:
         return down
-    stops = (each for rule in OF_THE_AUTOSCALER for each in rule(view, autoscaler))
+    stops = down or [each for rule in OF_THE_AUTOSCALER for each in rule(view, autoscaler)]
     return [*denied(autoscaler, view.ref, view.events), *stops]
 
 

@@ -24,7 +24,7 @@ _CODES = {
 def unevictable_pods(view: NodeView) -> Iterator[Finding]:
     """Each pod that the autoscaler won't evict, with each reason."""
     for pod in sorted(view.counted, key=lambda each: each.path):
-        if not pod.is_work or pod.is_terminating:
+        if not pod.is_work:
             continue
         found = blockers(pod, view.budgets_of(pod), view.options.rules, view.world.now)
         yield from (_finding(view, pod, each, found) for each in found if each.reason in _CODES)
@@ -40,12 +40,13 @@ def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -
     }
     # One annotation lifts them all; naming the volumes is the narrower one where they are all there is.
     is_narrow = [each.reason for each in every] == ["local-storage"] and view.options.rules.is_from(1, 27)
-    is_stranded = isinstance(view.homes, Stranded) and view.homes.pod is pod
+    is_stranded = isinstance(view.homes, Stranded)
     is_useful = not is_stranded and blocker.reason != "on-completion" and all(each.reason != "pdb" for each in every)
     edits = [FixRequest(ref, AllowEviction(blocker.volumes if is_narrow else ()))] if is_useful else []
-    ends = blocker.until is not None or blocker.reason == "on-completion"
-    commands = [wording.kubectl("delete", ref)] if owner is None else []
+    until = pod.metadata.deletion_timestamp or blocker.until
+    ends = until is not None or blocker.reason == "on-completion"
+    commands = [wording.kubectl("delete", ref)] if owner is None and not ends else []
     role = Role.WAITS if ends else Role.HOLDS
     return finding(
-        view, _CODES[blocker.reason], role, facts, subject=ref, edits=edits, commands=commands, ends_at=blocker.until
+        view, _CODES[blocker.reason], role, facts, subject=ref, edits=edits, commands=commands, ends_at=until
     )

@@ -14,14 +14,14 @@ LONG_SECONDS = 1800
 
 def unneeded_timer(view: NodeView, paused_until: datetime | None) -> Iterator[Finding]:
     """Nothing blocks it, so only the autoscaler's timer is left, whether or not the node is marked yet."""
-    option, now = view.options.wait(is_ready=view.node.is_ready), view.world.now
+    option, now = view.options.wait(is_ready=view.counts_as_ready), view.world.now
     since = view.marked_at(UNNEEDED_TAINT)
     # The mark outlives a restart or a failed drain, and the timer doesn't.
-    restarts = [pod.status.start_time for pod in view.autoscaler.pods] if view.autoscaler else []
+    restarts = [pod.running_since for pod in view.autoscaler.pods] if view.autoscaler else []
     failures = [event.last_seen for event in view.events if event.reason == "ScaleDownFailed"]
     start = max(filter(None, [since, *restarts, *failures])) if since else now + RECHECK
     due = start + timedelta(seconds=option.value)
-    is_overdue = since is not None and paused_until is None and now > due + OVERDUE
+    is_overdue = since is not None and now > max(due, paused_until or due) + OVERDUE
     facts = {
         "since": since,
         "due": due,
@@ -31,7 +31,9 @@ def unneeded_timer(view: NodeView, paused_until: datetime | None) -> Iterator[Fi
         "failure": next((e.message for e in reversed(view.events) if e.reason == "ScaleDownFailed"), None),
     }
     is_long = (
-        view.node.is_ready and option.value >= LONG_SECONDS and due - now > timedelta(seconds=DEFAULT_UNNEEDED_SECONDS)
+        view.counts_as_ready
+        and option.value >= LONG_SECONDS
+        and due - now > timedelta(seconds=DEFAULT_UNNEEDED_SECONDS)
     )
     edits = [option.set_to(wording.go_duration(DEFAULT_UNNEEDED_SECONDS))] if is_long else []
     if is_overdue:
@@ -39,5 +41,5 @@ def unneeded_timer(view: NodeView, paused_until: datetime | None) -> Iterator[Fi
         yield finding(view, "node.unneeded-timer", Role.HOLDS, facts, commands=look)
     else:
         yield finding(
-            view, "node.unneeded-timer", Role.WAITS, facts, edits=edits, ends_at=max(due, paused_until or now)
+            view, "node.unneeded-timer", Role.WAITS, facts, edits=edits, ends_at=max(due, paused_until or now, now)
         )

@@ -18,7 +18,7 @@ def utilization(view: NodeView) -> Iterator[Finding]:
     if rules.allows(figure.share, threshold.value):
         return
     shares = {pod.path: requests_of(pod.spec)[figure.resource] for pod in view.counted}
-    overhead = [pod.path for pod in view.counted if not pod.is_work and shares[pod.path]]
+    overhead = [pod.path for pod in view.counted if not scale_down.is_movable(pod) and shares[pod.path]]
     facts = {
         "resource": figure.resource,
         "requested": size(figure.resource, figure.requested),
@@ -37,8 +37,9 @@ def utilization(view: NodeView) -> Iterator[Finding]:
         ],
         "has_overhead": bool(overhead),
     }
-    is_load = figure.own_share > DEFAULT_THRESHOLD
-    edits = [] if is_load else _remedies(view, threshold)
+    is_load = figure.own_share > DEFAULT_THRESHOLD and view.node.is_ready
+    edits = [] if is_load or isinstance(view.homes, Stranded) else _remedies(view, threshold)
+    facts["is_ready"] = view.node.is_ready
     yield finding(view, "node.utilization", Role.EXPLAINS if is_load else Role.HOLDS, facts, edits=edits)
 
 
@@ -55,5 +56,5 @@ def _remedies(view: NodeView, threshold: Option) -> list[Edit]:
         return [view.options.ignores_daemons.set_to("true")]
     if rules.allows(share(replace(rules, ignores_mirrors=True)), threshold.value):
         return [SetFlag("ignore-mirror-pods-utilization", "true")]
-    is_on_the_line = share() == threshold.value and not isinstance(view.homes, Stranded)
+    is_on_the_line = share() == threshold.value
     return [threshold.set_to(f"{threshold.value + 0.01:g}")] if is_on_the_line else []

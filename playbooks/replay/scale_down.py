@@ -63,6 +63,11 @@ class Blocker:
     until: datetime | None = None
 
 
+def is_movable(pod: Pod) -> bool:
+    """A pod may declare itself a DaemonSet's."""
+    return pod.is_work and pod.metadata.annotations.get(f"{ANNOTATION}daemonset-pod") != "true"
+
+
 def counted(pods: Sequence[Pod], rules: Rules, now: datetime) -> list[Pod]:
     def is_overdue(pod: Pod) -> bool:
         due, grace = pod.metadata.deletion_timestamp, pod.spec.termination_grace_period_seconds
@@ -77,8 +82,8 @@ def utilization(node: Node, pods: Sequence[Pod], rules: Rules, *, is_gpu_node: b
     overhead: Counter[str] = Counter()
     ignored: Counter[str] = Counter()
     for pod in pods:
-        is_ignored = (pod.is_daemon and rules.ignores_daemons) or (pod.is_mirror and rules.ignores_mirrors)
-        (own if pod.is_work else ignored if is_ignored else overhead).update(requests_of(pod.spec))
+        is_ignored = rules.ignores_mirrors if pod.is_mirror else rules.ignores_daemons
+        (own if is_movable(pod) else ignored if is_ignored else overhead).update(requests_of(pod.spec))
     names = [next(iter(node.gpus), "nvidia.com/gpu")] if is_gpu_node else ["cpu", "memory"]
     sizes = {name: size.milli if (size := node.status.allocatable.get(name)) else 0 for name in names}
     own_share = max(own[name] / size if size else 0 for name, size in sizes.items())
@@ -89,7 +94,7 @@ def utilization(node: Node, pods: Sequence[Pod], rules: Rules, *, is_gpu_node: b
 def blockers(pod: Pod, budgets: Sequence[DisruptionBudget], rules: Rules, now: datetime) -> list[Blocker]:
     """The autoscaler stops at the first. All are given, since mending one only uncovers the next."""
     notes, owner = pod.metadata.annotations, pod.metadata.controller
-    if not pod.is_work or notes.get(f"{ANNOTATION}daemonset-pod") == "true":
+    if not is_movable(pod):
         return []
     covering = [budget for budget in budgets if budget.covers(pod)]
     # Whatever the autoscaler thinks, the eviction itself obeys budgets, and fails on two.

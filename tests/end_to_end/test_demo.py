@@ -19,9 +19,10 @@ def test_without_a_terminal_the_demo_plays_the_story(lab_programs):
     assert "has already changed it to 3" in shown
     assert "not an approver" in shown
     assert "Done, and verified: shop/checkout is at 2 replicas." in shown
-    assert "with no replacement" in " ".join(shown.replace("│", " ").split())
-    assert "are empty but for DaemonSets" in shown
-    assert "Cluster Autoscaler runs with --max-node-provision-time=" in shown
+    unwrapped = " ".join(shown.replace("│", " ").split())
+    assert "with no replacement" in unwrapped
+    assert "are empty but for DaemonSets" in unwrapped
+    assert "Cluster Autoscaler runs with --max-node-provision-time=" in unwrapped
 
 
 def test_in_a_terminal_the_newcomer_types_and_presses(lab_programs):

@@ -65,7 +65,7 @@ def test_changes_that_people_ask_for_directly_get_the_same_card(burst, slack, pl
     assert approve(slack, card).thread_ts == card.ts
     assert plane.call("GET", "/api/v1/nodes/original-0")["metadata"]["labels"]["tier"] == "baseline"
 
-    assert "storefront-" in ask(slack, "label node/original-1 pool=batch").content
+    assert "storefront-" in ask(slack, f"label node/{min(burst.seating())} pool=batch").content
     assert "wouldn't join" in ask(slack, "label node/original-0 node-role.kubernetes.io/worker=true").text
     assert "Restarts every pod" in ask(slack, f"grace storefront 15m -n {burst.namespace}").content
     assert "no hook to abandon" in ask(slack, "abandon workers").text

@@ -1,11 +1,16 @@
 """Drains, labels and marks on the real API server and scheduler, with a clock of our own."""
 
+from datetime import timedelta
+from unittest.mock import Mock
+
 import pytest
 
 from bot.commands import grammar
 from bot.commands.requests import request_for
 from bot.commands.targets import Target
 from bot.errors import BadInput
+from bot.sources.cluster import writer
+from bot.sources.writes import WriteInDoubt
 from bot.store.records import State
 from bot.store.store import Store
 from playbooks.model import kinds
@@ -83,6 +88,56 @@ def test_a_pod_that_lands_after_the_card_is_not_evicted_unasked(office, plane, w
     settle(plane, web)
     plane.patch(STAYING, {"spec": {"unschedulable": None}})
     assert "came to leaving after the card" in office.look(plan).outcome
+
+
+def test_an_uncordon_that_fails_is_tried_again(office, plane, web, monkeypatch):
+    plan = office.approved("node.drain")
+    with plane.controllers_paused():
+        office.look(plan)
+        with monkeypatch.context() as patched:
+            patched.setattr(writer, "send", Mock(side_effect=WriteInDoubt("no answer")))
+            assert (office.look(plan, minutes=6).state, is_cordoned(plane)) == (State.APPROVED, True)
+    settle(plane, web)
+    assert (office.look(plan).state, is_cordoned(plane)) == (State.FAILED, False)
+    assert len(plane.writes_by_scalewhy(web["metadata"]["namespace"])) == 1
+
+
+def test_a_drain_that_makes_progress_outlives_its_card(office, plane, web):
+    plan = office.approved("node.drain")
+    with plane.controllers_paused():
+        office.look(plan, minutes=15)
+    office.ahead += timedelta(minutes=3)
+    wait_for(lambda: office.look(plan).state not in (State.APPROVED, State.WATCHING))
+    assert office.look(plan).state is State.VERIFIED
+
+
+def test_one_eviction_is_checked_and_made_at_a_time_across_plans(office, plane, namespace, web):
+    plan = office.approved("node.drain")
+    with office.store.turn("lab", timedelta(minutes=1)):
+        assert (office.look(plan).state, plane.writes_by_scalewhy(namespace)) == (State.APPROVED, [])
+    office.look(plan)
+    assert plane.writes_by_scalewhy(namespace) != []
+
+
+def test_a_workloads_only_pod_is_not_evicted(office, plane, web):
+    plane.patch(web, {"spec": {"replicas": 1}}, "scale")
+    settle(plane, web)
+    assert "node.drain" not in offers(office.ask())
+
+
+def test_a_label_that_displaces_a_daemon_set_says_so_and_needs_a_second_person(office, plane, namespace, web):
+    agent = m.workload("agent", namespace, None, kind="DaemonSet")
+    del agent["spec"]["replicas"]
+    agent["spec"]["template"]["spec"] |= {"nodeSelector": {"pool": "drain"}, "tolerations": [APART]}
+    with plane.holding(agent):
+        fix = direct(office, "label leaving pool=other").fix
+    assert (fix.risk.startswith(f"No longer selected: DaemonSet {namespace}/agent"), fix.is_reversible) == (True, False)
+
+
+def test_grace_does_not_guess_between_a_workload_and_a_group(office, aws, web):
+    aws.add_group("web")
+    with pytest.raises(BadInput, match=r"could mean deploy/.* or asg/web"):
+        direct(office, "grace web 900")
 
 
 def test_no_drain_is_offered_while_a_pod_fits_nowhere_else(office, plane, web):

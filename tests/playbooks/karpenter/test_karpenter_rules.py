@@ -132,3 +132,46 @@ def test_a_pending_pod_is_explained_from_the_open_claim(conditions, age, code):
     saved = Pool()
     saved.claim("new", *conditions, age=age)
     assert codes(saved.pending()) == codes(saved.ask("nodeclaim/claim-new")) == [code]
+
+
+def test_an_event_from_before_the_last_pod_came_says_nothing_now():
+    saved = Pool()
+    saved.web["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "1300m"
+    saved.web["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    saved.event(saved.node_of("a"), "Unconsolidatable", "Can't replace with a cheaper node", 3000)
+    assert outcome(saved.why()) == ("held", "karpenter.do-not-disrupt")
+
+
+def test_a_karpenter_that_is_down_holds_nodes_and_pods_alike():
+    saved = Pool()
+    saved.objects.append(m.workload("karpenter", "kube-system", 0))
+    assert codes(saved.why())[0] == codes(saved.pending())[0] == "autoscaler.absent"
+
+
+def test_the_node_that_runs_karpenter_is_fine_and_never_drained():
+    saved = Pool()
+    saved.objects.append(m.node("node-system", "i-0cccccccc"))
+    saved.pod("karpenter-1", "system", "kube-system")
+    assert (saved.ask("node/node-system").verdict, offers(saved.ask("node/node-system"))) == ("fine", [])
+
+
+def test_a_termination_grace_period_ends_what_blocks_a_drain():
+    saved = Pool()
+    saved.web["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    saved.node_of("a")["metadata"]["deletionTimestamp"] = ago(1800)
+    next(each for each in saved.objects if each["kind"] == "NodeClaim")["spec"] = {"terminationGracePeriod": "1h"}
+    report = saved.why()
+    assert (report.verdict, (report.ends_at - NOW).total_seconds(), offers(report)) == ("waiting", 1800, [])
+
+
+def test_one_pool_at_its_limit_holds_no_pod_that_another_could_take():
+    saved = Pool(limits={"cpu": "8"})
+    saved.add("NodePool", "spare")
+    assert "launch.at-max" not in codes(saved.pending())
+
+
+def test_a_past_failure_to_register_holds_only_where_a_node_is_wanted():
+    saved = Pool()
+    saved.pool["status"]["conditions"] = [m.condition("NodeRegistrationHealthy", False)]
+    assert "launch.rejected" not in codes(saved.ask("nodepool/default"))
+    assert outcome(saved.pending()) == ("held", "launch.rejected")

@@ -180,3 +180,66 @@ def test_a_group_is_explained_by_its_nodes_with_the_link_that_holds_marked():
 
 def test_unread_pods_never_pass_for_an_empty_node():
     assert Pair().without("Pod").why().verdict == "unknown"
+
+
+def test_drains_that_keep_failing_are_held_with_their_error():
+    saved = Pair()
+    for age in (1500, 700):
+        saved.event(saved.node, "ScaleDownFailed", "failed to drain the node", age)
+    assert (outcome(saved.why()), "failed to drain" in saved.why().findings[0].summary) == (
+        ("held", "node.drain-stuck"),
+        True,
+    )
+
+
+def test_the_groups_own_minimum_binds_even_under_a_lower_nodes_flag():
+    assert outcome(Pair("--nodes=0:9:workers", minimum=2).why()) == ("fine", "node.group-at-min")
+
+
+def test_with_the_budgets_unread_the_autoscalers_word_counts():
+    saved = Pair()
+    saved.here()
+    saved.logs(f"node node-{saved.asked} cannot be removed: not enough pod disruption budget to move shop/web")
+    assert outcome(saved.why()) == ("held", "node.pdb")
+
+
+def test_a_pause_that_has_just_ended_does_not_make_the_timer_overdue():
+    saved = Pair().logs("Scale-up: setting group gpu size to 1", 610)
+    saved.mark("DeletionCandidateOfClusterAutoscaler", 3000)
+    assert outcome(saved.why()) == WAITING
+
+
+def test_a_dead_autoscaler_is_why_its_drain_does_not_finish():
+    saved = Pair()
+    saved.mark("ToBeDeletedByClusterAutoscaler", 60, "NoSchedule")
+    saved.autoscaler["spec"]["replicas"] = 0
+    assert outcome(saved.why())[:2] == ("held", "autoscaler.absent")
+
+
+def test_a_minimum_of_cores_keeps_the_node():
+    assert outcome(Pair("--cores-total=10:100").why()) == ("held", "node.cluster-minimum")
+
+
+def test_many_pods_with_one_fault_are_named_without_a_paragraph_each():
+    saved = Pair()
+    for number in range(15):
+        saved.here(f"web-{number:02}", volumes=[{"name": "tmp", "emptyDir": {}}])
+    report = saved.why()
+    assert (len(report.findings), len(report.findings[-1].facts["likewise"])) == (3, 12)
+
+
+def test_a_busy_node_that_is_not_ready_is_never_fine():
+    saved = Pair()
+    saved.here(cpu="3000m")
+    saved.pod("large", saved.other, requests={"cpu": "3000m"})
+    assert saved.why().verdict == "fine"
+    saved.node["status"]["conditions"] = [m.condition("Ready", False)]
+    assert (saved.why().verdict, codes(saved.why())) == ("held", ["node.utilization", "node.no-room"])
+
+
+def test_the_group_of_a_control_plane_node_is_never_offered_to_the_autoscaler():
+    saved = Pair()
+    saved.group["Tags"] = []
+    assert offers(saved.why()) == ["asg.tag"]
+    saved.node["metadata"]["labels"]["node-role.kubernetes.io/control-plane"] = ""
+    assert (saved.why().verdict, offers(saved.why())) == ("fine", [])

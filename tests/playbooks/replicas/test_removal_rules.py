@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from playbooks.fixes.steering import OUR_COST
 from playbooks.replay.removal import DELETION_COST
 from tests import manifests as m
-from tests.saved import Saved, codes, notes, offers
+from tests.saved import Saved, codes, notes, offers, outcome
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -58,6 +58,37 @@ def test_our_stale_costs_are_cleared_and_other_peoples_are_left():
     report = saved.ask()
     assert (report.verdict, codes(report)[-1], offers(report)) == ("fine", "pods.stale-cost", ["pod.set-deletion-cost"])
     assert [step.ref.name for step in report.fixes[0].steps] == ["web-0"]
+
+
+def test_someones_own_positive_cost_is_respected():
+    saved = seated([(3, "a", True), (1, "a", False)], 3)
+    saved.pods[3]["metadata"]["annotations"] = {DELETION_COST: "1000"}
+    assert offers(saved.ask()) == []
+
+
+def test_a_large_scale_in_gets_as_many_nodes_as_one_card_can_show():
+    saved = seated([(4, "a", True)] * 5 + [(3, "a", False)] * 10, 20)
+    assert saved.ask().fixes[0].summary == "Make scale-in empty 8 nodes"
+
+
+def after_a_rescale(minimum, cpu):
+    saved = seated([(2, "a", True), (1, "a", False)], minimum)
+    for sample in saved.samples:
+        sample["containers"][0]["usage"]["cpu"] = cpu
+    return saved.status(rescaled=600)
+
+
+def test_nodes_are_left_behind_only_by_a_scale_in():
+    assert outcome(after_a_rescale(2, "80m").ask()) == ("fine", "hpa.load")
+    report = after_a_rescale(3, "1m").ask()
+    assert (codes(report), offers(report)) == (["pods.left-behind", "hpa.at-min"], ["node.drain", "node.label"])
+
+
+def test_a_node_is_left_behind_all_the_more_when_its_pod_cannot_be_evicted():
+    saved = after_a_rescale(3, "1m")
+    saved.pods[2]["spec"]["volumes"] = [{"name": "tmp", "emptyDir": {}}]
+    report = saved.ask()
+    assert (codes(report)[0], offers(report)) == ("pods.left-behind", ["pod.allow-eviction"])
 
 
 @given(

@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+from playbooks.fleet.node_view import NodeView
+from playbooks.model.cluster import Node
+from playbooks.model.report import Finding, Role
+from playbooks.model.unread import or_empty
+from playbooks.node_findings import finding
+
+# Each flag's resource, and its unit in thousandths.
+_LIMITS = {"cores-total": ("cpu", 1000), "memory-total": ("memory", 1000 * 2**30)}
+
+
+def cluster_minimum(view: NodeView) -> Iterator[Finding]:
+    """Without this node, the cluster would have fewer cores or less memory than a flag demands."""
+    for flag, (resource, unit) in _LIMITS.items():
+        written = view.options.flags.text(flag)
+        least = written.partition(":")[0]
+        if least.isdecimal() and int(least):
+            others = (node for node in or_empty(view.world.nodes()) if node.name != view.node.name)
+            left = sum(_capacity(node, resource) for node in others) / unit
+            if left < int(least):
+                yield finding(view, "node.cluster-minimum", Role.HOLDS, {"flag": f"--{flag}={written}", "left": left})
+
+
+def _capacity(node: Node, resource: str) -> int:
+    found = node.status.capacity.get(resource) or node.status.allocatable.get(resource)
+    return found.milli if found else 0
