@@ -64,11 +64,35 @@ class ApprovalRule(_Section):
     kinds: list[str] = []
 
 
+class Protected(_Section):
+    namespaces: list[str] = []
+    groups: list[str] = []
+
+
+class RemovalCap(_Section):
+    instances: Annotated[int, Field(ge=0)] | None = None
+    pods: Annotated[int, Field(ge=0)] | None = None
+    per: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=30))] = timedelta(hours=1)
+
+    @property
+    def is_set(self) -> bool:
+        return self.instances is not None or self.pods is not None
+
+
+class Reading(_Section):
+    channels: dict[Channel, list[str] | None] = {}  # each with its namespaces; empty sets no limit
+    shared_channels: list[Channel] = []
+    boot_logs: list[Channel] = []
+
+
 class Approvals(_Section):
     approvers: list[Approver] = []
     rules: list[ApprovalRule] = []
     second_person: Literal["irreversible", "always", "never"] = "irreversible"
     expire_after: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=1))] = timedelta(minutes=15)
+    break_glass: bool = False
+    protected: Protected = Protected()
+    removal_cap: RemovalCap = RemovalCap()
 
     @property
     def is_read_only(self) -> bool:
@@ -108,6 +132,7 @@ class Digest(_Section):
 
 class Settings(_Section):
     approvals: Approvals = Approvals()
+    reading: Reading = Reading()
     clusters: list[ClusterSettings] = [ClusterSettings()]
     digests: list[Digest] = []
 
@@ -131,13 +156,16 @@ class Settings(_Section):
         return found
 
 
-class Environment(BaseSettings):
+class StoreEnvironment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True)
 
+    scalewhy_redis_url: SecretStr = SecretStr("redis://localhost:6379/0")
+
+
+class Environment(StoreEnvironment):
     slack_bot_token: SecretStr
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None
-    scalewhy_redis_url: SecretStr = SecretStr("redis://localhost:6379/0")
     scalewhy_listen: str | None = None
     scalewhy_slack_api_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = "https://slack.com/api/"
 

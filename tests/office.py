@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 from bot.changes.desk import Desk
 from bot.changes.lifecycle import Lifecycle
@@ -19,8 +20,12 @@ class Office:
         self.cluster, self.store, self.target = cluster, store, target
         self.ahead, self.announced, self.is_slack_down = timedelta(), [], False
         self.clusters = {"lab": cluster}
-        self.desk = Desk(Approvals(approvers=[APPROVER]), store, self.clusters, lambda _: [], self.clock)
+        self.configure()
         self._lifecycle = Lifecycle(store, self.clusters, self._announce, self.clock)
+
+    def configure(self, **approvals):
+        everyone = SimpleNamespace(members_of=lambda _: [], standing_of=lambda _: "")
+        self.desk = Desk(Approvals(approvers=[APPROVER], **approvals), self.store, self.clusters, everyone, self.clock)
 
     def clock(self):
         return datetime.now(UTC) + self.ahead
@@ -34,6 +39,10 @@ class Office:
 
     def approved(self, kind="hpa.set-target"):
         return self.desk.decide(self.propose(kind).id, APPROVER, "2.0", approve=True)
+
+    def undoing(self, plan):
+        proposed = self.desk.propose(self.store.plan(plan.id).undoing, ASKER, "C1", "1.0")
+        return self.desk.decide(proposed.id, APPROVER, "3.0", approve=True)
 
     def look(self, plan, **later):
         self.ahead += timedelta(**later)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bot.changes.rehearsal import rehearsed
 from bot.errors import Problem
 from bot.sources.connection import Cluster
 from playbooks.fixes.build import build
@@ -40,6 +41,10 @@ def objection_to_plan(cluster: Cluster, fix: Fix, remaining: tuple[Step, ...]) -
             if now is None or now.uid != step.uid:
                 return f"{step.ref} was replaced or removed after the card was posted"
             return f"{step.ref} changed after the card was posted; it would now take{';'.join(describe(now)[1:])}"
+    try:
+        rehearsed(cluster, remaining)
+    except Problem as problem:
+        return str(problem)
     return ""
 
 

@@ -1,22 +1,28 @@
-"""What people do to a plan: propose, approve and reject. Nothing here writes to a cluster."""
+"""What people do to a plan: propose, approve, reject and undo. Nothing here writes to a cluster."""
 
-import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from bot.changes import policy
+from bot.changes.cap import check_cap
+from bot.changes.rehearsal import rehearsed
 from bot.errors import BadInput
 from bot.settings import Approvals
 from bot.sources.connection import Cluster
+from bot.store.audit import AuditEntry
 from bot.store.records import JournalEntry, Plan, State, new_id
 from bot.store.store import Store
 from playbooks.fixes.build import build
-from playbooks.model.fix import FixRequest, Refusal
+from playbooks.fixes.reach import removal_by, subjects_of
+from playbooks.model.edits import Undo
+from playbooks.model.fix import FixRequest, Refusal, Removal
+from playbooks.model.kinds import Ref
+from playbooks.model.unread import Gone
 
-log = logging.getLogger(__name__)
 LONGEST_CHANGE = 7000  # characters; a card shows the whole change or isn't posted
 
 
@@ -25,13 +31,69 @@ class Desk:
     approvals: Approvals
     store: Store
     clusters: Mapping[str, Cluster]
-    members_of: policy.GroupMembers
+    directory: policy.Directory
     clock: Callable[[], datetime]
 
     def propose(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> Plan:
         """Without a `thread_ts`, someone asked for the change directly, and its card starts a thread."""
-        fix = build(self._cluster(request).world(), request)
-        if isinstance(fix, Refusal) and not thread_ts:
+        with self.auditing_refusal(request.target.cluster, user, channel, request.target):
+            plan = self._drawn_up(request, user, channel, thread_ts)
+            policy.check_protection(self.approvals, plan)
+            check_cap(self.approvals.removal_cap, self.store, plan, plan.proposed_at)
+        self.store.add_plan(plan)
+        return plan
+
+    def plan(self, plan_id: str) -> Plan:
+        if plan := self.store.plan(plan_id):
+            return plan
+        raise BadInput("That plan is no longer stored, so nothing was done. Ask again for a fresh answer.")
+
+    def attach_card(self, plan_id: str, card_ts: str) -> None:
+        self.store.update_plan(
+            plan_id, lambda plan: replace(plan, card_ts=card_ts, thread_ts=plan.thread_ts or card_ts)
+        )
+
+    def decide(self, plan_id: str, user: str, card_ts: str, *, approve: bool, break_glass: str = "") -> Plan:
+        """`break_glass` is the reason for approving one's own change."""
+        plan = self.plan(plan_id)
+        target = plan.fix.request.target
+        with self.auditing_refusal(target.cluster, user, plan.channel, target, plan):
+            self._cluster(plan.fix.request)  # or no worker would ever take the plan
+            policy.check_approver(self.approvals, plan, user, self.directory)
+            if approve:
+                policy.check_second_person(self.approvals, plan, user, break_glass)
+                policy.check_protection(self.approvals, plan)
+            now, state = self.clock(), State.APPROVED if approve else State.REJECTED
+
+            def decided(stored: Plan) -> Plan:
+                _check_is_open(stored, now)
+                if approve:
+                    check_cap(self.approvals.removal_cap, self.store, stored, now)
+                card = stored.card_ts or card_ts
+                moved = replace(stored, state=state, changed_at=now, card_ts=card, thread_ts=stored.thread_ts or card)
+                return replace(moved, decided_by=user, decided_at=now, break_glass=break_glass)
+
+            if stored := self.store.update_plan(plan_id, decided, lambda _: now, after_others=approve):
+                return stored
+            return self.plan(plan_id)  # it has just been lost, which this says
+
+    @contextmanager
+    def auditing_refusal(
+        self, cluster: str, user: str, channel: str, subject: Ref | None = None, plan: Plan | None = None
+    ) -> Iterator[None]:
+        try:
+            yield
+        except BadInput as refusal:
+            entry = AuditEntry(at=self.clock(), event="refused", cluster=cluster, user=user, channel=channel)
+            entry = replace(entry, subject=subject, detail=str(refusal))
+            self.store.record(replace(entry, plan=plan.id, kind=plan.fix.kind) if plan else entry)
+            raise
+
+    def _drawn_up(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> Plan:
+        cluster = self._cluster(request)
+        world = cluster.world()
+        fix = build(world, request)
+        if isinstance(fix, Refusal) and (not thread_ts or isinstance(request.edit, Undo)):
             raise BadInput(f"Nothing was proposed: {fix.reason.removesuffix('.')}.")
         if isinstance(fix, Refusal):
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")
@@ -41,8 +103,14 @@ class Desk:
             )
         if sum(map(len, fix.change)) > LONGEST_CHANGE:
             raise BadInput("That change is too long to show in full on a card. Make it from the terminal's answer.")
+        try:
+            subjects = subjects_of(world, fix, needs_groups=bool(self.approvals.protected.groups))
+            inverses = rehearsed(cluster, fix.steps)
+            removes = removal_by(world, fix) if self.approvals.removal_cap.is_set else Removal()
+        except (BadInput, Gone) as reason:
+            raise BadInput(f"Nothing was proposed: {str(reason).removesuffix('.')}.") from None
         now = self.clock()
-        plan = Plan(
+        return Plan(
             id=new_id(request.target.cluster),
             fix=fix,
             channel=channel,
@@ -52,47 +120,20 @@ class Desk:
             expires_at=now + self.approvals.expire_after,
             changed_at=now,
             journal=tuple(JournalEntry() for _ in fix.steps),
+            subjects=subjects,
+            removes=removes,
+            inverses=inverses if fix.is_reversible and all(inverses) else (),
         )
-        self.store.add_plan(plan)
-        log.info("plan %s: %s on %s proposed by %s", plan.id, fix.kind, request.target, user)
-        return plan
-
-    def attach_card(self, plan_id: str, card_ts: str) -> None:
-        self.store.update_plan(
-            plan_id, lambda plan: replace(plan, card_ts=card_ts, thread_ts=plan.thread_ts or card_ts)
-        )
-
-    def decide(self, plan_id: str, user: str, card_ts: str, *, approve: bool) -> Plan:
-        plan = self.store.plan(plan_id)
-        if plan is None:
-            raise BadInput("That plan is no longer stored, so nothing was done. Ask again for a fresh answer.")
-        self._cluster(plan.fix.request)  # or no worker would ever take the plan
-        policy.check_approver(self.approvals, plan, user, self.members_of)
-        if approve and user == plan.proposed_by and policy.needs_second_person(self.approvals, plan.fix):
-            raise BadInput("You proposed this change, and it needs a second person to approve it.")
-        now, state = self.clock(), State.APPROVED if approve else State.REJECTED
-
-        def decided(stored: Plan) -> Plan:
-            if stored.state is State.EXPIRED or (stored.state is State.PROPOSED and now >= stored.expires_at):
-                raise BadInput("That card has expired, so nothing was done. Press the fix's button again.")
-            if stored.state is not State.PROPOSED:
-                raise BadInput(f"That plan was already {'rejected' if stored.state is State.REJECTED else 'approved'}.")
-            card = stored.card_ts or card_ts
-            return replace(
-                stored,
-                state=state,
-                changed_at=now,
-                decided_by=user,
-                decided_at=now,
-                card_ts=card,
-                thread_ts=stored.thread_ts or card,
-            )
-
-        plan = self.store.update_plan(plan_id, decided, lambda _: now) or plan
-        log.info("plan %s: %s by %s", plan.id, plan.state, user)
-        return plan
 
     def _cluster(self, request: FixRequest) -> Cluster:
         if request.target.cluster not in self.clusters:
             raise BadInput(f"Cluster {request.target.cluster} is no longer configured, so nothing was done.")
         return self.clusters[request.target.cluster]
+
+
+def _check_is_open(plan: Plan, now: datetime) -> None:
+    is_unanswered = plan.state is State.EXPIRED or (plan.state is State.PROPOSED and now >= plan.expires_at)
+    if is_unanswered:
+        raise BadInput("That card has expired, so nothing was done. Press Propose again.")
+    if plan.state is not State.PROPOSED:
+        raise BadInput(f"That plan was already {'rejected' if plan.state is State.REJECTED else 'approved'}.")

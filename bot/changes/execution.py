@@ -5,6 +5,7 @@ settles it. Only a call that was turned away for now, by throttling or a disrupt
 pending, and through the checks.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -24,6 +25,7 @@ from playbooks.fixes import settling
 from playbooks.model.steps import AwsStep, EvictPod, InstanceCall, Step
 from playbooks.model.unread import Unread
 
+log = logging.getLogger(__name__)
 # Until then a sent call may still be on its way, or running in the API server.
 SETTLES_AFTER = timedelta(seconds=120)
 # An approval at the card's last second still gets to run.
@@ -50,6 +52,8 @@ class Execution:
                 is_under_way = isinstance(step, EvictPod) and self._is_within(DRAIN_PATIENCE, journal)
                 if self.clock() > plan.expires_at + APPROVAL_GRACE and not is_under_way:
                     return stopped(steps, journal, index, State.EXPIRED, "the approval ran out before the write")
+                if not is_checked and self._must_wait(plan):
+                    return None
                 if not is_checked and (objection := checks.objection_to_plan(self.cluster, plan.fix, steps[index:])):
                     return stopped(steps, journal, index, State.STALE, objection)
                 is_checked = True
@@ -66,6 +70,9 @@ class Execution:
             if entry.state is StepState.UNKNOWN:
                 return in_doubt(steps, journal, index)
         return finished(plan.fix, journal)
+
+    def _must_wait(self, plan: Plan) -> bool:
+        return any(set(each.subjects) & set(plan.subjects) for each in self.store.running_before(plan.id))
 
     def _take(self, plan: Plan, journal: Sequence[JournalEntry], index: int) -> JournalEntry | Ending | None:
         step = plan.fix.steps[index]
@@ -149,4 +156,20 @@ class Execution:
                 return None
             return replace(stored, journal=(*stored.journal[:index], entry, *stored.journal[index + 1 :]))
 
-        return entry if self.store.update_plan(plan.id, recorded) else None
+        if not self.store.update_plan(plan.id, recorded):
+            return None
+        if new is StepState.APPLIED:
+            self._post_event(plan, index)
+        return entry
+
+    def _post_event(self, plan: Plan, index: int) -> None:
+        step = plan.fix.steps[index]
+        if isinstance(step, AwsStep):
+            return
+        people = f"proposed by {plan.proposed_by}, approved by {plan.decided_by}"
+        message = f"{plan.fix.summary}: {people}, as plan {plan.id}"
+        name = f"scalewhy-{plan.id.partition(':')[2]}-{index}"
+        try:
+            writer.post_event(self.cluster.api, step, name, message, self.clock())
+        except (WriteRefused, Problem) as error:
+            log.warning("plan %s: no Event on %s: %s", plan.id, step.ref, error)

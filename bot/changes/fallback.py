@@ -7,7 +7,7 @@ from bot.errors import Problem
 from bot.sources.cluster import writer
 from bot.sources.connection import Cluster
 from bot.sources.writes import WriteInDoubt, WriteRefused
-from bot.store.records import Plan, StepState
+from bot.store.records import Plan
 from playbooks.model.steps import Patch
 
 PATIENCE = timedelta(minutes=10)  # the outage that stalled the drain may last a while
@@ -15,9 +15,7 @@ PATIENCE = timedelta(minutes=10)  # the outage that stalled the drain may last a
 
 def fall_back(cluster: Cluster, plan: Plan, now: datetime) -> str | None:
     """What became of each node. None: try again. Its precondition makes a repeated uncordon harmless."""
-    pairs = zip(plan.fix.steps, plan.journal, strict=True)
-    touched = {step.ref for step, entry in pairs if entry.state in (StepState.APPLIED, StepState.UNKNOWN)}
-    results = {step.ref.name: _take_back(cluster, step) for step in plan.fix.fallback if step.ref in touched}
+    results = {step.ref.name: _take_back(cluster, step) for step in plan.fallback_due}
     if not all(results.values()) and plan.gave_up_at and now < plan.gave_up_at + PATIENCE:
         return None
     told = {True: "is uncordoned.", False: "may still be cordoned: check it by hand."}

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from bot.changes import reversion
 from bot.changes.execution import Execution
 from bot.changes.fallback import fall_back
 from bot.changes.outcomes import Ending, skipped
@@ -35,7 +36,6 @@ class Lifecycle:
         if plan:
             self._announce(plan)
             if (ending := self._advance(plan)) and (moved := self._move(plan, ending)):
-                log.info("plan %s: %s %s", moved.id, moved.state, moved.outcome)
                 self._announce(moved)
         self.store.update_plan(plan_id, lambda stored: stored, self._next_look)
 
@@ -43,6 +43,8 @@ class Lifecycle:
         cluster = self.clusters[plan.fix.request.target.cluster]
         if plan.state is State.PROPOSED and self.clock() >= plan.expires_at:
             return Ending(State.EXPIRED, "Nobody approved it in time, so nothing was written.")
+        if self._may_be_reverted(plan):
+            return self._reverted(plan, cluster)
         if plan.state not in (State.APPROVED, State.WATCHING):
             return None
         if plan.gave_up_at:
@@ -64,9 +66,21 @@ class Lifecycle:
         state = State.FAILED if plan.state is State.APPROVED else State.UNVERIFIED
         return None if result is None else Ending(state, f"{plan.outcome} {result}".strip())
 
+    def _may_be_reverted(self, plan: Plan) -> bool:
+        is_recent = self.clock() - plan.changed_at < reversion.WATCHED_FOR
+        return plan.state in (State.VERIFIED, State.UNEXERCISED) and is_recent and bool(reversion.settings_made(plan))
+
+    def _reverted(self, plan: Plan, cluster: Cluster) -> Ending | None:
+        if plan.fix.fallback:
+            return None  # a cordon is meant to be lifted
+        what = reversion.reverted(cluster, self.store, plan, self.clock() - plan.changed_at)
+        return Ending(State.REVERTED, what) if what else None
+
     def _verify(self, plan: Plan, cluster: Cluster) -> Ending | None:
         effect, waited = plan.fix.effect, (self.clock() - plan.changed_at).total_seconds()
         assert effect.done_when is not None
+        if ending := self._reverted(plan, cluster):
+            return ending
         try:
             seen = progress(
                 cluster.world(), plan.fix.request.target, effect.done_when, skipped(plan.fix.steps, plan.journal)
@@ -111,4 +125,4 @@ class Lifecycle:
         is_running = plan.state in (State.APPROVED, State.WATCHING)
         if is_running or (plan.announced is not plan.state and age < GIVE_UP_ANNOUNCING):
             return now + min(LATEST_LOOK, max(SOON, age / 10))
-        return None
+        return now + reversion.LOOK_EVERY if self._may_be_reverted(plan) else None

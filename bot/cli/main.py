@@ -13,7 +13,7 @@ from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
 from bot.commands.targets import check_namespace, parse_target
 from bot.errors import BadInput, Problem
-from bot.settings import load_environment, load_settings
+from bot.settings import StoreEnvironment, load_environment, load_settings
 from bot.sources.files.source import FileSource
 from playbooks.model.report import Report, Verdict
 from playbooks.model.world import World
@@ -70,6 +70,25 @@ def scan(
 
 
 @app.command()
+def audit(
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="Default: from the first entry.")] = None,
+    as_json: AsJson = False,
+    cluster: Cluster = None,
+    config: Config = None,
+) -> None:
+    """Print who proposed, approved and changed what, from the Redis at SCALEWHY_REDIS_URL."""
+    from bot.commands.audit import audit_json, audit_line
+    from bot.store.store import Store
+
+    settings, store = load_settings(config), Store(StoreEnvironment().scalewhy_redis_url.get_secret_value())
+    start, known = _time(since, "--since"), store.audited_clusters()
+    names = [cluster if cluster in known else settings.cluster(cluster).name] if cluster else known
+    entries = sorted((entry for name in names for entry in store.audit(name, start)), key=lambda entry: entry.at)
+    lines = (printable(f"{entry.cluster} {audit_line(entry)}") for entry in entries)
+    typer.echo(audit_json(entries) if as_json else "\n".join(lines) or f"No audit entries at {store.address}.")
+
+
+@app.command()
 def serve(config: Config = None) -> None:
     """Run the Slack bot."""
     settings, environment = load_settings(config), load_environment()
@@ -100,7 +119,7 @@ def _open(
     return live.world_for_scan(namespace, time) if is_scan else live.world(time), live.home_namespace
 
 
-def _time(written: str | None) -> datetime | None:
+def _time(written: str | None, flag: str = "--now") -> datetime | None:
     if written is None:
         return None
     try:
@@ -108,7 +127,7 @@ def _time(written: str | None) -> datetime | None:
     except ValueError:
         time = None
     if time is None or not 2000 <= time.year < 3000:
-        raise BadInput(f"--now: {written[:40]!r} is not a time such as 2026-12-14T07:46:44Z.")
+        raise BadInput(f"{flag}: {written[:40]!r} is not a time such as 2026-12-14T07:46:44Z.")
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 

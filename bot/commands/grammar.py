@@ -9,11 +9,13 @@ from bot.commands.targets import Target, check_namespace, parse_target
 from bot.errors import BadInput
 from playbooks.model import kinds
 from playbooks.model.durations import parse_duration
+from playbooks.model.secrets import redact
 
 LONGEST_COMMAND = 1000
 _AS_MEANT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "`": "", "\u200b": ""})
 LONGEST_GRACE = 7 * 86400
 _USAGE = {"label": "label node/NAME key=value", "grace": "grace TARGET 900", "abandon": "abandon INSTANCE"}
+_BREAK_GLASS = re.compile(r"break-glass (\S+:\S+) ?(.*)", re.IGNORECASE)
 _OPTIONS = {"-n": "namespace", "--n": "namespace", "--namespace": "namespace", "--cluster": "cluster"}
 
 
@@ -41,6 +43,18 @@ class ShowConsole:
 
 
 @dataclass(frozen=True)
+class ShowAudit:
+    namespace: str
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class BreakGlass:
+    plan_id: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Label:
     target: Target
     key: str
@@ -61,10 +75,15 @@ class Abandon:
     cluster: str | None
 
 
-def parse(text: str) -> Help | Why | Scan | ShowConsole | Label | Grace | Abandon:
+def parse(text: str) -> Help | Why | Scan | ShowConsole | ShowAudit | BreakGlass | Label | Grace | Abandon:
     if len(text) > LONGEST_COMMAND:
         raise BadInput(f"That command is longer than {LONGEST_COMMAND} characters.")
     unlinked = re.sub(r"<https?://[^|>]*\|([^>]*)>", r"\1", text)
+    # A reason is prose, in which an apostrophe quotes nothing.
+    if found := _BREAK_GLASS.fullmatch(" ".join(html.unescape(unlinked).replace("`", "").split())):
+        if not found[2] or found[2] == "YOUR REASON":
+            raise BadInput("Give a reason, as in /scalewhy break-glass PLAN nobody else is on call.")
+        return BreakGlass(found[1], redact(found[2]))
     try:
         typed = shlex.split(" ".join(html.unescape(unlinked).translate(_AS_MEANT).split()))
     except ValueError:
@@ -75,6 +94,8 @@ def parse(text: str) -> Help | Why | Scan | ShowConsole | Label | Grace | Abando
     verb = words[0].lower() if words else ""
     if verb == "scan" and len(words) == 1:
         return Scan(check_namespace(options.get("namespace")), options.get("cluster"))
+    if verb == "audit" and len(words) == 1:
+        return ShowAudit(check_namespace(options.get("namespace")), options.get("cluster"))
     if verb == "console" and len(words) == 2:
         if (target := parse_target(words[1:], None)).kind != kinds.INSTANCE:
             raise BadInput("Name an instance, as in /scalewhy console i-0123456789abcdef0.")

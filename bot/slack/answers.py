@@ -5,8 +5,10 @@ import json
 from collections.abc import Sequence
 
 from bot.commands import prose
+from bot.commands.audit import audit_line
 from bot.commands.questions import ScanResult
-from bot.slack.blocks import Block, Message, actions, button, code, context, escape, mention, section, whole_code
+from bot.slack.blocks import Block, Message, actions, button, code, context, escape, line, mention, section, whole_code
+from bot.store.audit import AuditEntry
 from bot.store.records import SavedConsole
 from playbooks import wording
 from playbooks.model.fix import Fix
@@ -36,6 +38,7 @@ _HELP = """*scalewhy explains why a workload isn't shrinking, and offers fixes t
 `{command} scan -n shop` gives a verdict on every HPA there; without `-n`, on every HPA, node and group.
 `{command} label node/NAME key=value`, `grace TARGET 900` and `abandon INSTANCE|GROUP` post a card to approve.
 `{command} console i-0123456789abcdef0` shows you the console output that was saved before a fix ended that instance.
+`{command} audit` shows you who proposed, approved and changed what.
 Add `--cluster NAME` to ask another cluster. Configured: {clusters}."""
 
 
@@ -52,6 +55,14 @@ def console_message(saved: SavedConsole) -> Message:
     lines = html.unescape(tail).splitlines()[is_cut:] or ["(it was empty)"]
     cut = [context("This is its end. Redis holds all of it.")] if is_cut else []
     return Message(title, [section(f"*{title}*"), *whole_code(lines), *cut])
+
+
+def audit_message(cluster: str, newest_first: Sequence[AuditEntry]) -> Message:
+    if not newest_first:
+        return line(f"The audit trail of cluster {cluster} has nothing recent for this channel.")
+    title = escape(f"The newest audit entries of cluster {cluster}, in UTC")
+    rows = [section(escape(audit_line(entry), 400)) for entry in newest_first]
+    return Message(title, [section(f"*{title}*"), *rows, context("`scalewhy audit` in a terminal has all, in full.")])
 
 
 def answer(report: Report, asked_by: str, conversation_id: str | None, remark: str = "") -> Message:

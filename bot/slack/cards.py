@@ -2,7 +2,7 @@
 
 from bot.changes import policy
 from bot.settings import Approvals
-from bot.slack.blocks import Message, actions, button, context, escape, local_time, mention, section, whole_code
+from bot.slack.blocks import Block, Message, actions, button, context, escape, local_time, mention, section, whole_code
 from bot.store.records import Plan, State, StepState
 from playbooks.model.steps import InstanceCall
 
@@ -13,6 +13,7 @@ _STATUS = {
     State.VERIFIED: ":white_check_mark: Done, and verified:",
     State.UNEXERCISED: ":ballot_box_with_check: Applied, not yet exercised.",
     State.UNVERIFIED: ":warning: Applied, but the predicted effect hasn't shown.",
+    State.REVERTED: ":leftwards_arrow_with_hook: Applied, and then reverted.",
     State.FAILED: ":x: Failed.",
     State.STALE: ":no_entry: Stopped by the check before the write.",
     State.REJECTED: ":no_entry_sign: Rejected, so nothing was written.",
@@ -26,6 +27,8 @@ def card(plan: Plan, approvals: Approvals) -> Message:
     consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 1600)}"]
     if not fix.is_reversible:
         consequences.append("This can't be undone.")
+    elif plan.state is State.PROPOSED:
+        consequences.append("This can be undone by button." if plan.inverses else "This can be undone, by hand.")
     if fix.reverted_by:
         consequences.append(f":warning: {escape(fix.reverted_by, 1500)}")
     blocks = [section(f"*{title}*"), *whole_code(fix.change), *map(section, consequences)]
@@ -33,7 +36,9 @@ def card(plan: Plan, approvals: Approvals) -> Message:
     if plan.state is not State.PROPOSED:
         verb = "rejected" if plan.state is State.REJECTED else "approved"
         decided = f" · {verb} by {mention(plan.decided_by)}" if plan.decided_by else ""
-        return Message(title, [*blocks, section(_status(plan)), context(proposed + decided)])
+        return Message(
+            title, [*blocks, section(_status(plan)), *_follow_up(plan), context(proposed + decided, _alone(plan))]
+        )
 
     approvers = policy.approvers_of(approvals, fix)
     who = ", ".join(map(mention, approvers[:MOST_MENTIONS])) + (" and others" if approvers[MOST_MENTIONS:] else "")
@@ -48,7 +53,18 @@ def result(plan: Plan) -> Message | None:
     if plan.state is State.APPROVED or (plan.state is State.EXPIRED and not plan.decided_by):
         return None
     text = _status(plan)
-    return Message(text, [section(text), context(escape(plan.fix.summary, 300))])
+    return Message(text, [section(text), *_follow_up(plan), context(escape(plan.fix.summary, 300), _alone(plan))])
+
+
+def _follow_up(plan: Plan) -> list[Block]:
+    if plan.state is State.EXPIRED:
+        return [actions(button("Propose again", "again", plan.id))]
+    return [actions(button("Undo", "undo", plan.id))] if plan.undoing and plan.state is not State.REVERTED else []
+
+
+def _alone(plan: Plan) -> str:
+    reason = escape(plan.break_glass, 500)
+    return f":rotating_light: Break-glass, without a second person: {reason}" if reason else ""
 
 
 def _status(plan: Plan) -> str:

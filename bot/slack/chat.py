@@ -12,15 +12,18 @@ from bot.errors import ChatDown
 from bot.slack.blocks import Message
 
 TIMEOUT_SECONDS = 10
+NOT_A_MEMBER = ("not_in_channel", "channel_not_found")
 
 
 class Chat:
     def __init__(self, token: str, api_url: str) -> None:
         self.client = WebClient(token, base_url=api_url.removesuffix("/") + "/", timeout=TIMEOUT_SECONDS)
         self.client.retry_handlers.append(RateLimitErrorRetryHandler(max_retry_count=2))
+        self._team = self._enterprise = None
 
     def check_token(self) -> None:
-        _call(self.client.auth_test)
+        home = _call(self.client.auth_test)
+        self._team, self._enterprise = home.get("team_id"), home.get("enterprise_id")
 
     def check_app_token(self, app_token: str) -> None:
         _call(self.client.apps_connections_open, app_token=app_token)
@@ -41,6 +44,23 @@ class Chat:
 
     def members_of(self, group: str) -> list[str]:
         return list(_call(self.client.usergroups_users_list, usergroup=group)["users"])
+
+    def standing_of(self, user: str) -> str:
+        found = _call(self.client.users_info, user=user)["user"]
+        # Slack's is_stranger is false for an outsider who shares a channel with the bot.
+        is_of_the_team = self._team and found.get("team_id") == self._team
+        enterprise = (found.get("enterprise_user") or {}).get("enterprise_id")
+        standings = {
+            "from another organization": not (is_of_the_team or (enterprise and enterprise == self._enterprise)),
+            "deactivated": found.get("deleted"),
+            "a guest": found.get("is_restricted") or found.get("is_ultra_restricted"),
+            "a bot": found.get("is_bot"),
+        }
+        return next((standing for standing, applies in standings.items() if applies), "")
+
+    def is_shared_outside(self, channel: str) -> bool:
+        found = _call(self.client.conversations_info, channel=channel)["channel"]
+        return bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared"))
 
 
 def _call(method: Callable[..., Any], **arguments: Any) -> Any:

@@ -29,6 +29,7 @@ class Listeners:
     def register(self, app: App) -> None:
         app.command(re.compile("/.+"))(self._listener(self._questions, self._handlers.command))
         app.action(re.compile("^fix:"))(self._listener(self._clicks, self._handlers.propose))
+        app.action(re.compile("^(undo|again)$"))(self._listener(self._clicks, self._handlers.follow_up))
         app.action(re.compile("^(approve|reject)$"))(self._listener(self._clicks, self._handlers.decide))
 
     def drain(self) -> None:

@@ -46,9 +46,7 @@ def run(settings: Settings, environment: Environment) -> None:
     check_clusters(clusters)
 
     clock = partial(datetime.now, UTC)
-    handlers = Handlers(
-        settings, clusters, store, Desk(settings.approvals, store, clusters, chat.members_of, clock), chat
-    )
+    handlers = Handlers(settings, clusters, store, Desk(settings.approvals, store, clusters, chat, clock), chat)
     listeners, workers = Listeners(handlers), Workers(Lifecycle(store, clusters, handlers.announce, clock))
     secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
     os.environ.pop("SLACK_CLIENT_ID", None)  # with it, Bolt would expect an OAuth installation

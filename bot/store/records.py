@@ -6,10 +6,12 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
-from playbooks.model.fix import Fix, FixRequest
+from playbooks.model.edits import Undo
+from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
+from playbooks.model.steps import GroupCall, Patch
 
-FORMAT_VERSION = 2  # adds edits, steps and goals to 1, which opens unchanged
+FORMAT_VERSION = 2  # only adds to 1, which opens unchanged
 
 
 def new_id(cluster: str) -> str:
@@ -31,10 +33,11 @@ class State(StrEnum):
     PROPOSED = auto()
     APPROVED = auto()
     WATCHING = auto()
-    # The rest are final.
+    # The rest are final, but that the first two may yet become REVERTED.
     VERIFIED = auto()
     UNEXERCISED = auto()  # applied; there is nothing to see yet
     UNVERIFIED = auto()  # applied; the effect didn't show in time
+    REVERTED = auto()  # applied; something then put the old value back
     FAILED = auto()
     STALE = auto()  # the fresh check before the write stopped it
     REJECTED = auto()
@@ -74,6 +77,25 @@ class Plan(Struct, frozen=True, kw_only=True):
     gave_up_at: datetime | None = None  # from then on, only the fix's fallback is sent
     outcome: str = ""
     announced: State = State.PROPOSED  # the last state that Slack was told of
+    break_glass: str = ""  # why the proposer approved it alone
+    subjects: tuple[Ref, ...] = ()  # plans that share one run in turn
+    removes: Removal = Removal()  # counted only while there is a cap
+    inverses: tuple[Patch | GroupCall | None, ...] = ()  # one for each step, where the fix can be undone
+
+    @property
+    def undoing(self) -> FixRequest | None:
+        """For the steps that were applied, the last one first."""
+        pairs = zip(self.inverses, self.journal, strict=False)
+        steps = [step for step, entry in pairs if step and entry.state is StepState.APPLIED]
+        if not steps or self.state is State.APPROVED:
+            return None
+        return FixRequest(self.fix.request.target, Undo(self.fix.kind, self.fix.summary, tuple(reversed(steps))))
+
+    @property
+    def fallback_due(self) -> list[Patch]:
+        pairs = zip(self.fix.steps, self.journal, strict=True)
+        touched = {step.ref for step, entry in pairs if entry.state in (StepState.APPLIED, StepState.UNKNOWN)}
+        return [step for step in self.fix.fallback if step.ref in touched]
 
 
 class SavedConsole(Struct, frozen=True, kw_only=True):

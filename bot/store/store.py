@@ -1,6 +1,7 @@
-"""Conversations and plans in Redis, and the schedule of plans that need a look."""
+"""Conversations, plans and the audit trail in Redis, and the schedule of plans that need a look."""
 
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -11,9 +12,12 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from bot.errors import BadInput, StoreDown
-from bot.store.records import FORMAT_VERSION, Conversation, Plan, SavedConsole
+from bot.store.audit import AUDIT_VERSION, AuditEntry, entries_between
+from bot.store.records import FORMAT_VERSION, Conversation, Plan, SavedConsole, State
 
 T = TypeVar("T")
+audit_log = logging.getLogger("bot.audit")
+AUDIT_PAGE = 500
 TIMEOUT_SECONDS = 3
 CONVERSATION_LIFE = timedelta(days=7)
 PLAN_LIFE = timedelta(days=90)
@@ -60,7 +64,7 @@ class Store:
         with self._reachable(), self._redis.pipeline() as pipe:
             pipe.set(_key("plan", plan.id), msgspec.json.encode(plan), ex=PLAN_LIFE)
             pipe.zadd(_schedule(plan.id), {plan.id: plan.expires_at.timestamp()})
-            pipe.execute()
+            _execute_audited(pipe, entries_between(None, plan))
 
     def plan(self, plan_id: str) -> Plan | None:
         with self._reachable():
@@ -71,31 +75,69 @@ class Store:
         plan_id: str,
         change: Callable[[Plan], Plan | None],
         next_look: Callable[[Plan], datetime | None] | None = None,
+        *,
+        after_others: bool = False,
     ) -> Plan | None:
-        """Change a plan atomically, and perhaps when it is due. None if it is gone, or `change` declined."""
-        key = _key("plan", plan_id)
+        """Change a plan atomically, and perhaps when it is due. None if it is gone, or `change` declined.
+
+        With `after_others`, `change` has seen every approval that came before.
+        """
+        key, running = _key("plan", plan_id), _of_cluster(plan_id, "running")
         with self._reachable(), self._redis.pipeline() as pipe:
             # A lost connection also shows as a WatchError, and then `change` sees what was really stored.
             for _ in range(100):
                 try:
-                    pipe.watch(key)
+                    pipe.watch(key, *[running] * after_others)
                     stored = _open(pipe.get(key), Plan)
                     if stored is None:
                         pipe.zrem(_schedule(plan_id), plan_id)
                     plan = change(stored) if stored else None
-                    if plan is None:
+                    if stored is None or plan is None:
                         return None
                     pipe.multi()
+                    if plan.state is not State.APPROVED:
+                        pipe.lrem(running, 0, plan_id)
+                    elif stored.state is not State.APPROVED:
+                        pipe.rpush(running, plan_id)
                     pipe.set(key, msgspec.json.encode(plan), ex=PLAN_LIFE)
                     if next_look and (due := next_look(plan)):
                         pipe.zadd(_schedule(plan_id), {plan_id: due.timestamp()})
                     elif next_look:
                         pipe.zrem(_schedule(plan_id), plan_id)
-                    pipe.execute()
+                    _execute_audited(pipe, entries_between(stored, plan))
                     return plan
                 except redis.WatchError:
                     continue
         raise StoreDown(f"Redis at {self.address} never let the plan be updated.")
+
+    def running_before(self, plan_id: str) -> list[Plan]:
+        """The plans that were approved earlier, and are still being applied."""
+        with self._reachable():
+            running = [each.decode() for each in self._redis.lrange(_of_cluster(plan_id, "running"), 0, -1)]
+        earlier = map(self.plan, running[: running.index(plan_id)] if plan_id in running else running)
+        return [each for each in earlier if each and each.state is State.APPROVED]
+
+    def record(self, entry: AuditEntry) -> None:
+        with self._reachable(), self._redis.pipeline() as pipe:
+            _execute_audited(pipe, [entry])
+
+    def audited_clusters(self) -> list[str]:
+        with self._reachable():
+            keys = self._redis.scan_iter(_of_cluster("*", "audit"), count=1000)
+            return sorted({key.decode().split(":")[1] for key in keys})
+
+    def audit(self, cluster: str, since: datetime | None = None, *, newest_first: bool = False) -> Iterator[AuditEntry]:
+        key, first, last = _of_cluster(cluster, "audit"), str(int(since.timestamp() * 1000)) if since else "-", "+"
+        while True:
+            with self._reachable():
+                read = self._redis.xrevrange if newest_first else self._redis.xrange
+                page = read(key, min=first, max=last, count=AUDIT_PAGE)
+            for _, fields in page:
+                yield _decoded(fields[b"entry"], AuditEntry, AUDIT_VERSION)
+            if len(page) < AUDIT_PAGE:
+                return
+            past = f"({page[-1][0].decode()}"
+            first, last = (first, past) if newest_first else (past, last)
 
     def save_console(self, saved: SavedConsole) -> None:
         with self._reachable():
@@ -138,13 +180,28 @@ def _key(kind: str, record_id: str) -> str:
     return f"scalewhy:{cluster}:{kind}:{token}"
 
 
+def _of_cluster(cluster_or_id: str, kind: str) -> str:
+    return f"scalewhy:{cluster_or_id.partition(':')[0]}:{kind}"
+
+
 def _schedule(cluster_or_id: str) -> str:
-    return f"scalewhy:{cluster_or_id.partition(':')[0]}:due"
+    return _of_cluster(cluster_or_id, "due")
+
+
+def _execute_audited(pipe: Any, entries: Iterable[AuditEntry]) -> None:
+    lines = [(entry.cluster, msgspec.json.encode(entry).decode()) for entry in entries]
+    for cluster, line in lines:
+        pipe.xadd(_of_cluster(cluster, "audit"), {"entry": line})
+    pipe.execute()
+    for _, line in lines:
+        audit_log.info("%s", line)
 
 
 def _open(data: bytes | None, record_type: type[T]) -> T | None:
-    if data is None:
-        return None
-    if (version := msgspec.json.decode(data, type=_Versioned).version) > FORMAT_VERSION:
+    return None if data is None else _decoded(data, record_type, FORMAT_VERSION)
+
+
+def _decoded(data: bytes, record_type: type[T], newest: int) -> T:
+    if (version := msgspec.json.decode(data, type=_Versioned).version) > newest:
         raise BadInput(f"That record has format {version}, from a newer scalewhy than this one.")
     return msgspec.json.decode(data, type=record_type)

@@ -17,6 +17,7 @@ from playbooks.fixes import (
     metrics,
     pods,
     timers,
+    undo,
     workload,
 )
 from playbooks.fixes.draft import Draft, Refused
@@ -59,11 +60,12 @@ _OF_GROUPS: dict[type, Callable[[GroupView, Any], Draft]] = {
     edits.SetCapacity: group_settings.set_capacity,
     edits.TagGroup: group_settings.tag,
 }
-_OF_NODES_AND_PODS: dict[type, Callable[[World, Ref, Any], Draft]] = {
+_OF_ANY_TARGET: dict[type, Callable[[World, Ref, Any], Draft]] = {
     edits.AllowEviction: marks.allow_eviction,
     edits.UnmarkNode: marks.unmark_node,
     edits.DrainNodes: drain.drain,
     edits.LabelNodes: labels.label,
+    edits.Undo: undo.undo,
 }
 
 
@@ -71,7 +73,7 @@ def build(world: World, request: FixRequest) -> Fix | Refusal:
     try:
         if isinstance(request.edit, edits.SetFlag):
             return build_for_autoscaler(find_autoscaler(world), request.edit)
-        if builder := _OF_NODES_AND_PODS.get(type(request.edit)):
+        if builder := _OF_ANY_TARGET.get(type(request.edit)):
             return _finished(request.target, request.edit, lambda: builder(world, request.target, request.edit))
         if type(request.edit) in _OF_GROUPS:
             return build_for_group(GroupView.named(world, request.target.name), request.edit)

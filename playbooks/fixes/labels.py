@@ -56,7 +56,9 @@ def label(world: World, target: Ref, edit: LabelNodes) -> Draft:
     if any(isinstance(each, GroupCall) for each in futures):
         told.insert(0, "EKS gives it to future nodes too. Add it to labels in Terraform or eksctl as well.")
     told += [] if futures else ["Nodes that come later won't have it."]
-    displaced = sorted({text for view, value in changing for text in _displaced(view, edit.key, value)})
+    displaced = sorted(
+        {text for view, value in changing for text in displaced_by(view, view.labels | {edit.key: value})}
+    )
     risk = f"No longer selected: {'; '.join(displaced)}." if displaced else "It displaces no pod."
     if len(risk) > LONGEST_RISK:
         raise Refused(
@@ -105,11 +107,11 @@ def _for_future_nodes(view: GroupView, key: str, value: str) -> GroupCall | str:
     return group_call(view, "UpdateNodegroupConfig", parameters, {("labels", key): value})
 
 
-def _displaced(view: NodeView, key: str, value: str) -> Iterator[str]:
+def displaced_by(view: NodeView, labels: dict[str, str]) -> Iterator[str]:
     if isinstance(view.pods, Unread):
         raise Refused(f"the pods on {view.node.name} can't be read ({view.pods.reason})")
     before = Host.of(view.node)
-    after = replace(before, labels={**before.labels, key: value})
+    after = replace(before, labels=labels)
     if isinstance(daemon_sets := view.world.daemon_sets(), Unread) and daemon_sets.is_failure:
         raise Refused(f"the DaemonSets can't be read ({daemon_sets.reason})")
 

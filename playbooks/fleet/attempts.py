@@ -103,7 +103,8 @@ class Attempt:
 
     @cached_property
     def log(self) -> BootLog | None:
-        return BootLog.parse(self._console.output) if self._console else None
+        log = BootLog.parse(self._console.output) if self._console else None
+        return log.withheld() if log and not self.view.world.quotes_boot_logs else log
 
     @property
     def was_progressing(self) -> bool:

@@ -1,7 +1,7 @@
 """How far a boot got, from the instance's console output."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _STAMPED = re.compile(r"\[\s*(\d{1,7}\.\d+)\]\s*(?:[\w.-]+\[\d+\]:\s*)?(.*)")
 _FINISHED = re.compile(r"Cloud-init .{0,40}finished at.{0,200}Up (\d{1,7}(?:\.\d+)?) seconds")
@@ -16,6 +16,7 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _RESTART = re.compile(r"restart counter is at|Main process exited, code=\w+, status=[1-9]")
+_WITHHELD = "(boot logs aren't shown in this channel)"
 # Building a driver prints nothing for minutes, but a log that stopped at the start of a boot is no progress.
 ALWAYS_RECENT_SECONDS = 90
 LONGEST_SILENCE_SECONDS = 240
@@ -44,6 +45,10 @@ class BootLog:
             recent.count(text) > 2 for text in recent if _is_trouble(text)
         )
         return cls(last_line, last_at, finished, error, is_looping or any(troubled[-1:]) or sum(troubled) > 1)
+
+    def withheld(self) -> "BootLog":
+        """The same judgement, with none of its words."""
+        return replace(self, last_line=self.last_line and _WITHHELD, error=self.error and _WITHHELD)
 
     def is_progressing(self, uptime: float) -> bool:
         """Whether the boot was still getting on at this uptime, so that more time would help."""

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from playbooks.model.metrics import TargetType
+from playbooks.model.steps import GroupCall, Patch
 
 
 class _Edit(Struct, frozen=True, tag_field="edit"):
@@ -142,6 +143,12 @@ class LabelNodes(_Edit, frozen=True, tag="label-nodes"):
     of_group: str = ""  # the value for future nodes, where the target is a group
 
 
+class Undo(_Edit, frozen=True, tag="undo"):
+    kind: str  # of the fix that it takes back
+    summary: str
+    steps: tuple[Patch | GroupCall, ...]
+
+
 WorkloadEdit = (
     SetBounds
     | SetTarget
@@ -160,4 +167,4 @@ WorkloadEdit = (
     | PreferNodes
 )
 GroupEdit = SetTimer | AnswerHooks | TerminateInstances | ClearProtection | ResumeProcess | SetCapacity | TagGroup
-Edit = WorkloadEdit | GroupEdit | SetFlag | AllowEviction | UnmarkNode | DrainNodes | LabelNodes
+Edit = WorkloadEdit | GroupEdit | SetFlag | AllowEviction | UnmarkNode | DrainNodes | LabelNodes | Undo

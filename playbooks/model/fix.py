@@ -95,6 +95,11 @@ class Effect(Struct, frozen=True):
     not_before_seconds: int = 0  # where something may yet undo it
 
 
+class Removal(Struct, frozen=True):
+    instances: int = 0  # or nodes
+    pods: int = 0
+
+
 class Fix(Struct, frozen=True):
     kind: str
     request: FixRequest

@@ -10,7 +10,13 @@ from playbooks.model.kinds import Ref
 from playbooks.model.meta import Path
 
 GroupOperation = Literal[
-    "UpdateAutoScalingGroup", "PutLifecycleHook", "ResumeProcesses", "CreateOrUpdateTags", "UpdateNodegroupConfig"
+    "UpdateAutoScalingGroup",
+    "PutLifecycleHook",
+    "ResumeProcesses",
+    "SuspendProcesses",
+    "CreateOrUpdateTags",
+    "DeleteTags",
+    "UpdateNodegroupConfig",
 ]
 Request = tuple[str, str, dict[str, Any]]  # AWS's service, operation and parameters
 InstanceAction = Literal["CONTINUE", "ABANDON", "terminate", "terminate-and-decrement", "unprotect"]

@@ -54,6 +54,7 @@ class World:
         self.now = now
         self.source = source
         self.hpa_defaults = hpa_defaults
+        self.quotes_boot_logs = True
         self._reads = Reads()
         self._derived: dict[str, object] = {}
         self.account = Account(aws or NoAccount(), self._reads)
@@ -69,7 +70,7 @@ class World:
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
         world = World(self.cluster, self.now, self.source, self.hpa_defaults, self.account.source)
-        world._derived = self._derived
+        world._derived, world.quotes_boot_logs = self._derived, self.quotes_boot_logs
         return world
 
     def ref(self, resource: Resource) -> Ref:

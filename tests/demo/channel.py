@@ -52,7 +52,8 @@ class Channel:
                 lines.append("  ".join(self._numbered(message, button) for button in block["elements"]))
                 continue
             for text in [block["text"]] if "text" in block else block["elements"]:
-                lines += [part for line in _plain(text["text"]).splitlines() for part in textwrap.wrap(line, width)]
+                for line in _plain(text["text"]).splitlines():
+                    lines += textwrap.wrap(line, width, break_on_hyphens=False)
         print("\n" + "\n".join((margin + line).rstrip() for line in lines) + "\n", flush=True)
 
     def _numbered(self, message, button):

@@ -33,11 +33,14 @@ def documented_actions():
 
 
 class Bot:
-    def __init__(self, folder, slack, kubeconfig, redis_url, transport="socket", approvals=None, aws=None):
+    def __init__(
+        self, folder, slack, kubeconfig, redis_url, transport="socket", approvals=None, aws=None, reading=None
+    ):
         self.log, self._slack, self._is_http = folder / "bot.log", slack, transport == "http"
         self._config = folder / "settings.yaml"
         approvals = {"approvers": [APPROVER]} if approvals is None else approvals
-        self._config.write_text(yaml.safe_dump({"approvals": approvals, "clusters": [LAB_CLUSTER]}))
+        reading = {"boot_logs": [stand_in.CHANNEL]} if reading is None else reading
+        self._config.write_text(yaml.safe_dump({"approvals": approvals, "reading": reading, "clusters": [LAB_CLUSTER]}))
         self._variables = {
             **(aws.environment if aws else {}),
             "KUBECONFIG": kubeconfig,

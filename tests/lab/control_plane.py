@@ -143,13 +143,19 @@ class ControlPlane:
         lines = (self.folder / "audit.log").read_text().splitlines(keepends=True)
         entries = (json.loads(line) for line in lines if line.endswith("\n"))
         return [
-            (entry["verb"], entry["objectRef"]["resource"], entry["responseStatus"]["code"])
+            (
+                "dry run" if "dryRun=All" in entry["requestURI"] else entry["verb"],
+                entry["objectRef"]["resource"],
+                entry["responseStatus"]["code"],
+            )
             for entry in entries
             if entry.get("objectRef", {}).get("namespace") == namespace
         ]
 
     def writes_by_scalewhy(self, namespace):
-        return [call for call in self.calls_by_scalewhy(namespace) if call[0] not in ("get", "list")]
+        """Apart from the Events that tell of them."""
+        calls = self.calls_by_scalewhy(namespace)
+        return [call for call in calls if call[0] not in ("get", "list", "dry run") and call[1] != "events"]
 
     def _spawn(self, name, *flags):
         process = spawn(self.folder / f"{name}.log", program(name), *flags)

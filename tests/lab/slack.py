@@ -51,7 +51,9 @@ class Slack:
         self.messages = []
         self.refusals = []  # every call that real Slack would have refused or misread
         self.groups = {}
+        self.users, self.channels = {}, {}  # what sets one apart from an ordinary one, or the name of an error
         self.joined = {CHANNEL}
+        self.rate_limited = 0  # how many of the next messages get a 429
         self.is_down = False
         self.events_url = None  # set for HTTP; otherwise payloads go over the socket
         self._sockets, self._acks, self._response_urls = [], {}, {}
@@ -69,6 +71,8 @@ class Slack:
                 status, reply = slack._serve(path, arguments, self.headers.get("Authorization", ""))
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
+                if status == 429:
+                    self.send_header("Retry-After", "0")
                 self.end_headers()
                 self.wfile.write(json.dumps(reply).encode())
 
@@ -156,6 +160,9 @@ class Slack:
             return self._respond(self._response_urls[path.removeprefix("/respond/")], arguments)
         method = path.removeprefix("/api/")
         token = authorization.removeprefix("Bearer ") or arguments.get("token")
+        if self.rate_limited and method.startswith("chat."):
+            self.rate_limited -= 1
+            return 429, {"ok": False, "error": "ratelimited"}
         if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
             reply = "invalid_auth"
         else:
@@ -170,6 +177,12 @@ class Slack:
                 return {"team_id": "T0LAB", "user_id": "U0BOT", "bot_id": "B0BOT"}
             case "apps.connections.open":
                 return {"url": f"ws://127.0.0.1:{self._socket_server.socket.getsockname()[1]}/link"}
+            case "users.info":
+                user = self.users.get(arguments["user"], {})
+                return user if isinstance(user, str) else {"user": {"team_id": "T0LAB", "deleted": False} | user}
+            case "conversations.info":
+                found = self.channels.get(channel, {})
+                return found if isinstance(found, str) else {"channel": {"is_ext_shared": False} | found}
             case "usergroups.users.list":
                 return (
                     {"users": self.groups[arguments["usergroup"]]}

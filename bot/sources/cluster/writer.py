@@ -1,6 +1,7 @@
 """The only code that writes to a cluster, and the look that tells afterwards whether a write happened."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
@@ -10,27 +11,62 @@ from playbooks.model import kinds
 from playbooks.model.kinds import Kind
 from playbooks.model.steps import ClusterStep, DeletePod, EvictPod, Patch, value_at
 
+LONGEST_EVENT = 1000
+
 
 def send(api: KubernetesApi, step: ClusterStep) -> None:
+    _call(api, step, is_dry_run=False)
+
+
+def rehearse(api: KubernetesApi, step: ClusterStep) -> tuple[Any, Any] | None:
+    """A server-side dry run. For a patch, the object before and after it."""
+    try:
+        before = api.call("GET", _path(_kind(api, step), step)) if isinstance(step, Patch) else None
+        after = _call(api, step, is_dry_run=True)
+    except WriteThrottled:
+        return None  # the eviction waits for its budget when its turn comes
+    except (ApiError, NoAnswer, WriteInDoubt) as error:
+        raise WriteRefused(str(error)) from None
+    return (json.loads(before), json.loads(after)) if before and after else None
+
+
+def post_event(api: KubernetesApi, step: ClusterStep, name: str, message: str, at: datetime) -> None:
+    ref, namespace, time = step.ref, step.ref.namespace or "default", f"{at:%Y-%m-%dT%H:%M:%SZ}"
+    about = {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name, "uid": step.uid}
+    event = {
+        "metadata": {"name": name, "namespace": namespace},
+        "involvedObject": about | {"apiVersion": step.api_version if isinstance(step, Patch) else "v1"},
+        "type": "Normal",
+        "reason": "ApprovedFix",
+        "message": message[:LONGEST_EVENT],
+        "source": {"component": "scalewhy"},
+        "firstTimestamp": time,
+        "lastTimestamp": time,
+        "count": 1,
+    }
+    try:
+        api.call("POST", path_of(kinds.EVENT, namespace), body=event)
+    except (ApiError, NoAnswer) as error:
+        raise WriteRefused(str(error)) from None
+
+
+def _call(api: KubernetesApi, step: ClusterStep, *, is_dry_run: bool) -> bytes | None:
     try:
         kind = _kind(api, step)
     except (ApiError, NoAnswer) as error:
         raise WriteRefused(str(error)) from None
+    query = {"dryRun": "All"} if is_dry_run else {}
+    # A delete that has a body ignores the query. No grace period is given, so it is never forced.
+    options = {"preconditions": {"uid": step.uid}} | ({"dryRun": ["All"]} if is_dry_run else {})
     try:
         if isinstance(step, DeletePod):
-            # No grace period is given, so the delete is never forced.
-            api.call("DELETE", _path(kind, step), body={"preconditions": {"uid": step.uid}})
-        elif isinstance(step, EvictPod):
+            return api.call("DELETE", _path(kind, step), query, options)
+        if isinstance(step, EvictPod):
             names = {"name": step.ref.name, "namespace": step.ref.namespace}
-            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": names}
-            api.call(
-                "POST",
-                f"{_path(kind, step)}/eviction",
-                body=eviction | {"deleteOptions": {"preconditions": {"uid": step.uid}}},
-            )
-        else:
-            operations = [{"op": "test", "path": "/metadata/uid", "value": step.uid}, *step.operations]
-            api.call("PATCH", _path(kind, step), {"fieldManager": "scalewhy"}, operations, "json-patch+json")
+            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": names, "deleteOptions": options}
+            return api.call("POST", f"{_path(kind, step)}/eviction", query, eviction)
+        operations = [{"op": "test", "path": "/metadata/uid", "value": step.uid}, *step.operations]
+        return api.call("PATCH", _path(kind, step), query | {"fieldManager": "scalewhy"}, operations, "json-patch+json")
     except NoAnswer as error:
         raise WriteInDoubt(str(error)) from None
     except ApiError as error:
@@ -40,6 +76,7 @@ def send(api: KubernetesApi, step: ClusterStep) -> None:
             raise WriteThrottled(str(error)) from None
         if error.status != 404 or isinstance(step, Patch):
             raise WriteRefused(_explain(error, kind, step)) from None
+        return None
 
 
 def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
@@ -81,5 +118,5 @@ def _explain(error: ApiError, kind: Kind, step: ClusterStep) -> str:
         return f"denied: needs the permission to {verb} {'/'.join(filter(None, [kind.resource, part]))}{scope}"
     # A failed JSON patch test comes back as a bare 422.
     if error.status == 409 or (error.status == 422 and "rejected our request" in str(error)):
-        return f"{step.ref} changed just before the write"
+        return f"{step.ref} has been changed meanwhile"
     return str(error)

@@ -85,7 +85,7 @@ def test_an_edit_or_a_replacement_after_the_card_stops_the_write(plane, office, 
 def test_the_write_itself_has_preconditions(plane, office, hpa, cluster):
     step = office.propose("hpa.remove-metric").fix.steps[0]
     plane.patch(hpa, {"spec": {"metrics": [m.resource("memory", 80)]}})
-    with pytest.raises(WriteRefused, match="changed just before the write"):
+    with pytest.raises(WriteRefused, match="has been changed meanwhile"):
         writer.send(cluster.api, step)
     assert plane.get(hpa)["spec"]["metrics"] == [m.resource("memory", 80)]
 

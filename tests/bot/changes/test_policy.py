@@ -23,6 +23,9 @@ def members_of(group):
     return {"SONCALL": ["U1"]}.get(group, [])
 
 
+DIRECTORY = SimpleNamespace(members_of=members_of, standing_of=lambda _: "")
+
+
 @pytest.mark.parametrize(
     "approvals",
     [
@@ -32,7 +35,7 @@ def members_of(group):
     ],
 )
 def test_who_may_approve(approvals):
-    assert check_approver(Approvals(**approvals), PLAN, "U1", members_of) is None
+    assert check_approver(Approvals(**approvals), PLAN, "U1", DIRECTORY) is None
 
 
 @pytest.mark.parametrize(
@@ -49,7 +52,7 @@ def test_who_may_approve(approvals):
 )
 def test_who_may_not(approvals):
     with pytest.raises(BadInput, match="not an approver"):
-        check_approver(Approvals(**approvals), PLAN, "U1", members_of)
+        check_approver(Approvals(**approvals), PLAN, "U1", DIRECTORY)
 
 
 @pytest.mark.parametrize(

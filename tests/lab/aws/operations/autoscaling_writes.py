@@ -89,6 +89,13 @@ def resume_processes(aws, request):
     ]
 
 
+def suspend_processes(aws, request):
+    resume_processes(aws, request)
+    aws.group(request["AutoScalingGroupName"]).fields["SuspendedProcesses"] += [
+        {"ProcessName": name, "SuspensionReason": "User suspended"} for name in request["ScalingProcesses"]
+    ]
+
+
 def put_lifecycle_hook(aws, request):
     group, name = _configurable(aws, request["AutoScalingGroupName"]), request["LifecycleHookName"]
     if name not in group.hooks and len(group.hooks) >= 50:
@@ -105,6 +112,12 @@ def create_or_update_tags(aws, request):
         _configurable(aws, tag["ResourceId"])
     for tag in request["Tags"]:
         aws.group(tag["ResourceId"]).tag(tag["Key"], tag.get("Value", ""), tag["PropagateAtLaunch"])
+
+
+def delete_tags(aws, request):
+    for tag in request["Tags"]:
+        fields = _configurable(aws, tag["ResourceId"]).fields
+        fields["Tags"] = [each for each in fields["Tags"] if each["Key"] != tag["Key"]]
 
 
 def _unmanaged(group):

@@ -1,0 +1,42 @@
+"""Whether what a plan wrote has gone back to its old value."""
+
+from datetime import timedelta
+
+from bot.errors import Problem
+from bot.sources.cluster.writer import took_effect
+from bot.sources.connection import Cluster
+from bot.store.records import Plan, StepState
+from bot.store.store import Store
+from playbooks.fixes import settling
+from playbooks.model.steps import GroupCall, Patch
+
+WATCHED_FOR = timedelta(minutes=10)  # Argo CD syncs every three
+LOOK_EVERY = timedelta(seconds=30)
+SHOWS_AFTER = timedelta(minutes=5)  # EKS takes its time over an update
+AWS_LAG = timedelta(seconds=30)
+
+
+def settings_made(plan: Plan) -> list[Patch | GroupCall]:
+    pairs = zip(plan.fix.steps, plan.journal, strict=True)
+    return [step for step, entry in pairs if isinstance(step, Patch | GroupCall) and entry.state is StepState.APPLIED]
+
+
+def reverted(cluster: Cluster, store: Store, plan: Plan, age: timedelta) -> str:
+    """What has. Empty also where that can't be told, or a later plan wrote to the same object."""
+    back = next((step for step in settings_made(plan) if _is_back(cluster, plan, step, age)), None)
+    if back is None:
+        return ""
+    since = store.audit(back.ref.cluster, since=plan.decided_at)
+    if any(each.event == "write" and each.subject == back.ref and each.plan != plan.id for each in since):
+        return ""
+    return f"{back.ref} has its old value again. {plan.fix.reverted_by}".strip()
+
+
+def _is_back(cluster: Cluster, plan: Plan, step: Patch | GroupCall, age: timedelta) -> bool:
+    try:
+        if isinstance(step, Patch):
+            return took_effect(cluster.api, step) is False
+        lag = SHOWS_AFTER if step.operation == "UpdateNodegroupConfig" else AWS_LAG
+        return age >= lag and settling.took_effect(cluster.world(), step, plan.changed_at) is False
+    except Problem:
+        return False

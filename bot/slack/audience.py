@@ -1,0 +1,65 @@
+"""What may be shown in a channel."""
+
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+from bot.commands.targets import Target
+from bot.errors import BadInput, ChatDown
+from bot.settings import Reading
+from bot.slack.chat import NOT_A_MEMBER, Chat
+from bot.sources.cluster.scoped import ScopedSource
+from playbooks.model import kinds
+from playbooks.model.world import World
+
+INVITE = "scalewhy isn't in this channel. Invite it with /invite @scalewhy."
+_CLUSTER_WIDE = (kinds.GROUP, kinds.INSTANCE, *(name for name, kind in kinds.KINDS.items() if not kind.is_namespaced))
+
+
+@dataclass(frozen=True)
+class Audience:
+    namespaces: list[str]  # none: no limit
+    sees_boot_logs: bool
+    why_private: str  # why nothing may be posted for all to see, if so
+
+    def allows(self, namespace: str) -> bool:
+        return not self.namespaces or (bool(namespace) and any(fnmatchcase(namespace, n) for n in self.namespaces))
+
+    def namespace(self, asked: str) -> str:
+        """A channel with just one namespace needs no -n."""
+        if not asked and len(self.namespaces) == 1 and not set("*?[") & set(self.namespaces[0]):
+            return self.namespaces[0]
+        self.check(asked)
+        return asked
+
+    def target(self, asked: Target) -> Target:
+        if not self.namespaces:
+            return asked
+        if asked.kind in _CLUSTER_WIDE:
+            self.check("")
+        return replace(asked, namespace=self.namespace(asked.namespace))
+
+    def check(self, namespace: str) -> None:
+        if not self.allows(namespace):
+            raise BadInput(f"This channel may ask only about workloads and pods, with -n {', '.join(self.namespaces)}.")
+
+    def view_of(self, world: World) -> World:
+        if self.namespaces:
+            world = World(world.cluster, world.now, ScopedSource(world.source, self.allows), world.hpa_defaults)
+        world.quotes_boot_logs = self.sees_boot_logs
+        return world
+
+
+def audience_of(channel: str, reading: Reading, chat: Chat) -> Audience:
+    if reading.channels and channel not in reading.channels:
+        raise BadInput("scalewhy doesn't answer in this channel: it isn't among reading.channels in its settings.")
+    why_private = ""
+    try:
+        if channel not in reading.shared_channels and chat.is_shared_outside(channel):
+            raise BadInput(
+                "scalewhy doesn't answer here: this channel is shared with another organization, "
+                "and isn't among reading.shared_channels in its settings."
+            )
+    except ChatDown as error:
+        unknown = f"Slack didn't say whether outsiders are in this channel ({error.code})."
+        why_private = INVITE if error.code in NOT_A_MEMBER else unknown
+    return Audience(reading.channels.get(channel) or [], channel in reading.boot_logs, why_private)
