@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: install test demo lint lock
+.PHONY: install test soak demo lint lock
 
 install: $(READY)
 
@@ -15,6 +15,9 @@ $(READY): pyproject.toml requirements-dev.txt
 
 test: $(READY)
 	$(BIN)/python -m pytest -q $(ARGS)
+
+soak: $(READY)
+	$(BIN)/python -m pytest -q --require-lab --soak tests/end_to_end/test_faults.py
 
 demo: $(READY)
 	@$(BIN)/python -m tests.demo

@@ -13,7 +13,7 @@ from playbooks.model.quantity import MEBIBYTE, to_decimal
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
 
 
 def replicas(count: int) -> str:

@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-lab", action="store_true", help="fail, not skip, where the lab can't run")
+    parser.addoption("--soak", action="store_true", help="strike each fault at each step of a plan, not at one")
     parser.addoption("--random-hpas", type=int, default=100, help="how many HPAs the differential test draws")
     parser.addoption("--hpa-seed", type=int, default=1, help="the differential test's seed")
     parser.addoption("--random-workloads", type=int, default=40, help="how many workloads the removal test shrinks")

@@ -7,11 +7,12 @@ from bot.errors import Problem
 from bot.sources.connection import Cluster
 from playbooks.fixes.build import build
 from playbooks.fixes.eviction_safety import check_eviction
+from playbooks.fixes.group_calls import objection_to_call
 from playbooks.fixes.instance_safety import moved_on, objection
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.machines import Console
 from playbooks.model.fix import Fix, Refusal
-from playbooks.model.steps import DeletePod, EvictPod, InstanceCall, Step, describe
+from playbooks.model.steps import DeletePod, EvictPod, GroupCall, InstanceCall, Step, describe
 from playbooks.model.unread import Gone, Unread
 
 
@@ -26,7 +27,8 @@ def objection_to_plan(cluster: Cluster, fix: Fix, remaining: tuple[Step, ...]) -
     is_of_instances = all(isinstance(step, InstanceCall) for step in remaining)
     made = fix.steps[: -len(remaining)]
     if made and not any(isinstance(step, DeletePod) for step in remaining):
-        return ""  # those changed what the fix was built from; the rest have checks or preconditions of their own
+        # Those changed what the fix was built from. Other steps have checks or preconditions of their own.
+        return next(filter(None, (_objection_to_call(cluster, s) for s in remaining if isinstance(s, GroupCall))), "")
     try:
         fresh = build(cluster.world(), fix.request)
     except Problem as problem:
@@ -46,6 +48,13 @@ def objection_to_plan(cluster: Cluster, fix: Fix, remaining: tuple[Step, ...]) -
     except Problem as problem:
         return str(problem)
     return ""
+
+
+def _objection_to_call(cluster: Cluster, step: GroupCall) -> str:
+    try:
+        return objection_to_call(GroupView.named(cluster.world(), step.ref.name), step)
+    except (Gone, Problem) as problem:
+        return str(problem)
 
 
 def check_step(cluster: Cluster, step: InstanceCall | EvictPod) -> Check:

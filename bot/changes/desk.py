@@ -19,7 +19,7 @@ from bot.store.store import Store
 from playbooks.fixes.build import build
 from playbooks.fixes.reach import removal_by, subjects_of
 from playbooks.model.edits import Undo
-from playbooks.model.fix import FixRequest, Refusal, Removal
+from playbooks.model.fix import FixRequest, Refusal
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gone
 
@@ -106,9 +106,11 @@ class Desk:
         try:
             subjects = subjects_of(world, fix, needs_groups=bool(self.approvals.protected.groups))
             inverses = rehearsed(cluster, fix.steps)
-            removes = removal_by(world, fix) if self.approvals.removal_cap.is_set else Removal()
+            removes = removal_by(world, fix) if self.approvals.removal_cap.is_set else None
         except (BadInput, Gone) as reason:
             raise BadInput(f"Nothing was proposed: {str(reason).removesuffix('.')}.") from None
+        # Doing it again takes a fresh answer, whose fix checks that it is still safe.
+        is_undoable = fix.is_reversible and all(inverses) and not isinstance(request.edit, Undo)
         now = self.clock()
         return Plan(
             id=new_id(request.target.cluster),
@@ -122,7 +124,7 @@ class Desk:
             journal=tuple(JournalEntry() for _ in fix.steps),
             subjects=subjects,
             removes=removes,
-            inverses=inverses if fix.is_reversible and all(inverses) else (),
+            inverses=inverses if is_undoable else (),
         )
 
     def _cluster(self, request: FixRequest) -> Cluster:

@@ -72,7 +72,7 @@ class Execution:
         return finished(plan.fix, journal)
 
     def _must_wait(self, plan: Plan) -> bool:
-        return any(set(each.subjects) & set(plan.subjects) for each in self.store.running_before(plan.id))
+        return any(each.concerns & plan.concerns for each in self.store.running_before(plan.id))
 
     def _take(self, plan: Plan, journal: Sequence[JournalEntry], index: int) -> JournalEntry | Ending | None:
         step = plan.fix.steps[index]

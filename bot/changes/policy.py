@@ -56,7 +56,7 @@ def check_second_person(approvals: Approvals, plan: Plan, user: str, break_glass
 
 def check_protection(approvals: Approvals, plan: Plan) -> None:
     protected = approvals.protected
-    for ref in (plan.fix.request.target, *(step.ref for step in plan.fix.steps), *plan.subjects):
+    for ref in sorted(plan.concerns):
         if ref.namespace and _matches(protected.namespaces, ref.namespace):
             raise BadInput(f"Namespace {ref.namespace} is protected, and this would change {ref}. Nothing was done.")
         if ref.kind == kinds.GROUP and _matches(protected.groups, ref.name):

@@ -5,7 +5,7 @@ from datetime import timedelta
 from bot.errors import Problem
 from bot.sources.cluster.writer import took_effect
 from bot.sources.connection import Cluster
-from bot.store.records import Plan, StepState
+from bot.store.records import Plan, State, StepState
 from bot.store.store import Store
 from playbooks.fixes import settling
 from playbooks.model.steps import GroupCall, Patch
@@ -22,13 +22,13 @@ def settings_made(plan: Plan) -> list[Patch | GroupCall]:
 
 
 def reverted(cluster: Cluster, store: Store, plan: Plan, age: timedelta) -> str:
-    """What has. Empty also where that can't be told, or a later plan wrote to the same object."""
+    """What has. Empty also where that can't be told, or it is no news because a later plan did it."""
     back = next((step for step in settings_made(plan) if _is_back(cluster, plan, step, age)), None)
     if back is None:
         return ""
     since = store.audit(back.ref.cluster, since=plan.decided_at)
     if any(each.event == "write" and each.subject == back.ref and each.plan != plan.id for each in since):
-        return ""
+        return f"A later approval gave {back.ref} its old value again." if plan.state is State.WATCHING else ""
     return f"{back.ref} has its old value again. {plan.fix.reverted_by}".strip()
 
 

@@ -9,7 +9,8 @@ from bot.store.audit import AuditEntry
 
 def audit_line(entry: AuditEntry) -> str:
     event = f"{entry.event} ({entry.state})" if entry.state and entry.event != "write" else entry.event
-    about = " ".join(filter(None, [entry.kind, entry.subject.path if entry.subject else ""]))
+    plan = f"[{entry.plan[-6:]}]" if entry.plan else ""
+    about = " ".join(filter(None, [plan, entry.kind, str(entry.subject or "")]))
     by, detail = f"by {entry.user}" if entry.user else "", " ".join(entry.detail.split())
     head = " ".join(filter(None, [f"{entry.at:%Y-%m-%d %H:%M:%S}", event, about, by]))
     return f"{head}: {detail}" if detail else head

@@ -93,6 +93,9 @@ def _answer(report: Report, asked_by: str, conversation_id: str | None, remark: 
         buttons = (button(fix.summary, f"fix:{fix.kind}:{n}", f"{conversation_id}/{n}") for n, fix in enumerate(fixes))
         blocks.append(actions(*buttons))
     blocks += (context(escape(f"Note: {note.summary}", 300)) for note in report.notes[:MOST_NOTES])
+    spare = {"fix": len(report.fixes) - MOST_FIXES, "note": len(report.notes) - MOST_NOTES}
+    if left_out := [wording.plural(count, noun) for noun, count in spare.items() if count > 0]:
+        blocks.append(context(f"Left out: {wording.names(left_out)}. The terminal's answer has all."))
     return Message(headline, [*blocks, _footer(report.target.cluster, asked_by, report.unread, remark)])
 
 

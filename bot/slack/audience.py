@@ -61,5 +61,6 @@ def audience_of(channel: str, reading: Reading, chat: Chat) -> Audience:
             )
     except ChatDown as error:
         unknown = f"Slack didn't say whether outsiders are in this channel ({error.code})."
-        why_private = INVITE if error.code in NOT_A_MEMBER else unknown
+        hint = " The app needs channels:read, groups:read, im:read and mpim:read." * (error.code == "missing_scope")
+        why_private = INVITE if error.code in NOT_A_MEMBER else unknown + hint
     return Audience(reading.channels.get(channel) or [], channel in reading.boot_logs, why_private)

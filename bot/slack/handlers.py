@@ -12,7 +12,7 @@ from bot.errors import BadInput, ChatDown, StoreDown
 from bot.settings import Settings
 from bot.slack import answers, cards
 from bot.slack.audience import INVITE, Audience, audience_of
-from bot.slack.blocks import Message, context, escape
+from bot.slack.blocks import Message, context, escape, line
 from bot.slack.chat import NOT_A_MEMBER, Chat
 from bot.sources.connection import Cluster
 from bot.store.records import Conversation, Plan, new_id
@@ -40,6 +40,7 @@ class Handlers:
             return
         if isinstance(asked, grammar.BreakGlass):
             self.desk.decide(asked.plan_id, user, "", approve=True, break_glass=asked.reason)
+            self.chat.whisper(body["response_url"], line("Approved by break-glass. The card's thread gets the result."))
             return
         audience = audience_of(channel, self.settings.reading, self.chat)
         name = self.settings.cluster(asked.cluster, channel).name

@@ -79,17 +79,21 @@ class Plan(Struct, frozen=True, kw_only=True):
     announced: State = State.PROPOSED  # the last state that Slack was told of
     break_glass: str = ""  # why the proposer approved it alone
     subjects: tuple[Ref, ...] = ()  # plans that share one run in turn
-    removes: Removal = Removal()  # counted only while there is a cap
+    removes: Removal | None = None  # counted only while there is a cap
     inverses: tuple[Patch | GroupCall | None, ...] = ()  # one for each step, where the fix can be undone
 
     @property
     def undoing(self) -> FixRequest | None:
-        """For the steps that were applied, the last one first."""
+        """For the steps that were applied, in the same order: EKS relabels nodes, so its call stays last."""
         pairs = zip(self.inverses, self.journal, strict=False)
         steps = [step for step, entry in pairs if step and entry.state is StepState.APPLIED]
         if not steps or self.state is State.APPROVED:
             return None
-        return FixRequest(self.fix.request.target, Undo(self.fix.kind, self.fix.summary, tuple(reversed(steps))))
+        return FixRequest(self.fix.request.target, Undo(self.fix.kind, self.fix.summary, tuple(steps)))
+
+    @property
+    def concerns(self) -> set[Ref]:
+        return {self.fix.request.target, *(step.ref for step in self.fix.steps), *self.subjects}
 
     @property
     def fallback_due(self) -> list[Patch]:

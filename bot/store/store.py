@@ -99,6 +99,7 @@ class Store:
                         pipe.lrem(running, 0, plan_id)
                     elif stored.state is not State.APPROVED:
                         pipe.rpush(running, plan_id)
+                    plan = msgspec.structs.replace(plan, version=FORMAT_VERSION)
                     pipe.set(key, msgspec.json.encode(plan), ex=PLAN_LIFE)
                     if next_look and (due := next_look(plan)):
                         pipe.zadd(_schedule(plan_id), {plan_id: due.timestamp()})

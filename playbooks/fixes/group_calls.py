@@ -7,6 +7,7 @@ from playbooks.fleet.view import GroupView
 from playbooks.model.fix import Effect, SettingsShow
 from playbooks.model.meta import Path
 from playbooks.model.steps import Change, GroupCall, GroupOperation, value_at
+from playbooks.model.unread import or_empty
 
 EKS_WATCH_SECONDS = 120
 
@@ -23,6 +24,29 @@ def group_call(
     if all(change.before == change.after for change in changes):
         raise Refused(f"{view.ref} already has that setting")
     return GroupCall(view.ref, view.group.arn, operation, parameters, changes)
+
+
+def objection_to_call(view: GroupView, step: GroupCall) -> str:
+    """AWS has no preconditions, so whatever the call sends is compared with the group as it is now."""
+    if view.group.arn != step.uid:
+        return f"{view.ref} has been replaced since"
+    settings, sent = view.settings(*(change.path[0] for change in step.changes)), step.parameters
+    if settings is None:
+        return f"the present settings of {view.ref} can't be read"
+    for change in step.changes:
+        if (found := value_at(settings, change.path)) != change.before:
+            return f"{change.path[-1]} of {view.ref} has been changed since, to {found}"
+        if change.path[-1] in ("MaxSize", "maxSize") and view.group.desired_capacity > change.after:
+            return f"{view.ref} has grown past {change.after}, so that maximum would end instances"
+    if step.operation == "PutLifecycleHook":
+        hooks = {hook.name: hook for hook in or_empty(view.world.account.hooks(view.group.name))}
+        if hooks[name := sent["LifecycleHookName"]].default_result != sent["DefaultResult"]:
+            return f"the default result of hook {name} has been changed since"
+    inherited = {each.key: each.propagate_at_launch for each in view.group.tag_list}
+    for tag in sent.get("Tags", ()):
+        if inherited.get(tag["Key"], tag["PropagateAtLaunch"]) != tag["PropagateAtLaunch"]:
+            return f"PropagateAtLaunch of the tag {tag['Key']} has been changed since"
+    return ""
 
 
 def update(view: GroupView, **values: int) -> GroupCall:

@@ -4,8 +4,10 @@ from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.options import DEFAULT_THRESHOLD
 from playbooks.fleet.view import GroupView
 from playbooks.model import edits, kinds
-from playbooks.model.fix import Fix, NodesEmptied, Removal, ReplicasAtMost
+from playbooks.model.aws.groups import LEAVING
+from playbooks.model.fix import Fix, KedaResumed, NodesEmptied, Removal, ReplicasAtMost
 from playbooks.model.kinds import Ref
+from playbooks.model.pods import Pod
 from playbooks.model.steps import DeletePod, EvictPod, InstanceCall
 from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
@@ -20,11 +22,16 @@ def subjects_of(world: World, fix: Fix, *, needs_groups: bool) -> tuple[Ref, ...
         found.add(Situation(world, target).workload_ref)
     for owner in goal.owners if isinstance(goal, NodesEmptied) else ():
         found |= {owner, *_controller_of(world, owner)}
+    pod = world.pod(target.namespace, target.name) if target.kind == kinds.POD.name else None
+    if isinstance(pod, Pod) and pod.spec.node_name:
+        found.add(Ref(target.cluster, kinds.NODE.name, "", pod.spec.node_name))
+    if needs_groups and isinstance(fix.request.edit, edits.SetFlag) and not fix.is_reversible:
+        found |= {view.ref for view in _all_nodes(world)}
     for node in {ref.name for ref in found if ref.kind == kinds.NODE.name}:
         group = _node(world, node).group_read
         if isinstance(group, GroupView):
             found.add(group.ref)
-        elif isinstance(group, Unread) and needs_groups:
+        elif isinstance(group, Unread) and group.is_failure and needs_groups:
             raise Gone(f"the group of node/{node}, which may be protected,", group)
     return tuple(sorted(found))
 
@@ -54,16 +61,20 @@ def _node(world: World, name: str) -> NodeView:
 
 def _pods(world: World, fix: Fix) -> int:
     target, goal = fix.request.target, fix.effect.done_when
-    if not isinstance(goal, ReplicasAtMost):
+    if not isinstance(goal, ReplicasAtMost | KedaResumed):
         return sum(isinstance(step, DeletePod | EvictPod) for step in fix.steps)
-    workload = Situation(world, target).workload
-    return max(0, max(workload.spec.replicas or 0, workload.running or 0) - goal.replicas) if workload else 0
+    situation = Situation(world, target)
+    workload, owner = situation.workload, situation.scaled_object
+    if workload is None:
+        raise Gone(situation.workload_ref, next(iter(world.unread), None))
+    floor = goal.replicas if isinstance(goal, ReplicasAtMost) else owner.lowest_count if owner else 0
+    return max(0, max(workload.spec.replicas or 0, workload.running or 0) - floor)
 
 
 def _instances(world: World, fix: Fix) -> int:
     edit = fix.request.edit
-    if ended := {step.ref for step in fix.steps if isinstance(step, InstanceCall) and step.ends_instance}:
-        return len(ended)
+    if calls := [step for step in fix.steps if isinstance(step, InstanceCall)]:
+        return len({step.ref for step in calls if step.ends_instance and step.state not in LEAVING})
     if fix.is_reversible:
         return 0
     match edit:
@@ -71,14 +82,17 @@ def _instances(world: World, fix: Fix) -> int:
             return len(nodes)
         case edits.UnmarkNode() | edits.AllowEviction():
             return 1
-        case edits.SetFlag():
-            return _idle_nodes(world)
+        case edits.SetFlag(flag, value):
+            is_threshold = flag.endswith("utilization-threshold") and value
+            threshold = max(DEFAULT_THRESHOLD, float(value or 0)) if is_threshold else DEFAULT_THRESHOLD
+            return sum(view.utilization.own_share <= threshold for view in _all_nodes(world))
         case edits.ResumeProcess() | edits.SetCapacity() | edits.TagGroup():
-            return _of_group(GroupView.named(world, fix.request.target.name), edit)
+            view = GroupView.named(world, fix.request.target.name)
+            return min(len(view.group.instances), _units_of_group(view, edit))  # an instance is one unit or more
     return 0
 
 
-def _of_group(view: GroupView, edit: edits.Edit) -> int:
+def _units_of_group(view: GroupView, edit: edits.Edit) -> int:
     group = view.group
     sick = sum(not each.is_healthy and each.counts for each in group.instances)
     match edit:
@@ -93,8 +107,8 @@ def _of_group(view: GroupView, edit: edits.Edit) -> int:
     return max(0, group.capacity - group.min_size)
 
 
-def _idle_nodes(world: World) -> int:
+def _all_nodes(world: World) -> list[NodeView]:
     nodes = world.nodes()
     if isinstance(nodes, Unread):
         raise Gone("the list of nodes", nodes)
-    return sum(NodeView(world, node).utilization.own_share <= DEFAULT_THRESHOLD for node in nodes)
+    return [NodeView(world, node) for node in nodes]

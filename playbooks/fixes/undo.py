@@ -1,6 +1,8 @@
 """Taking a fix back. A patch's own preconditions protect a later edit; a group's settings are compared here."""
 
+from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
+from playbooks.fixes.group_calls import objection_to_call
 from playbooks.fixes.labels import displaced_by
 from playbooks.fixes.workload import restartable
 from playbooks.fleet.node_view import NodeView
@@ -8,44 +10,62 @@ from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.cluster import Node
 from playbooks.model.edits import Undo
-from playbooks.model.fix import Effect, SettingsShow
+from playbooks.model.fix import Effect, ReplicasAtLeast, ReplicasAtMost, SettingsShow
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import GroupCall, Patch, value_at
+from playbooks.model.steps import GroupCall, Patch
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
 from playbooks.situation.situation import Situation
 
 SHOWS_WITHIN_SECONDS = 300
+_COUNTS = (("spec", "replicas"), ("spec", "maxReplicas"), ("spec", "maxReplicaCount"))
 
 
 def undo(world: World, target: Ref, edit: Undo) -> Draft:
+    steps = tuple(step for step in edit.steps if not _is_of_a_pod_that_went(world, step))
+    if not steps:
+        raise Refused("the pods that it changed are gone")
     risks, is_reversible = ["What the fix was for may come back."], True
-    for step in edit.steps:
+    for step in steps:
         if isinstance(step, GroupCall):
-            _check_group(GroupView.named(world, step.ref.name), step)
+            if objection := objection_to_call(GroupView.named(world, step.ref.name), step):
+                raise Refused(objection)
         elif any(change.path[:2] == ("spec", "template") for change in step.changes):
-            restartable(Situation(world, step.ref))
+            _check_restart(Situation(world, step.ref), edit.kind)
             risks.insert(0, f"Restarts every pod of {step.ref.name}.")
         elif step.ref.kind == kinds.NODE.name and (displaced := _displaced(world, step)):
-            risks.insert(0, f"No longer selected on {step.ref.name}: {', '.join(displaced[:8])}.")
+            risks.insert(0, f"No longer selected on {step.ref.name}: {wording.names(displaced)}.")
             is_reversible = False
-    shown = tuple(change for step in edit.steps if step.ref == target for change in step.changes)
-    goal = SettingsShow(shown) if target.kind == kinds.GROUP and shown else None
-    effect = Effect("The earlier settings apply again.", goal, SHOWS_WITHIN_SECONDS)
-    return Draft(edit.kind, f"Undo: {edit.summary}", effect, " ".join(risks), edit.steps, is_reversible=is_reversible)
+    effect = _effect(world, target, steps)
+    return Draft(edit.kind, f"Undo: {edit.summary}", effect, " ".join(risks), steps, is_reversible=is_reversible)
 
 
-def _check_group(view: GroupView, step: GroupCall) -> None:
-    if view.group.arn != step.uid:
-        raise Refused(f"{view.ref} has been replaced since")
-    settings = view.settings(*(change.path[0] for change in step.changes))
-    if settings is None:
-        raise Refused(f"the present settings of {view.ref} can't be read")
-    for change in step.changes:
-        if (found := value_at(settings, change.path)) != change.before:
-            raise Refused(f"{change.path[-1]} of {view.ref} has been changed since, to {found}")
-        if change.path[-1] in ("MaxSize", "maxSize") and view.group.desired_capacity > change.after:
-            raise Refused(f"{view.ref} has grown past {change.after}, so that maximum would end instances")
+def _effect(world: World, target: Ref, steps: tuple[Patch | GroupCall, ...]) -> Effect:
+    text = "The earlier settings apply again."
+    if target.kind == kinds.GROUP:
+        shown = tuple(change for step in steps if step.ref == target for change in step.changes)
+        return Effect(text, SettingsShow(shown) if shown else None, SHOWS_WITHIN_SECONDS)
+    for change in (each for step in steps for each in step.changes if each.path in _COUNTS and each.after is not None):
+        workload = Situation(world, target).workload
+        if workload is None:
+            raise Refused(f"the count of {target} can't be read")
+        now, count = workload.spec.replicas or 0, change.after
+        if now > count or change.path[1] == "replicas":
+            goal = ReplicasAtMost(count) if now > count else ReplicasAtLeast(count)
+            return Effect(f"It goes from {now} to {wording.replicas(count)}.", goal, SHOWS_WITHIN_SECONDS)
+    return Effect(text)
+
+
+def _is_of_a_pod_that_went(world: World, step: Patch | GroupCall) -> bool:
+    return step.ref.kind == kinds.POD.name and world.pod(step.ref.namespace, step.ref.name) is None
+
+
+def _check_restart(situation: Situation, kind: str) -> None:
+    """Cluster Autoscaler serves nobody, so it may be down for a moment, as under the fix itself."""
+    workload = situation.workload
+    is_calm = workload is not None and not workload.is_mid_rollout and workload.spec.strategy.type != "Recreate"
+    if not (is_calm and kind.startswith(("autoscaler.", "asg."))):
+        restartable(situation)
 
 
 def _displaced(world: World, step: Patch) -> list[str]:

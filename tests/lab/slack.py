@@ -81,7 +81,10 @@ class Slack:
             def log_message(self, *_):
                 pass
 
-        self._web = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        class Web(ThreadingHTTPServer):
+            request_queue_size = 64  # the default of 5 stalls a burst of replies
+
+        self._web = Web(("127.0.0.1", 0), Handler)
         self._socket_server = serve(self._hold_socket, "127.0.0.1", 0, compression=None, close_timeout=0.2)
         self._root = f"http://127.0.0.1:{self._web.server_address[1]}"
         self.api_url = f"{self._root}/api/"
@@ -99,8 +102,8 @@ class Slack:
         body["response_url"] = self._response_url(channel, user, None)
         self._deliver("slash_commands", body, urlencode(body))
 
-    def click(self, message, action_id, user, value=None):
-        """Press the first button whose action_id starts so. `value` forges its value."""
+    def click(self, message, action_id, user, value=None, url=None):
+        """Press the first button whose action_id starts so. `value` forges its value; `url` picks a replica."""
         button = next(each for each in message.buttons if each["action_id"].startswith(action_id))
         body = {
             "type": "block_actions",
@@ -111,7 +114,7 @@ class Slack:
             "response_url": self._response_url(message.channel, user, message),
             "actions": [button | {"block_id": "b", "action_ts": str(time.time()), "value": value or button["value"]}],
         }
-        self._deliver("interactive", body, urlencode({"payload": json.dumps(body)}))
+        self._deliver("interactive", body, urlencode({"payload": json.dumps(body)}), url)
 
     def next_message(self, act, seconds=60):
         """The first message that appears after `act`."""
@@ -123,19 +126,19 @@ class Slack:
         """A message whose own notification text has these words, so never an updated card."""
         return wait_for(lambda: [each for each in self.messages if words in each.text], seconds)[0]
 
-    def post_signed(self, form, secret=SIGNING_SECRET, age=0):
+    def post_signed(self, form, secret=SIGNING_SECRET, age=0, url=None):
         timestamp = str(int(time.time()) - age)
         digest = hmac.new(secret.encode(), f"v0:{timestamp}:{form}".encode(), hashlib.sha256).hexdigest()
         headers = {"X-Slack-Request-Timestamp": timestamp, "X-Slack-Signature": f"v0={digest}"}
         headers["Content-Type"] = "application/x-www-form-urlencoded"
         with requests.Session() as http:
             http.trust_env = False
-            return http.post(self.events_url, form, headers=headers, timeout=ACK_SECONDS)
+            return http.post(url or self.events_url, form, headers=headers, timeout=ACK_SECONDS)
 
-    def _deliver(self, kind, body, form):
+    def _deliver(self, kind, body, form, url=None):
         """Raises unless the bot acknowledges in time."""
         if self.events_url:
-            self.post_signed(form).raise_for_status()
+            self.post_signed(form, url=url).raise_for_status()
             return
         envelope = secrets.token_hex(8)
         self._acks[envelope] = queue.Queue()

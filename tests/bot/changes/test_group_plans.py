@@ -206,7 +206,7 @@ def test_lifting_what_holds_a_scale_in_lets_it_finish(aws, office, kind):
     assert (plan.state, plan.fix.is_reversible, len(group.states())) == (State.VERIFIED, False, 1)
 
 
-@pytest.mark.parametrize(("reverts", "state"), [(False, State.VERIFIED), (True, State.UNVERIFIED)])
+@pytest.mark.parametrize(("reverts", "state"), [(False, State.VERIFIED), (True, State.REVERTED)])
 def test_a_direct_edit_of_a_managed_group_is_watched_for_eks_reverting_it(aws, office, reverts, state):
     aws.eks_reverts_edits = reverts
     health_check_kills_slow_boots(aws, NAME).manage_with_eks("lab", "gpu")

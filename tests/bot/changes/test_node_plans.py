@@ -17,6 +17,7 @@ from playbooks.model import kinds
 from playbooks.model.edits import PreferNodes
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
+from playbooks.model.steps import DeletePod
 from playbooks.replay.scale_down import SAFE_VOLUMES, SCALE_DOWN_DISABLED
 from tests import manifests as m
 from tests.lab.bot_process import APPROVER, ASKER
@@ -49,6 +50,11 @@ def web(plane, namespace):
 def direct(office, words):
     request = request_for(office.cluster.world(), grammar.parse(words), "default")
     return office.desk.decide(office.desk.propose(request, ASKER, "C1", "").id, APPROVER, "2.0", approve=True)
+
+
+def is_rolled_out(plane, deployment):
+    status = plane.get(deployment)["status"]
+    return status["replicas"] == status.get("updatedReplicas") == status.get("availableReplicas")
 
 
 def is_cordoned(plane):
@@ -166,7 +172,7 @@ def test_the_preference_is_added_to_a_template_that_has_none_or_some(office, pla
         plan = office.desk.propose(FixRequest(target, edit), ASKER, "C1", "1.0")
         assert office.look(office.desk.decide(plan.id, APPROVER, "2.0", approve=True)).state is State.UNEXERCISED
         wait_for(lambda: (found := plane.get(web))["status"]["observedGeneration"] == found["metadata"]["generation"])
-        settle(plane, web)
+        wait_for(lambda: is_rolled_out(plane, web))
     (terms,) = plane.get(web)["spec"]["template"]["spec"]["affinity"]["nodeAffinity"].values()
     assert [term["preference"]["matchExpressions"][0]["key"] for term in terms] == ["tier", "pool"]
 
@@ -207,3 +213,11 @@ def test_karpenters_objects_are_read_live(office, plane):
             office.target = target
             report = office.ask()
             assert (codes(report), [each for each in report.unread if each.is_failure]) == (["karpenter.policy"], [])
+
+
+def test_the_dry_run_of_an_eviction_or_a_delete_leaves_the_pod(office, plane, namespace, web):
+    eviction = office.propose("node.drain").fix.steps[-1]
+    writer.rehearse(office.cluster.api, DeletePod(eviction.ref, eviction.uid))
+    assert [pod["metadata"].get("deletionTimestamp") for pod in plane.pods(namespace)] == [None, None]
+    assert eviction.uid in [pod["metadata"]["uid"] for pod in plane.pods(namespace)]
+    assert (is_cordoned(plane), plane.writes_by_scalewhy(namespace)) == (False, [])

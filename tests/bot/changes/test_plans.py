@@ -128,7 +128,9 @@ def test_a_denied_write_names_the_permission(plane, namespace, office, hpa, monk
     monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig_allowing(documented_rules()[0])))
     office.clusters["lab"] = Cluster(office.cluster.settings)
     assert f"patch horizontalpodautoscalers.autoscaling in namespace {namespace}" in office.look(plan).outcome
-    assert office.announced == [State.APPROVED, State.FAILED]
+    assert office.announced == [State.APPROVED, State.STALE]
+    with pytest.raises(BadInput, match="the dry run failed: denied"):
+        office.propose()
 
 
 def test_an_effect_that_does_not_show_is_reported_also_after_a_slack_outage(plane, office, hpa):

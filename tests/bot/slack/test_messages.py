@@ -1,13 +1,16 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace as replace_fields
 
 from bot.commands.questions import scan, why
-from bot.slack import answers
+from bot.settings import Approvals
+from bot.slack import answers, cards
 from bot.slack.blocks import whole_code
+from bot.store.audit import entries_between
+from bot.store.records import JournalEntry, Plan, State, StepState
 from playbooks.model.report import Moment, Timeline
 from playbooks.model.unread import Gap, Unread
 from tests import manifests as m
@@ -57,3 +60,49 @@ def test_a_cards_change_is_split_but_never_cut(lines):
     blocks = list(whole_code(lines))
     assert all(len(block["text"]["text"]) <= 3000 for block in blocks)
     assert Posted("", "", "", blocks).content.replace("```", "").replace("\n", "") == "".join(lines)
+
+
+@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/")), ids=lambda path: path.name)
+@settings(max_examples=3)
+@given(hostile)
+def test_every_finding_stays_text_whatever_its_objects_are_called(folder, text):
+    report = why(*incident(folder))
+
+    def renamed(words):
+        return words.replace(report.target.name, text) + text
+
+    def in_finding(finding):
+        fixes = tuple(
+            replace_fields(fix, summary=renamed(fix.summary), risk=renamed(fix.risk)) for fix in finding.fixes
+        )
+        told = {"advice": tuple(map(renamed, finding.advice)), "commands": tuple(map(renamed, finding.commands))}
+        return replace(finding, summary=renamed(finding.summary), fixes=fixes, **told)
+
+    findings = tuple(map(in_finding, (*report.findings, *report.notes)))
+    for shown in (findings * 20, *((each,) for each in findings)):
+        swollen = replace(report, headline=renamed(report.headline), findings=shown, notes=shown)
+        assert complaints(answers.answer(swollen, "U1", "default:1")) == []
+
+
+@given(hostile, st.sampled_from(State))
+def test_cards_results_and_the_audit_stay_text_and_within_the_limits(text, state):
+    fix = Saved(3, m.resource("cpu", 80), cpu=61).ask().fixes[0]
+    fix = replace_fields(fix, summary=text, risk=text, reverted_by=text, effect=replace_fields(fix.effect, text=text))
+    times = dict.fromkeys(("proposed_at", "expires_at", "changed_at"), NOW)
+    new = Plan(
+        id="default:1", fix=fix, channel="C1", thread_ts="1", proposed_by="U1", journal=(JournalEntry(),), **times
+    )
+    journal = (JournalEntry(StepState.APPLIED, NOW, text),)
+    plan = replace_fields(new, state=state, outcome=text, break_glass=text, journal=journal, inverses=fix.steps)
+    entries = [*entries_between(None, new), *entries_between(new, plan)] * 20
+    messages = [cards.card(plan, Approvals(approvers=["U2"])), answers.audit_message("default", entries[:20])]
+    messages += [cards.result(plan)] if state is not State.PROPOSED else []
+    assert [fault for each in messages if each for fault in complaints(each)] == []
+
+
+def test_an_answer_says_what_it_leaves_out():
+    report = Saved(3, m.resource("cpu", 80), cpu=61).ask()
+    fixes = tuple(replace_fields(report.fixes[0], request=n, summary=f"Fix {n}") for n in range(7))
+    swollen = replace(report, findings=(replace(report.findings[0], fixes=fixes),), notes=report.findings * 5)
+    shown = Posted("", "", "", answers.answer(swollen, "U1", "default:1").blocks).content
+    assert "Left out: 3 fixes and 3 notes." in shown

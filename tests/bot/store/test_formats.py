@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from bot.errors import BadInput
+from bot.store.audit import Event
 from bot.store.store import Store
 from playbooks.model.edits import Edit
 from playbooks.model.fix import Goal
@@ -44,3 +45,12 @@ def test_a_record_from_a_newer_release_is_refused_not_misread(redis_server):
     redis_server.client.set("scalewhy:prod:plan:1", '{"version": 99}')
     with pytest.raises(BadInput, match="format 99"):
         Store(redis_server.url).plan("prod:1")
+
+
+def test_audit_entries_of_format_1_open_whole(redis_server):
+    lines = (Path(__file__).parent / "audit_1.jsonl").read_text().splitlines()
+    for line in lines:
+        redis_server.client.xadd("scalewhy:prod:audit", {"entry": line})
+    opened = json.loads(msgspec.json.encode(list(Store(redis_server.url).audit("prod"))))
+    assert holds_all_of(opened, [json.loads(line) for line in lines])
+    assert {each["event"] for each in opened} == set(typing.get_args(Event))

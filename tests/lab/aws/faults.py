@@ -19,6 +19,7 @@ class Faults:
         self.denied, self.allowed = set(), {"*"}
         self.throttles, self.lost_replies = Counter(), Counter()
         self.failures, self.callbacks = defaultdict(list), defaultdict(list)
+        self.on_arrival = lambda operation: False  # true loses the call before it does any work
 
     def admit(self, service, operation):
         """Raises whatever stops this call before it does any work."""

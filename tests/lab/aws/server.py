@@ -49,7 +49,7 @@ class Server:
         call = decoding.Call()
         try:
             call = decoding.decode(method, path, headers, body)
-            return self._serve(call)
+            return None if self.aws.faults.on_arrival(call.name) else self._serve(call)
         except AwsError as error:
             return encoding.failure(call, error)
         except Exception as crash:
