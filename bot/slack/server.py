@@ -74,7 +74,9 @@ def run(settings: Settings, environment: Environment) -> None:
     warn_of_limits(settings, store)
     log.info("serving over %s", "Socket Mode" if socket else "HTTP")
 
-    stopping.wait()
+    # A signal that lands on another thread is handled only once this one wakes.
+    while not stopping.wait(1):
+        pass
     if socket:
         socket.client.close()
     listeners.drain()

@@ -59,7 +59,11 @@ def test_undo_never_overwrites_a_later_edit(plane, namespace, office, hpa):
 
 
 def test_undo_of_a_template_and_a_label(plane, namespace, office):
-    web, ref, node = m.workload("web", namespace, 2), Ref("lab", "Deployment", namespace, "web"), m.node("spare")
+    web, ref, node = (
+        m.workload("web", namespace, 2),
+        Ref("lab", "Deployment", namespace, "web"),
+        m.node("spare", labels={"pool": "spare"}),
+    )
     plane.apply(web)
     settle(plane, web)
     plan = applied(office, ref, edits.SetGracePeriod(5))
