@@ -44,7 +44,7 @@ def test_an_approved_button_shrinks_the_held_hpa(
         assert f"{namespace}/checkout is at 2 replicas" in result.text
         assert plane.replicas(deployment) == 2
         assert plane.writes_by_scalewhy(namespace) == [("patch", "horizontalpodautoscalers", 200)]
-        assert card.buttons == []
+        assert [button["action_id"] for button in card.buttons] == ["undo"]
         assert f"approved by <@{APPROVER}>" in card.content
 
         assert "rests at its minimum of 2" in ask().text
