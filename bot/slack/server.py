@@ -3,7 +3,7 @@
 import logging
 import os
 import signal
-import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
@@ -58,14 +58,13 @@ def run(settings: Settings, environment: Environment) -> None:
     )
     listeners.register(app)
 
-    stopping = threading.Event()
+    # Not an Event: a signal handler that takes a lock can deadlock with the code that it interrupts.
+    received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+        signal.signal(number, lambda caught, _: received.append(caught))
     socket = SocketModeHandler(app, app_token) if app_token else None
     if socket is None:
-        serve_http(
-            environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), lambda: not stopping.is_set()
-        )
+        serve_http(environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), lambda: not received)
     else:
         if environment.scalewhy_listen:
             serve_http(environment.scalewhy_listen, None, socket.client.is_connected)
@@ -74,9 +73,8 @@ def run(settings: Settings, environment: Environment) -> None:
     warn_of_limits(settings, store)
     log.info("serving over %s", "Socket Mode" if socket else "HTTP")
 
-    # A signal that lands on another thread is handled only once this one wakes.
-    while not stopping.wait(1):
-        pass
+    while not received:
+        time.sleep(0.2)
     if socket:
         socket.client.close()
     listeners.drain()
