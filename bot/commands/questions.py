@@ -1,9 +1,13 @@
 """The two questions, whichever front asks them."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from bot.commands.plug_ins.discovery import installed
+from bot.commands.plug_ins.new_kinds import with_playbooks
+from bot.commands.plug_ins.rules import Answered, with_rules
 from bot.commands.resolve import place, resolve
 from bot.commands.targets import Target
 from bot.errors import BadInput, Unreachable
@@ -15,6 +19,9 @@ from playbooks.answers.workload import explain_workload
 from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
+from playbooks.model.aws.groups import Group
+from playbooks.model.cluster import Node
+from playbooks.model.kinds import Ref
 from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
@@ -31,11 +38,7 @@ class ScanResult:
 
 
 def why(world: World, target: Target, home_namespace: str = "default") -> Report:
-    ref = resolve(world, target, home_namespace)
-    try:
-        return explain(world, ref)
-    except Gone as gone:
-        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+    return with_playbooks(world, target, home_namespace, lambda: _built_in(world, target, home_namespace))
 
 
 def scan(world: World, namespace: str) -> ScanResult:
@@ -48,17 +51,34 @@ def scan(world: World, namespace: str) -> ScanResult:
     scaled_objects = world.scaled_objects(namespace)
     bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
     refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
-    reports = [explain_workload(world.afresh(), ref, follows_nodes=False) for ref in refs]
-    views = [GroupView(world.afresh(), group) for group in or_empty(groups)]
-    reports += map(explain_group, views)
-    group_of = {member.instance_id: view for view in views for member in view.group.instances}
-    for node in () if namespace else or_empty(world.nodes()):
-        group = group_of.get(node.instance_id)
-        reports.append(explain_node(NodeView(group.world if group else world.afresh(), node, group)))
+    reports = with_rules(_answers(world, refs, or_empty(groups), () if namespace else or_empty(world.nodes())))
     reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
+    unread += (failure.unread for failure in installed().failures)  # even where there are no reports
     gaps = {each.source: each for each in unread if each.is_failure or (not reports and each.gap is not Gap.NOT_SET_UP)}
     return ScanResult(_tally(reports) if reports else _nothing_found(world, namespace), reports, list(gaps.values()))
+
+
+def _built_in(world: World, target: Target, home_namespace: str) -> Report:
+    ref = resolve(world, target, home_namespace)
+    try:
+        report = explain(world, ref)
+    except Gone as gone:
+        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+    return with_rules([Answered(world, report)])[0]
+
+
+def _answers(world: World, refs: Sequence[Ref], groups: Sequence[Group], nodes: Sequence[Node]) -> Iterator[Answered]:
+    for ref in refs:
+        own = world.afresh()
+        yield Answered(own, explain_workload(own, ref, follows_nodes=False))
+    views = [GroupView(world.afresh(), group) for group in groups]
+    yield from (Answered(view.world, explain_group(view)) for view in views)
+    group_of = {member.instance_id: view for view in views for member in view.group.instances}
+    for node in nodes:
+        group = group_of.get(node.instance_id)
+        own = group.world if group else world.afresh()
+        yield Answered(own, explain_node(NodeView(own, node, group)), node)
 
 
 def _tally(reports: list[Report]) -> str:

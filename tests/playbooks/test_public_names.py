@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import fields
 from pathlib import Path
 
 from bot.commands.as_json import report_json
@@ -35,3 +36,17 @@ def test_the_json_report_keeps_its_keys():
     assert {"overview", "chain", "timeline"} <= report.keys()
     assert {"source", "reason", "lacks"} <= report["unread"][0].keys()
     assert list(api.Verdict) == ["held", "waiting", "fine", "unknown"]
+
+
+def test_plug_ins_keep_their_names():
+    promised = {
+        api.Context: "kind name now namespace cluster verdict codes labels annotations tags replicas pods",
+        api.Pod: "name namespace labels annotations node phase is_ready is_terminating created_at",
+        api.Finding: "code effect summary headline advice ends_at",
+        api.Rule: "kinds check",
+        api.Playbook: "kind explain reads_pods",
+    }
+    for public, names in promised.items():
+        assert set(names.split()) <= {each.name for each in fields(public)}
+    assert list(api.Effect) == ["holds", "waits", "note"]
+    assert set(api.__all__) == {"FINDING_CODES", "FIX_KINDS", "Verdict", "Effect", *(e.__name__ for e in promised)}

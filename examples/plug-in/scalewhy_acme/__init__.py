@@ -1,0 +1,1 @@
+"""What only Acme knows about why its things stay large."""
