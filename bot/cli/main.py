@@ -8,10 +8,11 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.text import printable, report_text, scan_text
+from bot.cli.text import outcome_text, printable, report_text, scan_text
 from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
 from bot.commands.targets import check_namespace, parse_target
+from bot.commands.what_if import outcome_json, what_if
 from bot.errors import BadInput, Problem
 from bot.settings import StoreEnvironment, load_environment, load_settings
 from bot.sources.files.source import FileSource
@@ -48,6 +49,31 @@ def why(
     report = questions.why(world, asked, home)
     typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
     _exit([report], fail_on)
+
+
+@app.command("what-if")
+def suppose(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TARGET SETTING=VALUE...",
+            help="Such as checkout memory=90, cpu=off, min=1, max=20, requests.cpu=200m, window=60s, tolerance=0.05",
+        ),
+    ],
+    namespace: Namespace = None,
+    saved: Saved = None,
+    now: Now = None,
+    as_json: AsJson = False,
+    cluster: Cluster = None,
+    context: Context = None,
+    config: Config = None,
+) -> None:
+    """Say what an HPA would do with other targets, bounds, requests or windows. Changes nothing."""
+    target, settings = _target_and_settings(words)
+    asked = parse_target(target, namespace)
+    world, home = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
+    outcome = what_if(world, asked, settings, home)
+    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, _footer(world)))
 
 
 @app.command()
@@ -95,6 +121,13 @@ def serve(config: Config = None) -> None:
     from bot.slack.server import run
 
     run(settings, environment)
+
+
+def _target_and_settings(words: list[str]) -> tuple[list[str], list[str]]:
+    first = next((at - word.startswith("=") for at, word in enumerate(words) if "=" in word), len(words))
+    if first < 1 or first == len(words) > 2:
+        raise BadInput("Give a target and then settings, such as: scalewhy what-if checkout memory=90 min=1")
+    return words[:first], words[first:]
 
 
 def _open(

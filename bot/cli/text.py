@@ -8,6 +8,7 @@ import typer
 from bot.commands import prose
 from bot.commands.questions import ScanResult
 from playbooks.model.report import Finding, Report, Verdict
+from playbooks.what_if.outcome import Outcome
 
 _COLOURS = {Verdict.HELD: "red", Verdict.WAITING: "yellow", Verdict.FINE: "green", Verdict.UNKNOWN: "magenta"}
 
@@ -41,6 +42,17 @@ def scan_text(result: ScanResult, footer: str) -> str:
     ]
     closing = "\n".join(_wrap(line) for line in (*prose.gaps(result.gaps), footer))
     parts = typer.style(printable(result.headline), bold=True), "\n".join(rows), typer.style(closing, dim=True)
+    return "\n\n".join(filter(None, parts))
+
+
+def outcome_text(outcome: Outcome, footer: str) -> str:
+    parts = (
+        typer.style(_wrap(outcome.headline), bold=True),
+        "\n".join(f"  {printable(change)}" for change in outcome.changes),
+        "\n".join(f"  {printable(row)}" for row in prose.metric_table(outcome)),
+        "\n".join(map(_wrap, outcome.remarks)),
+        typer.style("\n".join(map(_wrap, (*prose.gaps(outcome.unread), f"{footer} Nothing was changed."))), dim=True),
+    )
     return "\n\n".join(filter(None, parts))
 
 

@@ -1,0 +1,60 @@
+"""The "what if" question, whichever front asks it, and its public JSON form."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from bot.commands.resolve import resolve
+from bot.commands.targets import Target
+from bot.errors import BadInput, Unreachable
+from playbooks.model import kinds
+from playbooks.model.unread import Gone
+from playbooks.model.world import World
+from playbooks.what_if.outcome import Outcome, Unanswerable
+from playbooks.what_if.playbook import suppose
+
+VERSION = 1
+_WITHOUT_HPA = {
+    kinds.GROUP: "an Auto Scaling group",
+    kinds.INSTANCE: "an instance",
+    kinds.NODE.name: "a node",
+    kinds.NODE_POOL.name: "a NodePool",
+    kinds.NODE_CLAIM.name: "a NodeClaim",
+    kinds.POD.name: "a pod",
+}
+
+
+def what_if(world: World, target: Target, settings: Sequence[str], home_namespace: str = "default") -> Outcome:
+    """`settings` are the `key=value` words as typed."""
+    _refuse_without_hpa(target.kind, target.name)
+    ref = resolve(world, target, home_namespace)
+    _refuse_without_hpa(ref.kind, ref.name)
+    try:
+        return suppose(world, ref, settings)
+    except Gone as gone:
+        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+    except Unanswerable as refusal:
+        raise (Unreachable if refusal.is_outage else BadInput)(str(refusal)) from None
+
+
+def outcome_json(outcome: Outcome) -> str:
+    """Keys may be added here, never renamed or removed."""
+    document = {
+        "version": VERSION,
+        "cluster": outcome.target.cluster,
+        "target": str(outcome.target),
+        "summary": outcome.headline,
+        "changes": outcome.changes,
+        "replicas_now": outcome.replicas_now,
+        "replicas_after": outcome.replicas_after,
+        "within_seconds": outcome.within_seconds,
+        "metrics": [*map(asdict, outcome.metrics)],
+        "remarks": outcome.remarks,
+        "unread": [{"source": each.source, "reason": each.reason, "lacks": each.lacks} for each in outcome.unread],
+    }
+    return json.dumps(document, indent=2)
+
+
+def _refuse_without_hpa(kind: str, name: str) -> None:
+    if what := _WITHOUT_HPA.get(kind):
+        raise BadInput(f"what-if replays an HPA, and {name} is {what}. Name an HPA or the workload that it scales.")
