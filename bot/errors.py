@@ -1,5 +1,9 @@
 """Failures that a user should read as one line. Anything else is a bug."""
 
+from collections.abc import Iterable
+
+from playbooks.model.kinds import Ref
+
 
 class Problem(Exception):
     exit_status = 2
@@ -7,6 +11,14 @@ class Problem(Exception):
 
 class BadInput(Problem):
     """A wrong call, a broken file, bad settings or an unknown target."""
+
+
+class Unresolved(BadInput):
+    """A name that means nothing, or several things. The choices are what it may have meant."""
+
+    def __init__(self, message: str, choices: Iterable[Ref]) -> None:
+        super().__init__(message)
+        self.choices = list(choices)
 
 
 class Unreachable(Problem):
@@ -22,6 +34,6 @@ class StoreDown(Unreachable):
 class ChatDown(Unreachable):
     """Slack didn't take a call."""
 
-    def __init__(self, code: str) -> None:
+    def __init__(self, code: str, *, may_have_arrived: bool = False) -> None:
         super().__init__(f"Slack answered: {code}")
-        self.code = code
+        self.code, self.may_have_arrived = code, may_have_arrived

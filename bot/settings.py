@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -20,12 +21,19 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot import yaml_text
 from bot.errors import BadInput
+from bot.schedule import WEEKDAY_MORNINGS, checked_cron, checked_timezone
 from playbooks.model.durations import parse_duration
 from playbooks.model.hpa import HpaDefaults
+from playbooks.model.selector import Selector
 
 
 def _duration(written: object) -> timedelta:
     return parse_duration(f"{written}s" if str(written).isdecimal() else str(written).replace(" ", ""))
+
+
+def _selector(written: object) -> str:
+    text = ",".join(f"{key}={value}" for key, value in written.items()) if isinstance(written, dict) else str(written)
+    return str(Selector.parse(text)) if text else ""
 
 
 def _slack_id(prefixes: str, example: str) -> BeforeValidator:
@@ -126,8 +134,11 @@ class ClusterSettings(_Section):
 
 class Digest(_Section):
     channel: Channel | None = None
-    cron: str | None = None
-    timezone: str | None = None
+    cron: Annotated[str, AfterValidator(checked_cron)] = WEEKDAY_MORNINGS
+    timezone: Annotated[str, AfterValidator(checked_timezone)] = "UTC"
+    cluster: str | None = None
+    namespace: Annotated[str, Field(pattern=r"^([a-z0-9][a-z0-9-]{0,62})?$")] = ""
+    labels: Annotated[str, BeforeValidator(_selector)] = ""
 
 
 class Settings(_Section):
@@ -146,11 +157,24 @@ class Settings(_Section):
             raise ValueError(f"two clusters have the channel {shared}")
         return clusters or [ClusterSettings()]
 
+    @model_validator(mode="after")
+    def _digests_name_known_clusters(self) -> "Settings":
+        for index, digest in enumerate(self.digests):
+            if digest.cluster not in (None, *(cluster.name for cluster in self.clusters)):
+                raise ValueError(f"digests[{index}].cluster: no cluster has that name")
+        return self
+
+    def clusters_for_digest(self, name: str | None, channel: str) -> list[ClusterSettings]:
+        """The named cluster, else the one bound to the channel, else all."""
+        bound = [each for each in self.clusters if channel in each.channels]
+        return [self.cluster(name)] if name else bound or self.clusters
+
     def cluster(self, name: str | None, channel: str = "") -> ClusterSettings:
         """The named cluster, else the one bound to the channel, else the first."""
         if name is None:
             return next((each for each in self.clusters if channel in each.channels), self.clusters[0])
-        found = next((each for each in self.clusters if each.name == name), None)
+        alike = [each for each in self.clusters if each.name.lower() == name.lower()]
+        found = next((each for each in alike if each.name == name or len(alike) == 1), None)
         if found is None:
             raise BadInput(f"No cluster named {name!r}. Configured: {', '.join(each.name for each in self.clusters)}.")
         return found

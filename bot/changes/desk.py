@@ -34,10 +34,10 @@ class Desk:
     directory: policy.Directory
     clock: Callable[[], datetime]
 
-    def propose(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> Plan:
-        """Without a `thread_ts`, someone asked for the change directly, and its card starts a thread."""
+    def propose(self, request: FixRequest, user: str, channel: str, thread_ts: str, *, is_typed: bool = False) -> Plan:
+        """Without a `thread_ts`, its card starts a thread."""
         with self.auditing_refusal(request.target.cluster, user, channel, request.target):
-            plan = self._drawn_up(request, user, channel, thread_ts)
+            plan = self._drawn_up(request, user, channel, thread_ts, is_typed or not thread_ts)
             policy.check_protection(self.approvals, plan)
             check_cap(self.approvals.removal_cap, self.store, plan, plan.proposed_at)
         self.store.add_plan(plan)
@@ -89,11 +89,11 @@ class Desk:
             self.store.record(replace(entry, plan=plan.id, kind=plan.fix.kind) if plan else entry)
             raise
 
-    def _drawn_up(self, request: FixRequest, user: str, channel: str, thread_ts: str) -> Plan:
+    def _drawn_up(self, request: FixRequest, user: str, channel: str, thread_ts: str, is_typed: bool) -> Plan:
         cluster = self._cluster(request)
         world = cluster.world()
         fix = build(world, request)
-        if isinstance(fix, Refusal) and (not thread_ts or isinstance(request.edit, Undo)):
+        if isinstance(fix, Refusal) and (is_typed or isinstance(request.edit, Undo)):
             raise BadInput(f"Nothing was proposed: {fix.reason.removesuffix('.')}.")
         if isinstance(fix, Refusal):
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")

@@ -1,145 +1,207 @@
-"""The words after /scalewhy: the terminal's, without --from and --now."""
+"""The words after /scalewhy or a mention. Where they name no target, it is THIS."""
 
-import html
 import re
-import shlex
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from difflib import get_close_matches
 
-from bot.commands.targets import Target, check_namespace, parse_target
+from bot.commands import asked
+from bot.commands.asked import THIS, Command
+from bot.commands.digest_grammar import parse_digest
+from bot.commands.targets import Target, check_namespace, is_kind, parse_target
+from bot.commands.words import LONGEST_COMMAND, Typed, plain, split, take_duration
 from bot.errors import BadInput
+from playbooks.api import FINDING_CODES
 from playbooks.model import kinds
-from playbooks.model.durations import parse_duration
 from playbooks.model.secrets import redact
 
-LONGEST_COMMAND = 1000
-_AS_MEANT = str.maketrans({"“": '"', "”": '"', "‘": "'", "’": "'", "—": "--", "–": "-", "`": "", "\u200b": ""})
-LONGEST_GRACE = 7 * 86400
-_USAGE = {"label": "label node/NAME key=value", "grace": "grace TARGET 900", "abandon": "abandon INSTANCE"}
+LONGEST_GRACE = timedelta(days=7)
+USUAL_WATCH, LONGEST_WATCH = timedelta(hours=1), timedelta(days=1)
+USUAL_MUTE, LONGEST_MUTE = timedelta(days=7), timedelta(days=90)
+USAGE = {
+    "scan": "scan -n shop",
+    "details": "details checkout",
+    "what-if": "what-if checkout memory=90",
+    "watch": "watch checkout 2h",
+    "unwatch": "unwatch checkout",
+    "mute": "mute checkout hpa.rounding 7d",
+    "unmute": "unmute checkout",
+    "digest": "digest subscribe weekdays 09:00",
+    "use": "use prod -n shop",
+    "label": "label node/NAME key=value",
+    "grace": "grace TARGET 900",
+    "abandon": "abandon INSTANCE",
+    "console": "console i-0123456789abcdef0",
+    "audit": "audit",
+    "help": "help",
+}
+_SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "mutes": "mute", "detail": "details"}
+_FOLLOW_UPS: dict[str, asked.View] = {"pods": "pods", "nodes": "nodes", "details": "details"}
+_FOLLOW_UPS |= dict.fromkeys(("", "again", "recheck", "re-check", "now", "status", "why", "explain"), "answer")
+_FILLERS = re.compile(
+    "why|explain|is|isnt|are|arent|does|doesnt|wont|not|the|this|it|its|that|my|our|still|stuck|held|please|show|me|"
+    "check|and|what|whats|about|shrink(ing)?|scal(e|ing)|down|in|holding|on|up|with"
+)
+_CODE = re.compile(r"[a-z][a-z-]*\.[a-z][a-z-]*", re.IGNORECASE)
+_FAMILIES = {code.partition(".")[0] for code in FINDING_CODES}
 _BREAK_GLASS = re.compile(r"break-glass (\S+:\S+) ?(.*)", re.IGNORECASE)
-_OPTIONS = {"-n": "namespace", "--n": "namespace", "--namespace": "namespace", "--cluster": "cluster"}
 
 
-@dataclass(frozen=True)
-class Help:
-    pass
-
-
-@dataclass(frozen=True)
-class Why:
-    target: Target
-    cluster: str | None
-
-
-@dataclass(frozen=True)
-class Scan:
-    namespace: str
-    cluster: str | None
-
-
-@dataclass(frozen=True)
-class ShowConsole:
-    instance_id: str
-    cluster: str | None
-
-
-@dataclass(frozen=True)
-class ShowAudit:
-    namespace: str
-    cluster: str | None
-
-
-@dataclass(frozen=True)
-class BreakGlass:
-    plan_id: str
-    reason: str
-
-
-@dataclass(frozen=True)
-class Label:
-    target: Target
-    key: str
-    value: str
-    cluster: str | None
-
-
-@dataclass(frozen=True)
-class Grace:
-    target: Target
-    seconds: int
-    cluster: str | None
-
-
-@dataclass(frozen=True)
-class Abandon:
-    target: Target
-    cluster: str | None
-
-
-def parse(text: str) -> Help | Why | Scan | ShowConsole | ShowAudit | BreakGlass | Label | Grace | Abandon:
+def parse(text: str, *, is_mention: bool = False) -> Command:
+    """After a slash, a verb that needs a target is a workload's name when it stands alone."""
     if len(text) > LONGEST_COMMAND:
         raise BadInput(f"That command is longer than {LONGEST_COMMAND} characters.")
-    unlinked = re.sub(r"<https?://[^|>]*\|([^>]*)>", r"\1", text)
     # A reason is prose, in which an apostrophe quotes nothing.
-    if found := _BREAK_GLASS.fullmatch(" ".join(html.unescape(unlinked).replace("`", "").split())):
+    if found := _BREAK_GLASS.fullmatch(" ".join(plain(text).split())):
         if not found[2] or found[2] == "YOUR REASON":
             raise BadInput("Give a reason, as in /scalewhy break-glass PLAN nobody else is on call.")
-        return BreakGlass(found[1], redact(found[2]))
-    try:
-        typed = shlex.split(" ".join(html.unescape(unlinked).translate(_AS_MEANT).split()))
-    except ValueError:
-        raise BadInput("That command has an unclosed quote or ends in a backslash.") from None
-    if not typed or typed[0].lower() in ("help", "--help", "-h"):
-        return Help()
-    words, options = _split_options(typed)
+        return asked.BreakGlass(found[1], redact(found[2]))
+    typed = split(re.sub(r"(?i)^\W*(?:/scalewhy\s+)?(?:and\s+)?what\s+if\b", "what-if", text.strip().rstrip("?!")))
+    words = typed.words[1:] if typed.words[:1] == ["/scalewhy"] else typed.words
     verb = words[0].lower() if words else ""
-    if verb == "scan" and len(words) == 1:
-        return Scan(check_namespace(options.get("namespace")), options.get("cluster"))
-    if verb == "audit" and len(words) == 1:
-        return ShowAudit(check_namespace(options.get("namespace")), options.get("cluster"))
-    if verb == "console" and len(words) == 2:
-        if (target := parse_target(words[1:], None)).kind != kinds.INSTANCE:
-            raise BadInput("Name an instance, as in /scalewhy console i-0123456789abcdef0.")
-        return ShowConsole(target.name, options.get("cluster"))
-    if verb in _USAGE and len(words) > 1:  # alone, it may be a workload's name
-        return _change(verb, words[1:], options)
-    words = words[1:] if verb == "why" else words
-    if not words:
+    verb = _SYNONYMS.get(verb, verb)
+    if verb != "digest" and (extra := typed.options.keys() - {"namespace", "cluster"}):
+        raise BadInput(f"Only a digest takes {min(extra)}.")
+    command = _of_verb(verb, replace(typed, words=words[1:]), is_mention) or _question(words, typed, is_mention)
+    return (
+        replace(command, is_anywhere=typed.is_anywhere)
+        if isinstance(command, asked.OfTarget | asked.OfNamespace)
+        else command
+    )
+
+
+def suggestion(word: str) -> str:
+    """For a first word that is no target, and may be a mistyped verb."""
+    near = get_close_matches(word.lower(), USAGE, 1, cutoff=0.7)
+    return f"Did you mean {near[0]}, as in /scalewhy {USAGE[near[0]]}?" if near else ""
+
+
+def _of_verb(verb: str, typed: Typed, is_mention: bool) -> Command | None:
+    words, namespace, cluster = (
+        typed.words,
+        check_namespace(typed.options.get("namespace")),
+        typed.options.get("cluster"),
+    )
+    alone = {"scan": asked.Scan, "audit": asked.ShowAudit} | (
+        {} if is_mention else {"": asked.Home, "mute": asked.ListMutes}
+    )
+    if verb == "help" or (words == ["help"] and verb != "why" and not is_kind(verb)):
+        return asked.Help()
+    if verb in alone and not words:
+        return alone[verb](namespace, cluster)
+    if verb == "scan" and len(words) == 1 and not namespace:
+        return asked.Scan(check_namespace(words[0]), cluster)
+    if verb == "digest":
+        return parse_digest(typed)
+    if verb == "use":
+        first, *rest = [part for word in words for part in word.split("/")] or [""]
+        if len(rest) > 1 or (rest and (namespace or cluster)):
+            raise _say_it_so(verb)
+        return asked.Use("", check_namespace(rest[0]), first) if rest else asked.Use(first, namespace, cluster)
+    return _OF_TARGETS[verb](typed) if verb in _OF_TARGETS and (words or is_mention) else None
+
+
+def _question(words: list[str], typed: Typed, is_mention: bool) -> asked.Why:
+    cluster, is_named = typed.options.get("cluster"), len(words) == 2 and is_kind(words[0])
+    if len(words) == 2 and words[0].lower() == "why" and not is_mention:
+        words = words[1:]
+    elif len(words) > 1 and not is_named:
+        words = [word for word in words if not _FILLERS.fullmatch(word.lower().rstrip(","))]
+    if is_mention and (view := _FOLLOW_UPS.get(" ".join(words).lower().rstrip("."))):
+        return asked.Why(THIS, cluster, view)
+    if not words or [word.lower() for word in typed.words] == ["why"]:
         raise BadInput("Name a target, as in /scalewhy checkout -n shop.")
-    return Why(parse_target(words, options.get("namespace")), options.get("cluster"))
+    if len(words) > 1 and not is_kind(words[0]) and (hint := suggestion(words[0])):
+        raise BadInput(f"{words[0][:40]!r} is not a command, or not like that. {hint}")
+    return asked.Why(_target(words, typed), cluster)
 
 
-def _change(verb: str, words: list[str], options: dict[str, str]) -> Label | Grace | Abandon:
-    namespace, cluster = options.get("namespace"), options.get("cluster")
-    if verb == "abandon":
-        return Abandon(parse_target(words, namespace), cluster)
-    *named, last = words
-    key, equals, value = last.partition("=")
-    if not named or (verb == "label" and (not equals or any("=" in each for each in named))):
-        raise BadInput(f"Say it as in /scalewhy {_USAGE[verb]}.")
-    if verb == "label":
-        return Label(parse_target(named, namespace), key, value, cluster)
-    try:
-        seconds = parse_duration(f"{last}s" if last.isdecimal() else last.lower()).total_seconds()
-    except ValueError:
-        raise BadInput(f"{last[:40]!r} is not a time. Say it as in /scalewhy {_USAGE[verb]}, or 15m.") from None
-    if seconds > LONGEST_GRACE or seconds % 1:
+def _target(words: list[str], typed: Typed) -> Target:
+    is_this = not words or (len(words) == 1 and words[0].lower() in ("it", "this"))
+    return THIS if is_this else parse_target(words, typed.options.get("namespace"))
+
+
+def _what_if(typed: Typed) -> Command:
+    words = [word.rstrip(",") for word in typed.words if word.lower() != "and"]
+    if not (settings := tuple(word for word in words if "=" in word)):
+        raise _say_it_so("what-if")
+    return asked.WhatIf(_target([w for w in words if "=" not in w], typed), typed.options.get("cluster"), settings)
+
+
+def _watch(typed: Typed) -> Command:
+    lasts = _lasting(typed.words, USUAL_WATCH, LONGEST_WATCH, "A watch lasts from 1m to 24h.")
+    return asked.StartWatch(_target(typed.words, typed), typed.options.get("cluster"), lasts)
+
+
+def _mute(typed: Typed) -> Command:
+    lasts = _lasting(typed.words, USUAL_MUTE, LONGEST_MUTE, "A mute lasts from 1m to 90d.")
+    code = _take_code(typed.words)
+    return asked.SetMute(_target(typed.words, typed), typed.options.get("cluster"), code, lasts)
+
+
+def _unmute(typed: Typed) -> Command:
+    code = _take_code(typed.words)
+    return asked.LiftMute(_target(typed.words, typed), typed.options.get("cluster"), code)
+
+
+def _label(typed: Typed) -> Command:
+    pairs = [word for word in typed.words if "=" in word]
+    if len(pairs) != 1:
+        raise _say_it_so("label")
+    key, _, value = pairs[0].partition("=")
+    return asked.Label(
+        _target([w for w in typed.words if "=" not in w], typed), typed.options.get("cluster"), key, value
+    )
+
+
+def _grace(typed: Typed) -> Command:
+    *named, last = typed.words or [""]
+    words = [*named, f"{last}s" if last.isdecimal() else last]
+    if (grace := take_duration(words)) is None:
+        raise BadInput(f"{last[:40]!r} is not a time. Say it as in /scalewhy {USAGE['grace']}, or 15m.")
+    if grace > LONGEST_GRACE or grace.microseconds:
         raise BadInput("A grace period is a whole number of seconds, and at most 7 days.")
-    return Grace(parse_target(named, namespace), int(seconds), cluster)
+    return asked.Grace(_target(words, typed), typed.options.get("cluster"), int(grace.total_seconds()))
 
 
-def _split_options(typed: list[str]) -> tuple[list[str], dict[str, str]]:
-    words, options = [], {}
-    remaining = iter(typed)
-    for word in remaining:
-        flag, _, value = word.partition("=")
-        if flag.lower() in _OPTIONS:
-            if not (value := value or next(remaining, "")):
-                raise BadInput(f"{flag} needs a value.")
-            options[_OPTIONS[flag.lower()]] = value
-        elif flag in ("--from", "--now", "--json", "--fail-on", "--context"):
-            raise BadInput(f"{flag} works only in the terminal.")
-        elif word.startswith("-"):
-            raise BadInput(f"Unknown option {flag[:40]}. The options are -n NAMESPACE and --cluster NAME.")
-        else:
-            words.append(word)
-    return words, options
+def _console(typed: Typed) -> Command:
+    if (target := _target(typed.words, typed)).kind != kinds.INSTANCE:
+        raise BadInput(f"Name an instance, as in /scalewhy {USAGE['console']}.")
+    return asked.ShowConsole(target.name, typed.options.get("cluster"))
+
+
+def _lasting(words: list[str], usual: timedelta, longest: timedelta, complaint: str) -> timedelta:
+    lasts = take_duration(words)
+    is_unitless = lasts is None and bool(words) and words[-1].isdecimal()
+    if is_unitless or not timedelta(minutes=1) <= (usual if lasts is None else lasts) <= longest:
+        raise BadInput(complaint)
+    return lasts or usual
+
+
+def _take_code(words: list[str]) -> str:
+    """Names have dots too, so alone it is a code only if it starts like one."""
+    is_name = (
+        is_kind(words[0])
+        if len(words) == 2
+        else len(words) == 1 and words[0].lower().partition(".")[0] not in _FAMILIES
+    )
+    return words.pop().lower() if words and _CODE.fullmatch(words[-1]) and not is_name else ""
+
+
+def _say_it_so(verb: str) -> BadInput:
+    return BadInput(f"Say it as in /scalewhy {USAGE[verb]}.")
+
+
+_OF_TARGETS: dict[str, Callable[[Typed], Command]] = {
+    "details": lambda typed: asked.Why(_target(typed.words, typed), typed.options.get("cluster"), "details"),
+    "what-if": _what_if,
+    "watch": _watch,
+    "unwatch": lambda typed: asked.StopWatch(_target(typed.words, typed), typed.options.get("cluster")),
+    "mute": _mute,
+    "unmute": _unmute,
+    "label": _label,
+    "grace": _grace,
+    "abandon": lambda typed: asked.Abandon(_target(typed.words, typed), typed.options.get("cluster")),
+    "console": _console,
+}

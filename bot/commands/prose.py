@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC
+from typing import Protocol
 
 from playbooks import wording
 from playbooks.model.fix import Fix
@@ -14,11 +15,19 @@ from playbooks.model.unread import Unread
 _FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.autoscaling": "HPAs"}
 
 
-def metric_table(report: Report) -> list[str]:
+class Metered(Protocol):
+    @property
+    def metrics(self) -> Sequence[MetricLine]: ...
+
+
+def metric_table(report: Metered) -> list[str]:
     def mark(line: MetricLine) -> str:
         return f"← {f'but {line.bound}' if line.bound else 'decides'}" if line.decides else ""
 
-    rows = [(line.metric, line.reading, line.arithmetic, mark(line)) for line in report.metrics]
+    return aligned([(line.metric, line.reading, line.arithmetic, mark(line)) for line in report.metrics])
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bot.commands.grammar import Abandon, Grace, Label
+from bot.commands.asked import Abandon, Grace, Label
 from bot.commands.resolve import resolve
 from bot.commands.resolve_aws import find_group
-from bot.errors import BadInput, Unreachable
+from bot.errors import BadInput, Unreachable, Unresolved
 from playbooks.fixes.instance_safety import replacements
 from playbooks.fixes.instances import empty_ones
 from playbooks.fleet.view import GroupView
@@ -40,7 +40,7 @@ def _meant(world: World, asked: Label | Grace | Abandon, home_namespace: str) ->
     is_node = isinstance(asked, Label) and not target.kind
     ref = resolve(world, replace(target, kind=kinds.NODE.name, as_typed="") if is_node else target, home_namespace)
     if isinstance(group, Ref) and ref != group and not target.namespace:
-        raise BadInput(f"{target} could mean {ref} or {group}. Pick one.")
+        raise Unresolved(f"{target} could mean {ref} or {group}. Pick one.", [ref, group])
     return ref
 
 

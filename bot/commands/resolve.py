@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from bot.commands.resolve_aws import find_group, groups_like, resolve_group, resolve_instance
-from bot.commands.targets import ASKABLE, Target
-from bot.errors import BadInput, Unreachable
+from bot.commands.resolve_aws import find_group, groups_like, resolve_group, resolve_instance, resolve_node_group
+from bot.commands.targets import ASKABLE, NODE_GROUP, Target
+from bot.errors import Unreachable, Unresolved
 from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.hpa import Hpa
@@ -21,25 +21,29 @@ _BY_KIND_ALONE = (kinds.NODE, kinds.NODE_POOL, kinds.NODE_CLAIM, kinds.POD)  # n
 
 
 @dataclass
-class _Search:
+class Search:
     found: dict[Ref, Ref] = field(default_factory=dict)  # each object, and the workload that it leads to
     gaps: list[Unread] = field(default_factory=list)
 
 
 def resolve(world: World, target: Target, home_namespace: str = "default") -> Ref:
     if target.kind == kinds.GROUP:
-        return resolve_group(world, target.name)
+        return resolve_group(world, target.name, target.arn)
+    if target.kind == NODE_GROUP:
+        return resolve_node_group(world, target)
     if target.kind == kinds.INSTANCE:
         return resolve_instance(world, target.name)
     if target.kind in kinds.KINDS and not kinds.KINDS[target.kind].is_namespaced:
         target = replace(target, namespace="")
-    exact = _search(world, target, target.name)
+    if target.kind and target.kind not in kinds.KINDS and target.as_path and not _scales(world, target):
+        return resolve(world, Target(target.name, "", target.kind), home_namespace)
+    exact = search(world, target, target.name)
     is_confined = not exact.found and not target.namespace and any(gap.gap is Gap.DENIED for gap in exact.gaps)
-    if is_confined and (at_home := _search(world, replace(target, namespace=home_namespace), target.name)).found:
+    if is_confined and (at_home := search(world, replace(target, namespace=home_namespace), target.name)).found:
         exact = at_home  # someone who may read one namespace only means that one
     if exact.found:
         return _the_one(target, exact.found)
-    everything = _search(world, target, "")
+    everything = search(world, target, "")
     if not _outage(exact.gaps) and (implied := {r: w for r, w in everything.found.items() if _matches(target, r)}):
         return _the_one(target, implied)
     # Kubernetes comes first, so that a group never takes a name from an HPA.
@@ -48,7 +52,7 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
         return group
     for kind in _BY_KIND_ALONE if target.as_typed else ():
         scoped = replace(target, kind=kind.name, namespace=target.namespace if kind.is_namespaced else "")
-        if found := _search(world, scoped, target.name).found:
+        if found := search(world, scoped, target.name).found:
             return _the_one(target, found)
     has_account = bool(target.as_typed) and not (group and group.gap is Gap.NOT_SET_UP)
     similar = groups_like(world, target.name) if has_account and not group else []
@@ -61,7 +65,8 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
         hint = "" if target.namespace else "; or name a namespace with -n"
         raise Unreachable(f"Can't look for {target}: {exact.gaps[0].reason}{hint}.")
     unsearched = f" Its Auto Scaling groups couldn't be read: {group.reason}." if group and group.is_failure else ""
-    raise BadInput(_unknown(world, target, similar) + unsearched)
+    complaint, choices = _unknown(world, target, similar)
+    raise Unresolved(complaint + unsearched, choices)
 
 
 def place(world: World, namespace: str) -> str:
@@ -69,8 +74,8 @@ def place(world: World, namespace: str) -> str:
     return f"namespace {namespace} of {where}" if namespace else where
 
 
-def _search(world: World, target: Target, name: str) -> _Search:
-    search = _Search()
+def search(world: World, target: Target, name: str) -> Search:
+    result = Search()
     own = [kind for kind in ASKABLE if kind.name == target.kind]
     searched: list[Kind] = (
         own if set(own) & set(_BY_KIND_ALONE) or (name and target.kind) else list(dict.fromkeys([*_BY_BARE_NAME, *own]))
@@ -79,10 +84,16 @@ def _search(world: World, target: Target, name: str) -> _Search:
         listed = world.source.list(kind, target.namespace, name=name)
         if not isinstance(listed, Unread):
             for resource in listed:
-                search.found.update(link for link in _links(world, resource) if not name or link[0].kind == kind.name)
+                result.found.update(link for link in _links(world, resource) if not name or link[0].kind == kind.name)
         elif listed.gap is not Gap.NOT_SAVED:
-            search.gaps.append(listed)
-    return search
+            result.gaps.append(listed)
+    return result
+
+
+def _scales(world: World, target: Target) -> bool:
+    """In fleet/web, the first part is a kind if an HPA scales such a thing, and otherwise a namespace."""
+    found = search(world, Target("", kinds.HPA.name, target.namespace), "").found
+    return any(_matches(target, ref) for ref in found)
 
 
 def _links(world: World, resource: Resource) -> Iterator[tuple[Ref, Ref]]:
@@ -106,11 +117,13 @@ def _matches(target: Target, ref: Ref) -> bool:
 
 def _the_one(target: Target, found: dict[Ref, Ref]) -> Ref:
     namespaces = sorted({ref.namespace for ref in found})
+    choices = sorted({workload: ref for ref, workload in reversed(found.items())}.values(), key=lambda ref: ref.path)
     if len(namespaces) > 1:
-        raise BadInput(f"{target} exists in several namespaces: {wording.names(namespaces, 20)}. Pick one with -n.")
-    if len(set(found.values())) > 1:
-        choices = [f"{ref.short_kind}/{ref.name}" for ref in found]
-        raise BadInput(f"{target} could mean {' or '.join(choices)}, which are different workloads. Pick one.")
+        where = wording.names(namespaces, 20)
+        raise Unresolved(f"{target} exists in several namespaces: {where}. Pick one with -n.", choices)
+    if len(choices) > 1:
+        spelled = " or ".join(f"{ref.short_kind}/{ref.name}" for ref in found)
+        raise Unresolved(f"{target} could mean {spelled}, which are different workloads. Pick one.", choices)
     return next(iter(found))
 
 
@@ -118,16 +131,16 @@ def _outage(gaps: list[Unread]) -> Unread | None:
     return next((gap for gap in gaps if gap.gap in (Gap.UNREACHABLE, Gap.NOT_SET_UP)), None)
 
 
-def _unknown(world: World, target: Target, groups: list[str]) -> str:
-    known = _search(world, replace(target, namespace=""), "").found or _search(world, target, "").found
+def _unknown(world: World, target: Target, groups: list[str]) -> tuple[str, list[Ref]]:
+    known = search(world, replace(target, namespace=""), "").found or search(world, target, "").found
     names = sorted({ref.name for ref in known})
     near = [*get_close_matches(target.name, names, cutoff=0.6), *(name for name in names if target.name in name)]
     first_of = {(ref.name, ref.namespace): ref for ref in reversed(known)}
     suggestions = [ref for name in dict.fromkeys(near) for key, ref in sorted(first_of.items()) if key[0] == name]
     likeliest = [ref for ref in suggestions if ref.name == target.name or ref.namespace == target.namespace]
     what = target if target.kind else f"HPA, workload, node, pod or group named {target}"
-    spelled = [
-        f"{ref.short_kind}/{ref.name} -n {ref.namespace}".removesuffix(" -n ") for ref in (likeliest or suggestions)[:3]
-    ] or groups
+    choices = (likeliest or suggestions)[:3]
+    spelled = [f"{ref.short_kind}/{ref.name} -n {ref.namespace}".removesuffix(" -n ") for ref in choices] or groups
     hint = f" Did you mean {' or '.join(spelled)}?" if spelled else ""
-    return f"No {what} in {place(world, target.namespace)}.{hint}"
+    choices = choices or [Ref(world.cluster, kinds.GROUP, "", each.removeprefix("asg/")) for each in groups]
+    return f"No {what} in {place(world, target.namespace)}.{hint}", choices

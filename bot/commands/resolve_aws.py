@@ -2,7 +2,8 @@
 
 from difflib import get_close_matches
 
-from bot.errors import BadInput, Unreachable
+from bot.commands.targets import Target
+from bot.errors import BadInput, Unreachable, Unresolved
 from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
@@ -23,15 +24,31 @@ def find_group(world: World, name: str) -> Ref | Unread | None:
     return Ref(world.cluster, kinds.GROUP, "", names[0]) if len(names) == 1 else None
 
 
-def resolve_group(world: World, name: str) -> Ref:
+def resolve_group(world: World, name: str, arn: str = "") -> Ref:
     found = find_group(world, name)
     if isinstance(found, Unread):
         raise unreachable(f"asg/{name}", found)
     if found is None:
         hint = f" Did you mean {' or '.join(near)}?" if (near := groups_like(world, name)) else ""
         hint = hint or (f" Save it with: {_HOW_TO_SAVE}" if world.is_partial else "")
-        raise BadInput(f"No asg/{name} in {_place(world)}.{hint}")
+        choices = (Ref(world.cluster, kinds.GROUP, "", each.removeprefix("asg/")) for each in near)
+        raise Unresolved(f"No asg/{name} in {_place(world)}.{hint}", choices)
+    group = world.account.group(found.name) if arn else None
+    if isinstance(group, Group) and group.arn and _home_of(group.arn) != _home_of(arn):
+        other = f"That ARN is in {_home_of(arn)}, but the asg/{name} that is read here is in {_home_of(group.arn)}."
+        raise BadInput(f"{other} Name its cluster with --cluster.")
     return found
+
+
+def resolve_node_group(world: World, target: Target) -> Ref:
+    """An EKS node group's ARN means its Auto Scaling group."""
+    groups, (cluster, _, name) = world.account.groups(), target.name.partition("/")
+    if isinstance(groups, Unread):
+        raise unreachable(f"node group {name}", groups)
+    tags = {"eks:cluster-name": cluster, "eks:nodegroup-name": name}
+    if group := next((each for each in groups if tags.items() <= each.tags.items()), None):
+        return resolve_group(world, group.name, target.arn)
+    raise BadInput(f"No group of EKS node group {target.name} in {_place(world)}.")
 
 
 def resolve_instance(world: World, instance_id: str) -> Ref:
@@ -43,7 +60,7 @@ def resolve_instance(world: World, instance_id: str) -> Ref:
     if isinstance(group, Unread) and group.gap is not Gap.NOT_SAVED:
         raise unreachable(instance_id, group)
     if not isinstance(group, str):
-        raise BadInput(f"{instance_id} is in no Auto Scaling group in {_place(world)}.")
+        raise Unresolved(f"{instance_id} is in no Auto Scaling group in {_place(world)}.", ())
     resolve_group(world, group)
     return Ref(world.cluster, kinds.INSTANCE, "", instance_id)
 
@@ -57,6 +74,10 @@ def groups_like(world: World, name: str) -> list[str]:
 def unreachable(what: str, unread: Unread) -> Unreachable:
     hint = f" {_HOW_TO_SET_UP}." if unread.gap is Gap.NOT_SET_UP else ""
     return Unreachable(f"Can't look for {what}: {unread.reason}.{hint}")
+
+
+def _home_of(arn: str) -> str:
+    return "{} of account {}".format(*[*arn.lower().split(":"), "", "", "", "", ""][3:5])
 
 
 def _names(world: World) -> list[str]:

@@ -8,11 +8,9 @@ from bot.errors import BadInput, ChatDown
 from bot.settings import Reading
 from bot.slack.chat import NOT_A_MEMBER, Chat
 from bot.sources.cluster.scoped import ScopedSource
-from playbooks.model import kinds
 from playbooks.model.world import World
 
 INVITE = "scalewhy isn't in this channel. Invite it with /invite @scalewhy."
-_CLUSTER_WIDE = (kinds.GROUP, kinds.INSTANCE, *(name for name, kind in kinds.KINDS.items() if not kind.is_namespaced))
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,7 @@ class Audience:
     namespaces: list[str]  # none: no limit
     sees_boot_logs: bool
     why_private: str  # why nothing may be posted for all to see, if so
+    failure: ChatDown | None = None  # what Slack said instead of who is in the channel
 
     def allows(self, namespace: str) -> bool:
         return not self.namespaces or (bool(namespace) and any(fnmatchcase(namespace, n) for n in self.namespaces))
@@ -34,8 +33,10 @@ class Audience:
     def target(self, asked: Target) -> Target:
         if not self.namespaces:
             return asked
-        if asked.kind in _CLUSTER_WIDE:
+        if not asked.may_have_namespace:
             self.check("")
+        if asked.as_path and self.allows(asked.kind):
+            return Target(asked.name, "", asked.kind)
         return replace(asked, namespace=self.namespace(asked.namespace))
 
     def check(self, namespace: str) -> None:
@@ -49,10 +50,15 @@ class Audience:
         return world
 
 
-def audience_of(channel: str, reading: Reading, chat: Chat) -> Audience:
+def scope_of(channel: str, reading: Reading) -> Audience:
+    """What the settings say, without asking Slack who is in the channel."""
     if reading.channels and channel not in reading.channels:
         raise BadInput("scalewhy doesn't answer in this channel: it isn't among reading.channels in its settings.")
-    why_private = ""
+    return Audience(reading.channels.get(channel) or [], channel in reading.boot_logs, "")
+
+
+def audience_of(channel: str, reading: Reading, chat: Chat) -> Audience:
+    audience = scope_of(channel, reading)
     try:
         if channel not in reading.shared_channels and chat.is_shared_outside(channel):
             raise BadInput(
@@ -62,5 +68,5 @@ def audience_of(channel: str, reading: Reading, chat: Chat) -> Audience:
     except ChatDown as error:
         unknown = f"Slack didn't say whether outsiders are in this channel ({error.code})."
         hint = " The app needs channels:read, groups:read, im:read and mpim:read." * (error.code == "missing_scope")
-        why_private = INVITE if error.code in NOT_A_MEMBER else unknown + hint
-    return Audience(reading.channels.get(channel) or [], channel in reading.boot_logs, why_private)
+        return replace(audience, why_private=INVITE if error.code in NOT_A_MEMBER else unknown + hint, failure=error)
+    return audience

@@ -1,18 +1,23 @@
 """Calls to Slack, each with a timeout, and each failure as ChatDown."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from http.client import HTTPException
 from typing import Any
+from urllib.error import URLError
 
 from slack_sdk import WebClient, WebhookClient
-from slack_sdk.errors import SlackApiError
+from slack_sdk.errors import SlackApiError, SlackRequestError
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
 from bot.errors import ChatDown
-from bot.slack.blocks import Message
+from bot.slack.messages.blocks import Message
+from bot.slack.origin import Origin
 
 TIMEOUT_SECONDS = 10
-NOT_A_MEMBER = ("not_in_channel", "channel_not_found")
+NOT_A_MEMBER = ("not_in_channel", "channel_not_found", "is_archived")
+NO_LONGER_THERE = ("message_not_found", "cant_update_message", "edit_window_closed")
+_IN_DOUBT = ("internal_error", "fatal_error", "request_timeout", "an error")
+_TEXT_KEYS = ("text", "pretext", "title", "fallback", "value", "footer")
 
 
 class Chat:
@@ -20,10 +25,12 @@ class Chat:
         self.client = WebClient(token, base_url=api_url.removesuffix("/") + "/", timeout=TIMEOUT_SECONDS)
         self.client.retry_handlers.append(RateLimitErrorRetryHandler(max_retry_count=2))
         self._team = self._enterprise = None
+        self.user_id = ""
 
     def check_token(self) -> None:
         home = _call(self.client.auth_test)
         self._team, self._enterprise = home.get("team_id"), home.get("enterprise_id")
+        self.user_id = home["user_id"]
 
     def check_app_token(self, app_token: str) -> None:
         _call(self.client.apps_connections_open, app_token=app_token)
@@ -35,12 +42,32 @@ class Chat:
     def update(self, channel: str, ts: str, message: Message) -> None:
         _call(self.client.chat_update, channel=channel, ts=ts, text=message.text, blocks=message.blocks)
 
-    def whisper(self, response_url: str, message: Message) -> None:
+    def whisper(self, origin: Origin, message: Message) -> None:
         """To the one who asked or clicked, leaving the clicked message in place."""
-        send = WebhookClient(response_url, timeout=TIMEOUT_SECONDS).send
-        reply = _call(send, text=message.text, blocks=message.blocks, response_type="ephemeral", replace_original=False)
+        content = {"text": message.text, "blocks": message.blocks}
+        if origin.is_in_thread or not origin.response_url:
+            try:
+                where = {"channel": origin.channel, "thread_ts": origin.thread_ts if origin.is_in_thread else None}
+                _call(self.client.chat_postEphemeral, user=origin.user, **where, **content)
+                return
+            except ChatDown:
+                if not origin.response_url:
+                    raise
+        send = WebhookClient(origin.response_url, timeout=TIMEOUT_SECONDS).send
+        reply = _call(send, response_type="ephemeral", replace_original=False, **content)
         if reply.status_code != 200:
             raise ChatDown(f"HTTP {reply.status_code}")
+
+    def upload(self, channel: str, thread_ts: str, name: str, data: bytes, title: str) -> None:
+        _call(self.client.files_upload_v2, channel=channel, thread_ts=thread_ts, filename=name, file=data, title=title)
+
+    def first_text_of(self, channel: str, thread_ts: str) -> str:
+        """Alerts keep their words in attachments, fields and blocks."""
+        first = _call(self.client.conversations_replies, channel=channel, ts=thread_ts, limit=1)["messages"][:1]
+        return "\n".join(_texts(first))
+
+    def timezone_of(self, user: str) -> str:
+        return str(_call(self.client.users_info, user=user)["user"].get("tz"))
 
     def members_of(self, group: str) -> list[str]:
         return list(_call(self.client.usergroups_users_list, usergroup=group)["users"])
@@ -63,10 +90,24 @@ class Chat:
         return bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared"))
 
 
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, list):
+        yield from (text for each in value for text in _texts(each))
+    elif isinstance(value, dict) and value.get("type") != "button":
+        if isinstance(value.get("title"), str) and "value" in value:
+            yield f"{value['title']}: {value['value']}"
+        yield from (each for key, each in value.items() if key in _TEXT_KEYS and isinstance(each, str))
+        yield from _texts(list(value.values()))
+
+
 def _call(method: Callable[..., Any], **arguments: Any) -> Any:
     try:
         return method(**arguments)
     except SlackApiError as error:
-        raise ChatDown(str(error.response.get("error") or "an error")[:100]) from None
-    except (OSError, HTTPException) as error:
-        raise ChatDown(f"no answer ({type(error).__name__})") from None
+        code = str(error.response.get("error") or "an error")[:100]
+        raise ChatDown(code, may_have_arrived=code in _IN_DOUBT) from None
+    except (OSError, HTTPException, SlackRequestError) as error:
+        # urllib wraps the failures of connecting and sending, and not those of waiting for the reply.
+        raise ChatDown(
+            f"no answer ({type(error).__name__})", may_have_arrived=not isinstance(error, URLError)
+        ) from None

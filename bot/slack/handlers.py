@@ -1,158 +1,111 @@
-"""What a command or a click does, once it has been acknowledged."""
+"""Hands a command, a mention or a button's canned command to whatever answers it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
-from bot.changes.desk import Desk
-from bot.commands import grammar, questions
-from bot.commands.requests import request_for
-from bot.errors import BadInput, ChatDown, StoreDown
-from bot.settings import Settings
-from bot.slack import answers, cards
-from bot.slack.audience import INVITE, Audience, audience_of
-from bot.slack.blocks import Message, context, escape, line
-from bot.slack.chat import NOT_A_MEMBER, Chat
-from bot.sources.connection import Cluster
-from bot.store.records import Conversation, Plan, new_id
-from bot.store.store import Store
-from playbooks.model.fix import FixRequest
-from playbooks.model.report import Report
+from bot.commands import asked, grammar
+from bot.commands.targets import parse_target
+from bot.errors import StoreDown, Unresolved
+from bot.slack import asking, conversation, mutes, picking
+from bot.slack.approving import Approving
+from bot.slack.messages import help as help_text
+from bot.slack.messages import pickers
+from bot.slack.messages.blocks import Block, line
+from bot.slack.origin import Origin, Payload
+from bot.slack.routines import subscriptions, watches
+from bot.slack.services import Exchange, Services
 
-Payload = dict[str, Any]
-AUDIT_ENTRIES_SEARCHED = 5000
-_CARD_IS_GONE = ("message_not_found", "cant_update_message", "edit_window_closed")
+_OF_COMMANDS: dict[type, Callable[[Exchange, Any], None]] = {
+    asked.Why: asking.why,
+    asked.WhatIf: asking.suppose,
+    asked.Scan: asking.scan,
+    asked.StartWatch: watches.start,
+    asked.StopWatch: watches.stop,
+    asked.SetMute: mutes.mute,
+    asked.LiftMute: mutes.unmute,
+    asked.ListMutes: mutes.show,
+    asked.DigestNow: subscriptions.now,
+    asked.Subscribe: subscriptions.subscribe,
+}
 
 
 @dataclass(frozen=True)
 class Handlers:
-    settings: Settings
-    clusters: Mapping[str, Cluster]
-    store: Store
-    desk: Desk
-    chat: Chat
+    services: Services
+    approving: Approving
+    catalogs: picking.Catalogs
 
-    def command(self, body: Payload) -> None:
-        asked, user, channel = grammar.parse(body.get("text") or ""), body["user_id"], body["channel_id"]
-        if isinstance(asked, grammar.Help):
-            self.chat.whisper(body["response_url"], answers.help_message(body["command"], list(self.clusters)))
+    def command(self, origin: Origin, body: Payload) -> None:
+        self._run(origin, body.get("text") or "", is_mention=False)
+
+    def mention(self, origin: Origin, body: Payload) -> None:
+        event = body["event"]
+        if event.get("bot_id") or not origin.user:
             return
-        if isinstance(asked, grammar.BreakGlass):
-            self.desk.decide(asked.plan_id, user, "", approve=True, break_glass=asked.reason)
-            self.chat.whisper(body["response_url"], line("Approved by break-glass. The card's thread gets the result."))
-            return
-        audience = audience_of(channel, self.settings.reading, self.chat)
-        name = self.settings.cluster(asked.cluster, channel).name
-        if isinstance(asked, grammar.ShowConsole):
-            self.chat.whisper(body["response_url"], self._console(name, asked.instance_id, audience))
-        elif isinstance(asked, grammar.ShowAudit):
-            self.chat.whisper(body["response_url"], self._audit(name, asked.namespace, audience))
-        elif isinstance(asked, grammar.Why | grammar.Scan):
-            self._answer(body, asked, self.clusters[name], audience)
-        else:
-            with self.desk.auditing_refusal(name, user, channel):
-                asked, cluster = replace(asked, target=audience.target(asked.target)), self.clusters[name]
-                request = request_for(audience.view_of(cluster.world()), asked, cluster.home_namespace)
-            self._post_card(request, user, channel, "", audience)
-
-    def propose(self, body: Payload) -> None:
-        conversation_id, _, number = body["actions"][0]["value"].rpartition("/")
-        conversation = self.store.conversation(conversation_id)
-        if conversation is None or not number.isdecimal() or int(number) >= len(conversation.offers):
-            raise BadInput("That answer is no longer stored. Ask again for a fresh one.")
-        thread_ts = body["message"].get("thread_ts") or body["message"]["ts"]
-        self._post_card(conversation.offers[int(number)], body["user"]["id"], conversation.channel, thread_ts)
-
-    def follow_up(self, body: Payload) -> None:
-        """Undo, or Propose again."""
-        action = body["actions"][0]
-        plan = self.desk.plan(action["value"])
-        request = plan.undoing if action["action_id"] == "undo" else plan.fix.request
-        if request is None:
-            raise BadInput("That plan has nothing that can be undone.")
-        self._post_card(request, body["user"]["id"], plan.channel, plan.thread_ts)
-
-    def decide(self, body: Payload) -> None:
-        action = body["actions"][0]
-        is_approval = action["action_id"] == "approve"
-        self.desk.decide(action["value"], body["user"]["id"], body["message"]["ts"], approve=is_approval)
-
-    def announce(self, plan: Plan) -> None:
-        try:
-            if plan.card_ts:
-                self.chat.update(plan.channel, plan.card_ts, cards.card(plan, self.settings.approvals))
-        except ChatDown as error:
-            if error.code not in _CARD_IS_GONE:
-                raise
-        if message := cards.result(plan):
-            self.chat.post(plan.channel, message, plan.thread_ts)
-
-    def _answer(self, body: Payload, asked: grammar.Why | grammar.Scan, cluster: Cluster, audience: Audience) -> None:
-        user, channel, why_private = body["user_id"], body["channel_id"], audience.why_private
-        if isinstance(asked, grammar.Scan):
-            namespace = audience.namespace(asked.namespace)
-            result = questions.scan(audience.view_of(cluster.world_for_scan(namespace)), namespace)
-            public = private = answers.scan_answer(result, cluster.settings.name, user)
-        else:
-            target = audience.target(asked.target)
-            report = questions.why(audience.view_of(cluster.world()), target, cluster.home_namespace)
-            audience.check(report.target.namespace)
-            public, private = self._with_buttons(report, user, channel), answers.answer(report, user, None)
-        try:
-            if not why_private:
-                self.chat.post(channel, public)
+        with suppress(StoreDown):  # a second answer is better than none
+            if not self.services.store.memory.is_new_event(body["event_id"]):
                 return
-        except ChatDown as error:
-            why_private = INVITE if error.code in NOT_A_MEMBER else f"{error}."
-        remark = context(escape(f"Only you see this, and without buttons: {why_private}"))
-        self.chat.whisper(body["response_url"], Message(private.text, [*private.blocks, remark]))
+        # What comes before the mention is said to others, unless nothing follows it.
+        before, *after = re.split(rf"<@{self.services.chat.user_id}(?:\|[^>]*)?>[:,]?", event.get("text") or "")
+        text = re.sub(r"<[@!][^>]*>", " ", " ".join(after)).strip() or re.sub(r"<[@!][^>]*>", " ", before)
+        self._run(origin, text, is_mention=bool(text.strip()) or origin.is_in_thread)
 
-    def _console(self, cluster: str, instance_id: str, audience: Audience) -> Message:
-        if not audience.sees_boot_logs:
-            raise BadInput("Boot logs aren't shown in this channel: it isn't among reading.boot_logs in the settings.")
-        if saved := self.store.console(f"{cluster}:{instance_id}"):
-            return answers.console_message(saved)
-        raise BadInput(f"No console output of {instance_id} is saved for cluster {cluster}. AWS may have had none.")
+    def canned(self, origin: Origin, body: Payload) -> None:
+        action = body["actions"][0]
+        value = action["value"] if "value" in action else action["selected_option"]["value"]
+        if value != pickers.NOTHING:
+            pin, _, text = value.partition("\n")
+            self._run(origin, text, is_mention=True, pin=pin)
 
-    def _audit(self, cluster: str, namespace: str, audience: Audience) -> Message:
-        if namespace:
-            audience.check(namespace)
-        newest = islice(self.store.audit(cluster, newest_first=True), AUDIT_ENTRIES_SEARCHED)
-        placed = ((each, each.subject.namespace if each.subject else "") for each in newest)
-        shown = (each for each, where in placed if audience.allows(where) and namespace in ("", where))
-        return answers.audit_message(cluster, list(islice(shown, answers.MOST_ROWS)))
+    def options(self, origin: Origin, body: Payload) -> list[Block]:
+        cluster = body["action_id"].partition(":")[2]
+        return picking.options(self.services, self.catalogs, origin, cluster, body.get("value") or "")
 
-    def _post_card(
-        self, request: FixRequest, user: str, channel: str, thread_ts: str, audience: Audience | None = None
-    ) -> None:
-        with self.desk.auditing_refusal(request.target.cluster, user, channel, request.target):
-            audience = audience or audience_of(channel, self.settings.reading, self.chat)
-            audience.check(request.target.namespace)
-            if audience.why_private:
-                raise BadInput(f"No card was posted: {audience.why_private}")
-        plan = self.desk.propose(request, user, channel, thread_ts)
+    def _run(self, origin: Origin, text: str, *, is_mention: bool, pin: str = "") -> None:
+        """A pin is the target that a button stands for, and replaces any in the text."""
+        command = grammar.parse(text, is_mention=is_mention)
+        if pin and isinstance(command, asked.OfTarget):
+            cluster, _, spelled = pin.partition(":")
+            command = replace(command, cluster=cluster, target=parse_target([spelled], None))
         try:
-            card_ts = self.chat.post(channel, cards.card(plan, self.settings.approvals), thread_ts or None)
-        except ChatDown as error:
-            if error.code not in NOT_A_MEMBER:
-                raise
-            raise BadInput(f"No card was posted: {INVITE}") from None
-        self.desk.attach_card(plan.id, card_ts)
+            self._dispatch(origin, command)
+        except Unresolved as unresolved:
+            typed = command.target.as_typed if isinstance(command, asked.Why) else ""
+            complaint = f"{unresolved} {'' if unresolved.choices else grammar.suggestion(typed)}"
+            self.services.chat.whisper(origin, pickers.choices(complaint, unresolved.choices, text))
 
-    def _with_buttons(self, report: Report, user: str, channel: str) -> Message:
-        if not report.fixes:
-            return answers.answer(report, user, None)
-        if self.settings.approvals.is_read_only:
-            remark = "No approvers are configured, so there are no buttons. The terminal's answer has the commands."
-            return answers.answer(report, user, None, remark)
-        offers = tuple(fix.request for fix in report.fixes)
-        conversation_id = new_id(report.target.cluster)
-        conversation = Conversation(
-            id=conversation_id, channel=channel, asked_by=user, target=report.target, offers=offers
-        )
-        try:
-            self.store.save_conversation(conversation)
-        except StoreDown as error:
-            return answers.answer(report, user, None, f"No buttons: {error}")
-        return answers.answer(report, user, conversation.id)
+    def _dispatch(self, origin: Origin, command: asked.Command) -> None:
+        services = self.services
+        if isinstance(command, asked.Help):
+            services.chat.whisper(origin, help_text.message(origin.command, list(services.clusters)))
+            return
+        if isinstance(command, asked.BreakGlass):
+            self.approving.desk.decide(command.plan_id, origin.user, "", approve=True, break_glass=command.reason)
+            services.chat.whisper(origin, line("Approved by break-glass. The card's thread gets the result."))
+            return
+        audience = services.audience(origin.channel)
+        if isinstance(command, asked.Use):
+            conversation.use(services, origin, audience, command)
+        elif isinstance(command, asked.ListDigests | asked.StopDigest):
+            subscriptions.manage(services, origin, audience, command)
+        else:
+            self._in_cluster(*conversation.completed(services, self.catalogs, origin, audience, command))
+
+    def _in_cluster(self, exchange: Exchange, command: asked.Command) -> None:
+        if isinstance(command, asked.Label | asked.Grace | asked.Abandon):
+            self.approving.request(exchange, command)
+        elif isinstance(command, asked.ShowConsole):
+            self.approving.show_console(exchange, command.instance_id)
+        elif isinstance(command, asked.ShowAudit):
+            self.approving.show_audit(exchange, command.namespace)
+        elif isinstance(command, asked.Home):
+            self.catalogs.of(exchange.cluster_name)
+            exchange.whisper(pickers.home(exchange.cluster_name, exchange.origin.command))
+            subscriptions.held_now(exchange, command.namespace)
+        elif isinstance(command, asked.OfTarget):
+            _OF_COMMANDS[type(command)](exchange, replace(command, target=exchange.audience.target(command.target)))
+        else:
+            _OF_COMMANDS[type(command)](exchange, command)

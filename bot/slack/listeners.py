@@ -9,13 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from slack_bolt import Ack, App
 
 from bot.errors import ChatDown, Problem
-from bot.slack.blocks import line
-from bot.slack.handlers import Handlers, Payload
+from bot.slack.handlers import Handlers
+from bot.slack.messages.blocks import line
+from bot.slack.origin import Origin, Payload
 
 log = logging.getLogger(__name__)
 QUESTION_THREADS = 6
 CLICK_THREADS = 4
 MOST_QUEUED = 200
+Handler = Callable[[Origin, Payload], None]
 
 
 class Listeners:
@@ -27,16 +29,23 @@ class Listeners:
         self._clicks = ThreadPoolExecutor(CLICK_THREADS, "click")
 
     def register(self, app: App) -> None:
-        app.command(re.compile("/.+"))(self._listener(self._questions, self._handlers.command))
-        app.action(re.compile("^fix:"))(self._listener(self._clicks, self._handlers.propose))
-        app.action(re.compile("^(undo|again)$"))(self._listener(self._clicks, self._handlers.follow_up))
-        app.action(re.compile("^(approve|reject)$"))(self._listener(self._clicks, self._handlers.decide))
+        handlers, approving = self._handlers, self._handlers.approving
+        app.command(re.compile("/.+"))(self._listener(self._questions, handlers.command))
+        app.event("app_mention")(self._listener(self._questions, handlers.mention))
+        app.action(re.compile("^(ask|pick):"))(self._listener(self._questions, handlers.canned))
+        app.action(re.compile("^fix:"))(self._listener(self._clicks, approving.propose))
+        app.action(re.compile("^(undo|again)$"))(self._listener(self._clicks, approving.follow_up))
+        app.action(re.compile("^(approve|reject)$"))(self._listener(self._clicks, approving.decide))
+
+        @app.options(re.compile("^pick:"))
+        def suggest(ack: Ack, body: Payload) -> None:
+            ack({"options": handlers.options(Origin.of(body), body)})
 
     def drain(self) -> None:
         self._clicks.shutdown()
         self._questions.shutdown()
 
-    def _listener(self, pool: ThreadPoolExecutor, handle: Callable[[Payload], None]) -> Callable[[Ack, Payload], None]:
+    def _listener(self, pool: ThreadPoolExecutor, handle: Handler) -> Callable[[Ack, Payload], None]:
         def listen(ack: Ack, body: Payload) -> None:
             ack()
             if self._room.acquire(blocking=False):
@@ -46,9 +55,9 @@ class Listeners:
 
         return listen
 
-    def _run(self, handle: Callable[[Payload], None], body: Payload) -> None:
+    def _run(self, handle: Handler, body: Payload) -> None:
         try:
-            handle(body)
+            handle(Origin.of(body), body)
         except Problem as problem:
             self._tell(body, str(problem))
         except Exception:
@@ -59,6 +68,6 @@ class Listeners:
 
     def _tell(self, body: Payload, text: str) -> None:
         try:
-            self._handlers.chat.whisper(body["response_url"], line(text))
+            self._handlers.services.chat.whisper(Origin.of(body), line(text))
         except ChatDown as error:
             log.warning("couldn't reply %r: %s", text, error)

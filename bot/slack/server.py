@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
@@ -16,9 +17,13 @@ from bot.changes.desk import Desk
 from bot.changes.lifecycle import Lifecycle
 from bot.changes.worker import Workers
 from bot.settings import Environment, Settings
+from bot.slack.approving import Approving
 from bot.slack.chat import Chat
 from bot.slack.handlers import Handlers
 from bot.slack.listeners import Listeners
+from bot.slack.picking import Catalogs
+from bot.slack.routines.threads import Routines
+from bot.slack.services import Services
 from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
 from bot.slack.web import THREADS, serve_http
 from bot.sources.connection import Cluster
@@ -34,7 +39,11 @@ class _Redacting(logging.Formatter):
         return redact(super().format(record))
 
 
-def run(settings: Settings, environment: Environment) -> None:
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+def run(settings: Settings, environment: Environment, clock: Callable[[], datetime] = _now) -> None:
     clusters = {each.name: Cluster(each) for each in settings.clusters}
     store = Store(environment.scalewhy_redis_url.get_secret_value())
     chat = Chat(environment.slack_bot_token.get_secret_value(), environment.scalewhy_slack_api_url)
@@ -45,9 +54,10 @@ def run(settings: Settings, environment: Environment) -> None:
     _start_logging()  # only now, so that a refused start is one line
     check_clusters(clusters)
 
-    clock = partial(datetime.now, UTC)
-    handlers = Handlers(settings, clusters, store, Desk(settings.approvals, store, clusters, chat, clock), chat)
-    listeners, workers = Listeners(handlers), Workers(Lifecycle(store, clusters, handlers.announce, clock))
+    services = Services(settings, clusters, store, chat, clock)
+    approving = Approving(services, Desk(settings.approvals, store, clusters, chat, clock))
+    listeners, routines = Listeners(Handlers(services, approving, Catalogs(clusters))), Routines(services)
+    workers = Workers(Lifecycle(store, clusters, approving.announce, clock))
     secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
     os.environ.pop("SLACK_CLIENT_ID", None)  # with it, Bolt would expect an OAuth installation
     app = App(
@@ -70,6 +80,7 @@ def run(settings: Settings, environment: Environment) -> None:
             serve_http(environment.scalewhy_listen, None, socket.client.is_connected)
         socket.client.connect()
     workers.start()
+    routines.start()
     warn_of_limits(settings, store)
     log.info("serving over %s", "Socket Mode" if socket else "HTTP")
 
@@ -79,6 +90,7 @@ def run(settings: Settings, environment: Environment) -> None:
         socket.client.close()
     listeners.drain()
     workers.stop()
+    routines.stop()
 
 
 def _start_logging() -> None:

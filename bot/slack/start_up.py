@@ -47,7 +47,7 @@ def warn_of_limits(settings: Settings, store: Store) -> None:
     try:
         store.ping()
     except StoreDown as error:
-        log.warning("%s Until it is back, answers have no buttons.", error)
+        log.warning("%s Until it is back, fixes have no buttons.", error)
     if settings.approvals.is_read_only:
         log.warning("approvals names no approvers, so the bot is read-only")
     for index, rule in enumerate(settings.approvals.rules):
@@ -55,5 +55,5 @@ def warn_of_limits(settings: Settings, store: Store) -> None:
         for key, names in known.items():
             for pattern in (each for each in getattr(rule, key) if not fnmatch.filter(names, each)):
                 log.warning("approvals.rules[%d].%s: %s matches nothing", index, key, pattern)
-    if settings.digests:
-        log.warning("digests are accepted but not sent by this release")
+    for index in (index for index, digest in enumerate(settings.digests) if digest.channel is None):
+        log.warning("digests[%d] names no channel, and is never sent", index)

@@ -8,17 +8,18 @@ from typing import Any, TypeVar
 
 import msgspec
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-from bot.errors import BadInput, StoreDown
+from bot.errors import StoreDown
 from bot.store.audit import AUDIT_VERSION, AuditEntry, entries_between
+from bot.store.history import History
+from bot.store.link import Link, decoded, key_of, opened
+from bot.store.memory import Memory
 from bot.store.records import FORMAT_VERSION, Conversation, Plan, SavedConsole, State
+from bot.store.routines import Routines
 
 T = TypeVar("T")
 audit_log = logging.getLogger("bot.audit")
 AUDIT_PAGE = 500
-TIMEOUT_SECONDS = 3
 CONVERSATION_LIFE = timedelta(days=7)
 PLAN_LIFE = timedelta(days=90)
 
@@ -30,45 +31,34 @@ return due
 """
 
 
-class _Versioned(msgspec.Struct):
-    version: int
-
-
 class Store:
     def __init__(self, url: str) -> None:
-        try:
-            # No retries: a transaction whose reply was lost must not run twice.
-            self._redis: Any = redis.Redis.from_url(
-                url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 0)
-            )
-            self._redis.connection_pool.make_connection()  # only this checks the URL's options
-        except (ValueError, TypeError):
-            raise BadInput("SCALEWHY_REDIS_URL: expected redis://HOST:PORT/DB or rediss://HOST:PORT/DB") from None
-        where = self._redis.connection_pool.connection_kwargs
-        self.address = where.get("path") or f"{where.get('host', 'localhost')}:{where.get('port', 6379)}"
+        self._link = Link(url)
+        self.address = self._link.address
+        self.memory, self.history, self.routines = Memory(self._link), History(self._link), Routines(self._link)
 
     def ping(self) -> None:
-        with self._reachable():
-            self._redis.ping()
+        with self._link() as client:
+            client.ping()
 
     def save_conversation(self, conversation: Conversation) -> None:
-        with self._reachable():
+        with self._link() as client:
             key = _key("conversation", conversation.id)
-            self._redis.set(key, msgspec.json.encode(conversation), ex=CONVERSATION_LIFE)
+            client.set(key, msgspec.json.encode(conversation), ex=CONVERSATION_LIFE)
 
     def conversation(self, conversation_id: str) -> Conversation | None:
-        with self._reachable():
-            return _open(self._redis.get(_key("conversation", conversation_id)), Conversation)
+        with self._link() as client:
+            return _open(client.get(_key("conversation", conversation_id)), Conversation)
 
     def add_plan(self, plan: Plan) -> None:
-        with self._reachable(), self._redis.pipeline() as pipe:
+        with self._link() as client, client.pipeline() as pipe:
             pipe.set(_key("plan", plan.id), msgspec.json.encode(plan), ex=PLAN_LIFE)
             pipe.zadd(_schedule(plan.id), {plan.id: plan.expires_at.timestamp()})
             _execute_audited(pipe, entries_between(None, plan))
 
     def plan(self, plan_id: str) -> Plan | None:
-        with self._reachable():
-            return _open(self._redis.get(_key("plan", plan_id)), Plan)
+        with self._link() as client:
+            return _open(client.get(_key("plan", plan_id)), Plan)
 
     def update_plan(
         self,
@@ -83,7 +73,7 @@ class Store:
         With `after_others`, `change` has seen every approval that came before.
         """
         key, running = _key("plan", plan_id), _of_cluster(plan_id, "running")
-        with self._reachable(), self._redis.pipeline() as pipe:
+        with self._link() as client, client.pipeline() as pipe:
             # A lost connection also shows as a WatchError, and then `change` sees what was really stored.
             for _ in range(100):
                 try:
@@ -113,47 +103,47 @@ class Store:
 
     def running_before(self, plan_id: str) -> list[Plan]:
         """The plans that were approved earlier, and are still being applied."""
-        with self._reachable():
-            running = [each.decode() for each in self._redis.lrange(_of_cluster(plan_id, "running"), 0, -1)]
+        with self._link() as client:
+            running = [each.decode() for each in client.lrange(_of_cluster(plan_id, "running"), 0, -1)]
         earlier = map(self.plan, running[: running.index(plan_id)] if plan_id in running else running)
         return [each for each in earlier if each and each.state is State.APPROVED]
 
     def record(self, entry: AuditEntry) -> None:
-        with self._reachable(), self._redis.pipeline() as pipe:
+        with self._link() as client, client.pipeline() as pipe:
             _execute_audited(pipe, [entry])
 
     def audited_clusters(self) -> list[str]:
-        with self._reachable():
-            keys = self._redis.scan_iter(_of_cluster("*", "audit"), count=1000)
+        with self._link() as client:
+            keys = client.scan_iter(_of_cluster("*", "audit"), count=1000)
             return sorted({key.decode().split(":")[1] for key in keys})
 
     def audit(self, cluster: str, since: datetime | None = None, *, newest_first: bool = False) -> Iterator[AuditEntry]:
         key, first, last = _of_cluster(cluster, "audit"), str(int(since.timestamp() * 1000)) if since else "-", "+"
         while True:
-            with self._reachable():
-                read = self._redis.xrevrange if newest_first else self._redis.xrange
+            with self._link() as client:
+                read = client.xrevrange if newest_first else client.xrange
                 page = read(key, min=first, max=last, count=AUDIT_PAGE)
             for _, fields in page:
-                yield _decoded(fields[b"entry"], AuditEntry, AUDIT_VERSION)
+                yield decoded(fields[b"entry"], AuditEntry, AUDIT_VERSION)
             if len(page) < AUDIT_PAGE:
                 return
             past = f"({page[-1][0].decode()}"
             first, last = (first, past) if newest_first else (past, last)
 
     def save_console(self, saved: SavedConsole) -> None:
-        with self._reachable():
+        with self._link() as client:
             key = _key("console", f"{saved.instance.cluster}:{saved.instance.name}")
-            self._redis.set(key, msgspec.json.encode(saved), ex=PLAN_LIFE)
+            client.set(key, msgspec.json.encode(saved), ex=PLAN_LIFE)
 
     def console(self, cluster_and_instance: str) -> SavedConsole | None:
-        with self._reachable():
-            return _open(self._redis.get(_key("console", cluster_and_instance)), SavedConsole)
+        with self._link() as client:
+            return _open(client.get(_key("console", cluster_and_instance)), SavedConsole)
 
     @contextmanager
     def turn(self, cluster: str, lease: timedelta) -> Iterator[bool]:
         """Whether nobody else has it. It doesn't wait."""
-        lock = self._redis.lock(f"scalewhy:{cluster}:turn", timeout=lease.total_seconds())
-        with self._reachable():
+        with self._link() as client:
+            lock = client.lock(key_of(cluster, "turn"), timeout=lease.total_seconds())
             is_ours = lock.acquire(blocking=False)
         try:
             yield is_ours
@@ -162,27 +152,18 @@ class Store:
                 lock.release()
 
     def claim_due(self, cluster: str, now: datetime, lease: timedelta) -> str | None:
-        with self._reachable():
-            due = self._redis.eval(_CLAIM, 1, _schedule(cluster), now.timestamp(), (now + lease).timestamp())
+        with self._link() as client:
+            due = client.eval(_CLAIM, 1, _schedule(cluster), now.timestamp(), (now + lease).timestamp())
         return due.decode() if due else None
-
-    @contextmanager
-    def _reachable(self) -> Iterator[None]:
-        try:
-            yield
-        except redis.RedisError as error:
-            reason = "rejects the password" if isinstance(error, redis.AuthenticationError) else "is unavailable"
-            reason = f"refuses: {str(error)[:120].rstrip('.')}" if isinstance(error, redis.ResponseError) else reason
-            raise StoreDown(f"Redis at {self.address} {reason}.") from error
 
 
 def _key(kind: str, record_id: str) -> str:
     cluster, _, token = record_id.partition(":")
-    return f"scalewhy:{cluster}:{kind}:{token}"
+    return key_of(cluster, kind, token)
 
 
 def _of_cluster(cluster_or_id: str, kind: str) -> str:
-    return f"scalewhy:{cluster_or_id.partition(':')[0]}:{kind}"
+    return key_of(cluster_or_id.partition(":")[0], kind)
 
 
 def _schedule(cluster_or_id: str) -> str:
@@ -199,10 +180,4 @@ def _execute_audited(pipe: Any, entries: Iterable[AuditEntry]) -> None:
 
 
 def _open(data: bytes | None, record_type: type[T]) -> T | None:
-    return None if data is None else _decoded(data, record_type, FORMAT_VERSION)
-
-
-def _decoded(data: bytes, record_type: type[T], newest: int) -> T:
-    if (version := msgspec.json.decode(data, type=_Versioned).version) > newest:
-        raise BadInput(f"That record has format {version}, from a newer scalewhy than this one.")
-    return msgspec.json.decode(data, type=record_type)
+    return opened(data, record_type, FORMAT_VERSION)

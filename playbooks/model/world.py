@@ -9,6 +9,7 @@ from playbooks.model.account import Account, AccountSource, NoAccount
 from playbooks.model.attachments import DisruptionBudget, PersistentVolume, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import ApiService, Event, Node
+from playbooks.model.history import Sample
 from playbooks.model.hpa import Hpa, HpaDefaults
 from playbooks.model.karpenter import NodeClaim, NodePool
 from playbooks.model.keda import ScaledObject
@@ -55,6 +56,7 @@ class World:
         self.source = source
         self.hpa_defaults = hpa_defaults
         self.quotes_boot_logs = True
+        self.history: Callable[[Ref], Sequence[Sample]] = lambda _: ()  # oldest first
         self._reads = Reads()
         self._derived: dict[str, object] = {}
         self.account = Account(aws or NoAccount(), self._reads)
@@ -70,7 +72,7 @@ class World:
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
         world = World(self.cluster, self.now, self.source, self.hpa_defaults, self.account.source)
-        world._derived, world.quotes_boot_logs = self._derived, self.quotes_boot_logs
+        world._derived, world.quotes_boot_logs, world.history = self._derived, self.quotes_boot_logs, self.history
         return world
 
     def ref(self, resource: Resource) -> Ref:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from playbooks.model.history import wanted_since
 from playbooks.model.hpa import Hpa
 from playbooks.replay.decision import Pass
 from playbooks.replay.descent import SYNC_SECONDS, Drop, descend
@@ -33,8 +34,22 @@ class Pace:
         return self.is_status_current and self.hpa.status.condition("ScalingLimited").reason == "ScaleDownLimit"
 
     @property
-    def window_left(self) -> int:
+    def window(self) -> int:
         return 0 if self.is_limited and not self.is_stabilized else self.next_pass.brakes.window
+
+    @cached_property
+    def sampled_since(self) -> datetime | None:
+        """From when samples asked for this few. If by them the window is over, they missed a peak."""
+        world = self.situation.world
+        since = wanted_since(world.history(world.ref(self.hpa)), self.wanted, world.now) if self.window else None
+        return since if since and SYNC_SECONDS < (world.now - since).total_seconds() < self.window else None
+
+    @property
+    def window_left(self) -> int:
+        if self.sampled_since is None:
+            return self.window
+        # The controller may have seen the fall one pass after us.
+        return self.window - int((self.situation.world.now - self.sampled_since).total_seconds()) + SYNC_SECONDS
 
     @property
     def controller_saw_it(self) -> bool:

@@ -4,6 +4,7 @@ import html
 import re
 import shutil
 import textwrap
+from contextlib import suppress
 
 from tests.lab.bot_process import APPROVER, ASKER
 from tests.lab.processes import wait_for
@@ -18,7 +19,15 @@ class Channel:
         self._shown = 0
 
     def type(self, text):
-        self.slack.next_message(lambda: self.slack.slash(text, ASKER))
+        self.slack.slash(text, ASKER)
+        with suppress(TimeoutError):  # unwatch has no reply, and no text at all has two
+            wait_for(lambda: self.slack.messages[self._shown + (not text) :], 15)
+        self._show_new()
+
+    def mention(self, text):
+        """In the thread of the latest public message."""
+        under = next((each for each in reversed(self.slack.messages) if not each.only_for), None)
+        self.slack.next_message(lambda: self.slack.mention(text, ASKER, under))
         self._show_new()
 
     def press(self, number, user):
@@ -27,7 +36,10 @@ class Channel:
             print("That card has been decided, and its buttons are gone.")
             return
         print(f"{NAMES[user]} presses [{button['text']['text']}]")
-        reply = self.slack.next_message(lambda: self.slack.click(message, button["action_id"], user))
+        if button["action_id"] == "ask:unwatch":  # it only changes its own message
+            self.slack.click(message, button["action_id"], user)
+            return
+        reply = self.slack.next_message(lambda: self.slack.click(message, button["action_id"], user, button["value"]))
         self._show_new()
         if "watching" in reply.text:
             wait_for(lambda: self.slack.messages[-1] is not reply, 200)
@@ -49,11 +61,15 @@ class Channel:
         for block in message.blocks:
             lines.append("")
             if block["type"] == "actions":
-                lines.append("  ".join(self._numbered(message, button) for button in block["elements"]))
+                lines.append(
+                    "  ".join(self._numbered(message, button) for button in block["elements"] if "value" in button)
+                )
                 continue
             for text in [block["text"]] if "text" in block else block["elements"]:
                 for line in _plain(text["text"]).splitlines():
                     lines += textwrap.wrap(line, width, break_on_hyphens=False)
+            if "accessory" in block:
+                lines.append(self._numbered(message, block["accessory"]))
         print("\n" + "\n".join((margin + line).rstrip() for line in lines) + "\n", flush=True)
 
     def _numbered(self, message, button):

@@ -15,6 +15,7 @@ INCIDENTS = {
 FIXES = {"storefront": "node.drain", "asg/orders-worker": "asg.abandon", "asg/ci-gpu": "autoscaler.set-flag"}
 GUIDE = """
   /scalewhy checkout   ask the bot; /scalewhy help lists the rest
+  @scalewhy pods       mention it in the latest thread: again, nodes, what if memory=90
   1, 2, ...            press the button with that number (Approve and Reject as the approver)
   3 as asker           press it as someone who may not approve
   scale 2              scale the Deployment by hand, and see what the HPA does
@@ -55,10 +56,12 @@ def interact(channel, plane, deployment):
                 return
             case ["/scalewhy", *_]:
                 channel.type(typed.removeprefix("/scalewhy").strip())
+            case ["@scalewhy", *_]:
+                channel.mention(typed)
             case ["scale", count] if count.isdecimal() and int(count) <= 20:
                 scale_by_hand(plane, deployment, int(count))
             case [number, *who] if number.isdecimal() and 1 <= int(number) <= len(channel.buttons):
-                is_decision = not channel.buttons[int(number) - 1][1]["action_id"].startswith("fix:")
+                is_decision = channel.buttons[int(number) - 1][1]["action_id"] in ("approve", "reject")
                 channel.press(int(number), APPROVER if is_decision and "asker" not in who else ASKER)
             case _:
                 print(GUIDE)

@@ -18,16 +18,6 @@ def start_bot(tmp_path, slack, redis_server, aws):
     )
 
 
-@pytest.fixture
-def say(slack):
-    return lambda text, user=ASKER, **where: slack.next_message(lambda: slack.slash(text, user, **where))
-
-
-@pytest.fixture
-def press(slack):
-    return lambda message, button, user=ASKER: slack.next_message(lambda: slack.click(message, button, user))
-
-
 def test_only_a_confirmed_full_member_decides_and_undo_follows_the_same_rules(aws, slack, start_bot, say, press):
     group = health_check_kills_slow_boots(aws)
     with start_bot():
@@ -99,7 +89,7 @@ def test_each_channel_reads_only_what_it_may(plane, namespace, bot_kubeconfig, a
         assert "another organization" in say(question, channel="C0PARTNER").text
         assert say(question, channel="C0VENDOR").only_for is None
         unsure = say(question, channel="C0UNSURE")
-        assert (unsure.only_for, unsure.buttons, "missing_scope" in unsure.content) == (ASKER, [], True)
+        assert (unsure.only_for, unsure.fix_buttons, "missing_scope" in unsure.content) == (ASKER, [], True)
 
         own = say("checkout", channel="C0TEAM")
         assert ("held at 3" in own.text, say("scan", channel="C0TEAM").text) == (True, "1 autoscaler: 1 held.")

@@ -15,7 +15,7 @@ def test_stuck_instances_go_with_no_replacement(aws, slack, redis_server, tmp_pa
             "orders-worker keeps 2 instances in Pending:Wait on launch hook await-config, until"
         )
         assert all(words in answer.content for words in (*stuck, "24 minutes", "SNS topic orders-lifecycle", "ABANDON"))
-        assert [button["action_id"] for button in answer.buttons] == ["fix:asg.abandon:0"]
+        assert [button["action_id"] for button in answer.fix_buttons] == ["fix:asg.abandon:0"]
 
         card = slack.next_message(lambda: slack.click(answer, "fix:asg.abandon", APPROVER))
         assert all(words in card.content for words in (*stuck, "no replacement launches", "can't be undone"))

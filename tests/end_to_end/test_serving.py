@@ -16,11 +16,6 @@ def start_bot(tmp_path, slack, redis_server, bot_kubeconfig):
     return lambda kubeconfig=bot_kubeconfig, **options: Bot(tmp_path, slack, kubeconfig, redis_server.url, **options)
 
 
-@pytest.fixture
-def say(slack):
-    return lambda text, **where: slack.next_message(lambda: slack.slash(text, ASKER, **where))
-
-
 def test_answers_cards_and_verification_survive_crashes_of_the_bot_and_of_redis(
     plane, namespace, slack, redis_server, start_bot, say
 ):
@@ -58,7 +53,7 @@ def test_everyday_requests_each_get_their_reply(plane, namespace, slack, redis_s
         assert "Configured: lab" in say("checkout --cluster prod").text
 
         uninvited = say(f"checkout -n {namespace}", channel="C0ELSEWHERE")
-        assert (uninvited.only_for, uninvited.buttons, "/invite" in uninvited.content) == (ASKER, [], True)
+        assert (uninvited.only_for, uninvited.fix_buttons, "/invite" in uninvited.content) == (ASKER, [], True)
 
         answer = say(f"why “deploy/checkout” —namespace={namespace}")
         assert "no longer stored" in slack.next_message(lambda: slack.click(answer, "fix:", ASKER, "lab:0/0")).text
@@ -77,7 +72,7 @@ def test_everyday_requests_each_get_their_reply(plane, namespace, slack, redis_s
         card = slack.next_message(lambda: slack.click(answer, "fix:", ASKER))
         redis_server.crash()
         without_redis = say(f"checkout -n {namespace}")
-        assert ("held at 3" in without_redis.text, without_redis.buttons) == (True, [])
+        assert ("held at 3" in without_redis.text, without_redis.fix_buttons) == (True, [])
         assert "Redis at 127.0.0.1" in slack.next_message(lambda: slack.click(card, "approve", APPROVER)).text
     assert plane.writes_by_scalewhy(namespace) == []
     assert "xoxb-" not in bot.log.read_text()
@@ -87,7 +82,7 @@ def test_without_approvers_there_are_no_buttons(plane, namespace, start_bot, say
     three_replicas_for_days(plane, namespace)
     with start_bot(approvals={}) as bot:
         answer = say(f"checkout -n {namespace}")
-        assert (answer.buttons, "No approvers are configured" in answer.content) == ([], True)
+        assert (answer.fix_buttons, "No approvers are configured" in answer.content) == ([], True)
         assert bot.status_of("/slack/events") == 404  # under Socket Mode nothing checks signatures
 
 

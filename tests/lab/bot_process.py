@@ -34,13 +34,34 @@ def documented_actions():
 
 class Bot:
     def __init__(
-        self, folder, slack, kubeconfig, redis_url, transport="socket", approvals=None, aws=None, reading=None
+        self,
+        folder,
+        slack,
+        kubeconfig,
+        redis_url,
+        transport="socket",
+        approvals=None,
+        aws=None,
+        reading=None,
+        clock=None,
+        **settings,
     ):
         self.log, self._slack, self._is_http = folder / "bot.log", slack, transport == "http"
         self._config = folder / "settings.yaml"
         approvals = {"approvers": [APPROVER]} if approvals is None else approvals
         reading = {"boot_logs": [stand_in.CHANNEL]} if reading is None else reading
-        self._config.write_text(yaml.safe_dump({"approvals": approvals, "reading": reading, "clusters": [LAB_CLUSTER]}))
+        self._config.write_text(
+            yaml.safe_dump({"approvals": approvals, "reading": reading, "clusters": [LAB_CLUSTER]} | settings)
+        )
+        self._command = [SCALEWHY, "serve", "--config", str(self._config)]
+        if clock:
+            self._command = [
+                sys.executable,
+                "-P",
+                str(Path(__file__).with_name("clocked.py")),
+                self._config,
+                clock.path,
+            ]
         self._variables = {
             **(aws.environment if aws else {}),
             "KUBECONFIG": kubeconfig,
@@ -68,7 +89,7 @@ class Bot:
         self.url = f"http://{address}"
         self._slack.events_url = f"{self.url}/slack/events" if self._is_http else None
         environment = sealed_environment(**self._variables, SCALEWHY_LISTEN=address)
-        self.process = spawn(self.log, SCALEWHY, "serve", "--config", str(self._config), env=environment)
+        self.process = spawn(self.log, *self._command, env=environment)
         try:
             wait_for(lambda: self.process.poll() is not None or self.status_of("/readyz") == 200)
             assert self.process.poll() is None, self.log.read_text()

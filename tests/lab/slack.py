@@ -25,6 +25,19 @@ BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-lab-bot", "xapp-lab-app", "lab-sign
 CHANNEL = "C0INCIDENT"
 ACK_SECONDS = 3
 RESPONSE_URL_USES = 5
+# The scopes that each method takes, across the kinds of conversation that the bot serves.
+NEEDS = {
+    "chat.postMessage": ["chat:write"],
+    "chat.postEphemeral": ["chat:write"],
+    "chat.update": ["chat:write"],
+    "conversations.info": ["channels:read", "groups:read", "im:read", "mpim:read"],
+    "conversations.replies": ["channels:history", "groups:history"],
+    "files.getUploadURLExternal": ["files:write"],
+    "files.completeUploadExternal": ["files:write"],
+    "usergroups.users.list": ["usergroups:read"],
+    "users.info": ["users:read"],
+}
+SCOPES = sorted({"commands", "app_mentions:read", *(scope for scopes in NEEDS.values() for scope in scopes)})
 
 
 @dataclass
@@ -38,11 +51,19 @@ class Posted:
 
     @property
     def buttons(self):
-        return [each for block in self.blocks for each in block.get("elements", []) if each["type"] == "button"]
+        return [each for block in self.blocks for each in slack_limits.parts(block) if each["type"] == "button"]
+
+    @property
+    def fix_buttons(self):
+        return [each for each in self.buttons if each["action_id"].startswith("fix:")]
+
+    @property
+    def labels(self):
+        return [each["text"]["text"] for each in self.buttons]
 
     @property
     def content(self):
-        readable = [block for block in self.blocks if block["type"] != "actions"]
+        readable = [block | {"accessory": None} for block in self.blocks if block["type"] != "actions"]
         return html.unescape("\n".join(each["text"] for each in slack_limits.text_objects(readable)) or self.text)
 
 
@@ -50,6 +71,11 @@ class Slack:
     def __init__(self):
         self.messages = []
         self.refusals = []  # every call that real Slack would have refused or misread
+        self.files = []  # each with its channel_id, thread_ts, title and data
+        self.updates = 0
+        self.failing = {}  # method: the name of its error
+        self.scopes = list(SCOPES)
+        self._uploads, self._alerts = {}, {}
         self.groups = {}
         self.users, self.channels = {}, {}  # what sets one apart from an ordinary one, or the name of an error
         self.joined = {CHANNEL}
@@ -64,13 +90,15 @@ class Slack:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                raw = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+                data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 path, _, query = self.path.partition("?")
+                raw = "" if path.startswith("/upload/") else data.decode()
                 is_json = "json" in self.headers.get("Content-Type", "") and raw
                 arguments = dict(parse_qsl(query)) | (json.loads(raw) if is_json else dict(parse_qsl(raw)))
-                status, reply = slack._serve(path, arguments, self.headers.get("Authorization", ""))
+                status, reply = slack._serve(path, arguments | {"data": data}, self.headers.get("Authorization", ""))
                 self.send_response(status)
                 self.send_header("Content-Type", "application/json")
+                self.send_header("X-OAuth-Scopes", ",".join(slack.scopes))
                 if status == 429:
                     self.send_header("Retry-After", "0")
                 self.end_headers()
@@ -103,16 +131,61 @@ class Slack:
         self._deliver("slash_commands", body, urlencode(body))
 
     def click(self, message, action_id, user, value=None, url=None):
-        """Press the first button whose action_id starts so. `value` forges its value; `url` picks a replica."""
-        button = next(each for each in message.buttons if each["action_id"].startswith(action_id))
+        """Press the first button whose action_id or label starts so. `value` forges one; `url` picks a replica."""
+        button = next(
+            each
+            for each in message.buttons
+            if any(e.startswith(action_id) for e in (each["action_id"], each["text"]["text"]))
+        )
+        self._act(message, user, button | {"value": value or button["value"]}, url)
+
+    def type_ahead(self, message, typed, user):
+        """The options that the message's menu shows."""
+        body = self._about(message, user) | {"type": "block_suggestion", "value": typed, "block_id": "b"}
+        body["action_id"] = _menu(message)["action_id"]
+        options = self._deliver("interactive", body, urlencode({"payload": json.dumps(body)}))["options"]
+        self.refusals += slack_limits.option_faults(options)
+        return options
+
+    def choose(self, message, option, user):
+        self._act(
+            message,
+            user,
+            {"type": "external_select", "action_id": _menu(message)["action_id"], "selected_option": option},
+        )
+
+    def mention(self, text, user, under=None, channel=CHANNEL, event_id=None):
+        """`text` has @scalewhy where the mention stands. `under` is a message of the thread. Returns its own ts."""
+        event = {"type": "app_mention", "user": user, "channel": under.channel if under else channel, "ts": self._ts()}
+        event |= {"text": text.replace("@scalewhy", "<@U0BOT>")} | (
+            {"thread_ts": under.thread_ts or under.ts} if under else {}
+        )
         body = {
+            "type": "event_callback",
+            "team_id": "T0LAB",
+            "event_id": event_id or secrets.token_hex(6),
+            "event": event,
+        }
+        self._deliver("events_api", body, json.dumps(body))
+        return event["ts"]
+
+    def alert(self, **message):
+        """Another app's message."""
+        posted = Posted(CHANNEL, self._ts(), "", [])
+        self._alerts[posted.ts] = {"ts": posted.ts, "bot_id": "B0ALERTS", **message}
+        return posted
+
+    def _about(self, message, user):
+        place = {"ts": message.ts} | ({"thread_ts": message.thread_ts} if message.thread_ts else {})
+        container = {"message_ts": message.ts, "is_ephemeral": bool(message.only_for), "thread_ts": message.thread_ts}
+        who = {"team": {"id": "T0LAB"}, "user": {"id": user, "team_id": "T0LAB"}, "channel": {"id": message.channel}}
+        return who | {"container": container} | ({} if message.only_for else {"message": place})
+
+    def _act(self, message, user, action, url=None):
+        body = self._about(message, user) | {
             "type": "block_actions",
-            "team": {"id": "T0LAB"},
-            "user": {"id": user, "team_id": "T0LAB"},
-            "channel": {"id": message.channel},
-            "message": {"ts": message.ts} | ({"thread_ts": message.thread_ts} if message.thread_ts else {}),
             "response_url": self._response_url(message.channel, user, message),
-            "actions": [button | {"block_id": "b", "action_ts": str(time.time()), "value": value or button["value"]}],
+            "actions": [action | {"block_id": "b", "action_ts": str(time.time())}],
         }
         self._deliver("interactive", body, urlencode({"payload": json.dumps(body)}), url)
 
@@ -130,20 +203,20 @@ class Slack:
         timestamp = str(int(time.time()) - age)
         digest = hmac.new(secret.encode(), f"v0:{timestamp}:{form}".encode(), hashlib.sha256).hexdigest()
         headers = {"X-Slack-Request-Timestamp": timestamp, "X-Slack-Signature": f"v0={digest}"}
-        headers["Content-Type"] = "application/x-www-form-urlencoded"
+        headers["Content-Type"] = "application/json" if form.startswith("{") else "application/x-www-form-urlencoded"
         with requests.Session() as http:
             http.trust_env = False
             return http.post(url or self.events_url, form, headers=headers, timeout=ACK_SECONDS)
 
     def _deliver(self, kind, body, form, url=None):
-        """Raises unless the bot acknowledges in time."""
+        """What the acknowledgement carries. Raises unless it comes in time."""
         if self.events_url:
-            self.post_signed(form, url=url).raise_for_status()
-            return
+            (reply := self.post_signed(form, url=url)).raise_for_status()
+            return reply.json() if reply.content else None
         envelope = secrets.token_hex(8)
         self._acks[envelope] = queue.Queue()
         wait_for(lambda: self._sockets)[-1].send(json.dumps({"envelope_id": envelope, "type": kind, "payload": body}))
-        self._acks[envelope].get(timeout=ACK_SECONDS)
+        return json.loads(self._acks[envelope].get(timeout=ACK_SECONDS)).get("payload")
 
     def _hold_socket(self, socket):
         self._sockets.append(socket)
@@ -161,6 +234,9 @@ class Slack:
     def _serve(self, path, arguments, authorization):
         if path.startswith("/respond/"):
             return self._respond(self._response_urls[path.removeprefix("/respond/")], arguments)
+        if path.startswith("/upload/"):
+            self._uploads[path.removeprefix("/upload/")]["data"] = arguments["data"]
+            return 200, "OK"
         method = path.removeprefix("/api/")
         token = authorization.removeprefix("Bearer ") or arguments.get("token")
         if self.rate_limited and method.startswith("chat."):
@@ -168,8 +244,12 @@ class Slack:
             return 429, {"ok": False, "error": "ratelimited"}
         if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
             reply = "invalid_auth"
+        elif not set(NEEDS.get(method, ())) <= set(self.scopes):
+            reply = "missing_scope"
         else:
-            reply = "service_unavailable" if self.is_down else self._web_api(method, arguments)
+            reply = (
+                "service_unavailable" if self.is_down else self.failing.get(method) or self._web_api(method, arguments)
+            )
         return 200, {"ok": False, "error": reply} if isinstance(reply, str) else {"ok": True, **reply}
 
     def _web_api(self, method, arguments):
@@ -192,10 +272,24 @@ class Slack:
                     if arguments["usergroup"] in self.groups
                     else "no_such_subteam"
                 )
-            case "chat.postMessage" | "chat.update" if channel not in self.joined:
+            case "conversations.replies":
+                own = (
+                    {"text": each.text, "blocks": each.blocks} for each in self.messages if each.ts == arguments["ts"]
+                )
+                return {"messages": [self._alerts.get(arguments["ts"]) or next(own)]}
+            case "files.getUploadURLExternal":
+                self._uploads[key := secrets.token_hex(8)] = {"name": arguments["filename"]}
+                return {"file_id": key, "upload_url": f"{self._root}/upload/{key}"}
+            case "files.completeUploadExternal":
+                file = json.loads(arguments["files"])[0]
+                self.files.append(arguments | file | self._uploads[file["id"]])
+                return {"files": [file]}
+            case _ if method.startswith("chat.") and channel not in self.joined:
                 return "not_in_channel"
-            case "chat.postMessage" | "chat.update" if self._refuses(arguments, method == "chat.update"):
+            case _ if method.startswith("chat.") and self._refuses(arguments, method == "chat.update"):
                 return "invalid_blocks"
+            case "chat.postEphemeral":
+                return {"message_ts": self._add(channel, arguments, arguments["user"]).ts}
             case "chat.postMessage":
                 return {"channel": channel, "ts": self._add(channel, arguments).ts}
             case "chat.update":
@@ -203,6 +297,7 @@ class Slack:
                     (each for each in self.messages if each.ts == arguments["ts"] and not each.only_for), None
                 )
                 if message:
+                    self.updates += 1
                     message.text, message.blocks = arguments.get("text"), arguments.get("blocks") or []
                 return {"ts": message.ts} if message else "message_not_found"
         self.refusals.append(f"unknown method {method}")
@@ -225,10 +320,19 @@ class Slack:
         self.refusals += faults + slack_limits.unescaped(text, blocks)
         return bool(faults)
 
+    def _ts(self):
+        return f"{int(time.time())}.{next(self._counter):06}"
+
     def _add(self, channel, arguments, only_for=None):
-        ts = f"{int(time.time())}.{next(self._counter):06}"
+        ts = self._ts()
         message = Posted(
             channel, ts, arguments.get("text"), arguments.get("blocks") or [], arguments.get("thread_ts"), only_for
         )
         self.messages.append(message)
         return message
+
+
+def _menu(message):
+    return next(
+        each for block in message.blocks for each in slack_limits.parts(block) if each["type"] == "external_select"
+    )

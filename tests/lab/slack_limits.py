@@ -35,6 +35,17 @@ def text_objects(value):
             yield from text_objects(item)
 
 
+def parts(block):
+    return [*block.get("elements", []), *filter(None, [block.get("accessory")])]
+
+
+def option_faults(options):
+    found = ["too many options"] if len(options) > 100 else []
+    return found + [
+        f"invalid option {each}" for each in options if len(each["text"]["text"]) > 75 or len(each["value"]) > 150
+    ]
+
+
 def _block_faults(block):
     kind, elements = block.get("type"), block.get("elements", [])
     if kind not in ("section", "context", "actions", "divider"):
@@ -43,7 +54,7 @@ def _block_faults(block):
         yield f"{kind}: text empty or too long"
     if kind in ("context", "actions") and not 1 <= len(elements) <= (10 if kind == "context" else 25):
         yield f"{kind}: {len(elements)} elements"
-    buttons = [each for each in elements if each["type"] == "button"]
+    buttons = [each for each in parts(block) if each["type"] == "button"]
     for button in buttons:
         is_plain = button["text"]["type"] == "plain_text"
         if (

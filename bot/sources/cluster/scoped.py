@@ -14,7 +14,7 @@ from playbooks.model.unread import Gap, Unread
 from playbooks.model.workloads import Workload
 from playbooks.model.world import Source
 
-_OUTSIDE = Unread("other namespaces", "this channel may not read them", Gap.DENIED)
+OUTSIDE = Unread("other namespaces", "this channel may not read them", Gap.DENIED)
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,19 @@ class ScopedSource:
         self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Resource] | Unread:
         is_open = not kind.is_namespaced or self.allows(namespace)
-        return self.source.list(kind, namespace, selector, name) if is_open else _OUTSIDE
+        return self.source.list(kind, namespace, selector, name) if is_open else OUTSIDE
 
     def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
-        return self.source.workload(namespace, target) if self.allows(namespace) else _OUTSIDE
+        return self.source.workload(namespace, target) if self.allows(namespace) else OUTSIDE
 
     def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
-        return self.source.events(namespace, kind, name) if self.allows(namespace) else _OUTSIDE
+        return self.source.events(namespace, kind, name) if self.allows(namespace) else OUTSIDE
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
-        return self.source.metric_values(namespace, metric, pods) if self.allows(namespace) else _OUTSIDE
+        return self.source.metric_values(namespace, metric, pods) if self.allows(namespace) else OUTSIDE
 
     def pods_on(self, node: str) -> Unread:
-        return _OUTSIDE
+        return OUTSIDE
 
     def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Unread:
-        return _OUTSIDE
+        return OUTSIDE

@@ -12,16 +12,17 @@ USUAL_WINDOW = 300
 
 
 def stabilizing(situation: Situation) -> Iterator[Finding]:
-    """The controller keeps the highest recommendation of its window. When that was made, only it knows."""
+    """The controller keeps the highest recommendation of its window. When that was made, only samples can tell."""
     pace = pace_of(situation)
     if pace is None or disagreement(pace) or (not pace.window_left and is_rate_limited(pace)):
         return
-    window, last = pace.window_left, pace.drops[-1]
+    window, last = pace.window, pace.drops[-1]
     facts = {
         "asks_for": pace.wanted,
         "window": window,
+        "sampled_since": pace.sampled_since,
         "final": last.replicas,
         "final_at": pace.after(last.after_seconds),
     }
     edits = [SetWindow(USUAL_WINDOW)] if window > USUAL_WINDOW else []
-    yield finding(situation, "hpa.stabilizing", Role.WAITS, facts, edits=edits, ends_at=pace.after(window))
+    yield finding(situation, "hpa.stabilizing", Role.WAITS, facts, edits=edits, ends_at=pace.after(pace.window_left))

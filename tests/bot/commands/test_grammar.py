@@ -1,8 +1,12 @@
+from datetime import timedelta
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.commands.grammar import Help, Scan, Why, parse
+from bot.commands import asked as a
+from bot.commands.asked import THIS, Help, Home, Scan, Why
+from bot.commands.grammar import parse
 from bot.commands.targets import Target
 from bot.errors import BadInput
 
@@ -16,6 +20,12 @@ from bot.errors import BadInput
         "“deploy/checkout”\u00a0—namespace shop",
         "deploy checkout -n=shop",
         "deploy/shop/checkout",
+        "deploy/checkout namespace=shop",
+        "deploy/checkout NS = Shop",
+        "*deploy/checkout* –namespace shop",
+        "\ufeff deploy/check\u200bout\n-N\u2003shop ",
+        "/scalewhy deploy/checkout -n ‘shop’",
+        "why isn’t deploy/checkout shrinking -n shop?",
     ],
 )
 def test_a_question_as_people_type_it(text):
@@ -23,7 +33,7 @@ def test_a_question_as_people_type_it(text):
 
 
 def test_the_other_commands():
-    assert [parse(text) for text in ("", "HELP", "scan --cluster prod")] == [Help(), Help(), Scan("", "prod")]
+    assert [parse(text) for text in ("", "HELP", "scan --cluster prod")] == [Home("", None), Help(), Scan("", "prod")]
     assert parse("why scan") == Why(Target("scan"), None)
     assert parse("<http://api.example.com|api.example.com>") == Why(Target("api.example.com"), None)
 
@@ -35,7 +45,20 @@ def test_the_other_commands():
         ("checkout -n", "needs a value"),
         ("checkout -n ../x", "not a namespace"),
         ("checkout 'shop", "unclosed quote"),
-        ("why is it stuck", "not a target"),
+        ("why is it stuck", "Name a target"),
+        ("checkout &amp; cart", "'checkout & cart' is not a target"),
+        ("wacth checkout", "Did you mean watch"),
+        ("checkout --namspace shop", "Did you mean --namespace"),
+        ("checkout -nshop", "Did you mean -n shop"),
+        ("watch checkout 3d", "1m to 24h"),
+        ("watch checkout 2", "1m to 24h"),
+        ("what-if checkout", "memory=90"),
+        ("digest subscibe", "Did you mean digest subscribe"),
+        ("digest subscribe 61 9 * * *", "bad minute"),
+        ("digest subscribe 0 9 30 2 *", "not a schedule"),
+        ("digest subscribe daily Europe/Berln", "such as Europe/Berlin"),
+        ("digest subscribe sometimes", "Say it as in"),
+        ("digest now -l a=(b", "not a label selector"),
         ("x" * 1001, "longer than 1000"),
     ],
 )
@@ -44,7 +67,93 @@ def test_a_wrong_command_names_its_fault(text, expected):
         parse(text)
 
 
-@given(st.lists(st.sampled_from(["why", "scan", "-n", "hpa/", "/", "=", "'", " ", "a", "..", "<", "&amp;", "\n"])))
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("<http://ip-10-0-1-2.ec2.internal|ip-10-0-1-2.ec2.internal>", Target("ip-10-0-1-2.ec2.internal")),
+        ("node/<http://ip-10-0-1-2.ec2.internal>", Target("ip-10-0-1-2.ec2.internal", "Node")),
+        ("<aws:///us-east-1a/i-0123456789abcdef0>", Target("i-0123456789abcdef0", "Instance")),
+        ("arn:aws:ec2:us-east-1:111122223333:instance/i-0123456789abcdef0", Target("i-0123456789abcdef0", "Instance")),
+        (
+            "`arn:aws:autoscaling:us-east-1:1:autoScalingGroup:ab-1:autoScalingGroupName/R&amp;D`",
+            Target("R&D", "AutoScalingGroup"),
+        ),
+        ("arn:aws:eks:us-east-1:1:nodegroup/prod/gpu/ab-1", Target("prod/gpu", "EksNodeGroup")),
+    ],
+)
+def test_pasted_names(text, target):
+    assert parse(text) == Why(target, None)
+
+
+WEB, HOUR, WEEK = Target("web"), timedelta(hours=1), timedelta(days=7)
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("What if web memory = 90, min=1?", a.WhatIf(WEB, None, ("memory=90", "min=1"))),
+        ("watch web", a.StartWatch(WEB, None, HOUR)),
+        ("Watch web for 2 hours cluster=prod", a.StartWatch(WEB, "prod", 2 * HOUR)),
+        ("mute web HPA.rounding 2w", a.SetMute(WEB, None, "hpa.rounding", 2 * WEEK)),
+        ("mute node ip-1.internal", a.SetMute(Target("ip-1.internal", "Node"), None, "", WEEK)),
+        ("mute api.example", a.SetMute(Target("api.example"), None, "", WEEK)),
+        ("label node/a cluster=blue", a.Label(Target("a", "Node"), None, "cluster", "blue")),
+        ("use prod/shop", a.Use("", "shop", "prod")),
+        ("scan -A", Scan("", None, is_anywhere=True)),
+        ("watch", Why(Target("watch"), None)),
+        ("web help", Help()),
+        ("digest subscribe", a.Subscribe("", None, "", "0 9 * * MON-FRI", "")),
+        ("digest subscribe daily at 5:30pm asia/tokyo", a.Subscribe("", None, "", "30 17 * * *", "Asia/Tokyo")),
+        (
+            "digest subscribe “*/30 9-17 * * mon” -n shop -l team=a",
+            a.Subscribe("shop", None, "team=a", "*/30 9-17 * * MON", ""),
+        ),
+    ],
+)
+def test_commands(text, command):
+    assert parse(text) == command
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("", Why(THIS, None)),
+        ("Again?", Why(THIS, None)),
+        ("why is this stuck?", Why(THIS, None)),
+        ("show me the pods", Why(THIS, None, "pods")),
+        ("what about nodes?", Why(THIS, None, "nodes")),
+        ("details", Why(THIS, None, "details")),
+        ("and what if memory=90", a.WhatIf(THIS, None, ("memory=90",))),
+        ("watch it for 2h", a.StartWatch(THIS, None, 2 * HOUR)),
+        ("mute hpa.rounding 7d", a.SetMute(THIS, None, "hpa.rounding", WEEK)),
+        ("why web", Why(WEB, None)),
+    ],
+)
+def test_in_a_thread_no_name_is_needed(text, command):
+    assert parse(text, is_mention=True) == command
+
+
+PIECES = [
+    "watch ",
+    "mute ",
+    "use ",
+    "digest ",
+    "subscribe ",
+    "what if ",
+    "label ",
+    "grace ",
+    "9",
+    "h",
+    "*",
+    "—",
+    "“",
+    "-l ",
+]
+
+
+@given(
+    st.lists(st.sampled_from(["why", "scan", "-n", "hpa/", "/", "=", "'", " ", "a", "..", "<", "&amp;", "\n", *PIECES]))
+)
 def test_only_plain_names_get_through(pieces):
     try:
         asked = parse("".join(pieces))

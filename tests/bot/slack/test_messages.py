@@ -7,8 +7,8 @@ from msgspec.structs import replace as replace_fields
 
 from bot.commands.questions import scan, why
 from bot.settings import Approvals
-from bot.slack import answers, cards
-from bot.slack.blocks import whole_code
+from bot.slack.messages import answers, cards, records
+from bot.slack.messages.blocks import whole_code
 from bot.store.audit import entries_between
 from bot.store.records import JournalEntry, Plan, State, StepState
 from playbooks.model.report import Moment, Timeline
@@ -95,7 +95,7 @@ def test_cards_results_and_the_audit_stay_text_and_within_the_limits(text, state
     journal = (JournalEntry(StepState.APPLIED, NOW, text),)
     plan = replace_fields(new, state=state, outcome=text, break_glass=text, journal=journal, inverses=fix.steps)
     entries = [*entries_between(None, new), *entries_between(new, plan)] * 20
-    messages = [cards.card(plan, Approvals(approvers=["U2"])), answers.audit_message("default", entries[:20])]
+    messages = [cards.card(plan, Approvals(approvers=["U2"])), records.audit_message("default", entries[:20])]
     messages += [cards.result(plan)] if state is not State.PROPOSED else []
     assert [fault for each in messages if each for fault in complaints(each)] == []
 

@@ -2,7 +2,18 @@
 
 from bot.changes import policy
 from bot.settings import Approvals
-from bot.slack.blocks import Block, Message, actions, button, context, escape, local_time, mention, section, whole_code
+from bot.slack.messages.blocks import (
+    Block,
+    Message,
+    actions,
+    button,
+    context,
+    escape,
+    local_time,
+    mention,
+    section,
+    whole_code,
+)
 from bot.store.records import Plan, State, StepState
 from playbooks.model.steps import InstanceCall
 

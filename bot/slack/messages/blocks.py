@@ -1,6 +1,7 @@
 """Block Kit pieces in which text stays text and within Slack's limits."""
 
 import html
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,6 +9,8 @@ from typing import Any
 
 Block = dict[str, Any]
 SECTION_LIMIT = 2900
+ROOM = 12_000  # characters of blocks
+MOST_BLOCKS = 45
 # Slack has no escape for its formatting marks, so look-alikes stand in.
 _NO_FENCE = str.maketrans({"`": "ʼ"})
 _NO_FORMAT = str.maketrans({"`": "ʼ", "*": "\u2217", "~": "\u223c"})
@@ -37,8 +40,21 @@ def whole_code(lines: Iterable[str]) -> Iterator[Block]:
         rest = rest[len(chunk) :].removeprefix("\n")
 
 
-def section(mrkdwn: str) -> Block:
-    return {"type": "section", "text": _mrkdwn(mrkdwn)}
+def size_of(blocks: list[Block]) -> int:
+    return len(json.dumps(blocks, ensure_ascii=False))
+
+
+def within_room(blocks: list[Block], last: Block) -> list[Block]:
+    """Drops from the end until it fits, and says so."""
+    kept = blocks[:MOST_BLOCKS]
+    while size_of([*kept, last]) > ROOM - 300:
+        kept.pop()
+    cut = [context("The rest doesn't fit. `scalewhy why` in a terminal has all.")] if blocks[len(kept) :] else []
+    return [*kept, *cut, last]
+
+
+def section(mrkdwn: str, accessory: Block | None = None) -> Block:
+    return {"type": "section", "text": _mrkdwn(mrkdwn)} | ({"accessory": accessory} if accessory else {})
 
 
 def context(*mrkdwn: str) -> Block:
@@ -50,10 +66,12 @@ def actions(*buttons: Block) -> Block:
 
 
 def button(label: str, action_id: str, value: str, style: str | None = None) -> Block:
-    text = {"type": "plain_text", "text": escape(label, 75), "emoji": False}
-    return {"type": "button", "text": text, "action_id": action_id, "value": value} | (
-        {"style": style} if style else {}
-    )
+    told = {"type": "button", "text": plain_text(label, 75), "action_id": action_id, "value": value}
+    return told | ({"style": style} if style else {})
+
+
+def plain_text(text: str, limit: int) -> Block:
+    return {"type": "plain_text", "text": escape(text, limit), "emoji": False}
 
 
 def mention(slack_id: str) -> str:
@@ -62,6 +80,10 @@ def mention(slack_id: str) -> str:
 
 def local_time(time: datetime) -> str:
     return f"<!date^{int(time.timestamp())}^{{time}}|{time:%H:%M} UTC>"
+
+
+def local_date(time: datetime) -> str:
+    return f"<!date^{int(time.timestamp())}^{{date_short}} {{time}}|{time:%Y-%m-%d %H:%M} UTC>"
 
 
 def line(text: str) -> Message:

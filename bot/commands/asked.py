@@ -1,0 +1,134 @@
+"""The commands that can be given in Slack."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Literal
+
+from bot.commands.targets import Target
+
+THIS = Target("")  # whatever the thread is about
+View = Literal["answer", "details", "pods", "nodes"]
+
+
+@dataclass(frozen=True)
+class Help:
+    pass
+
+
+@dataclass(frozen=True)
+class BreakGlass:
+    plan_id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Use:
+    name: str  # a cluster's, or else a namespace's
+    namespace: str
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class ShowConsole:
+    instance_id: str
+    cluster: str | None
+
+
+@dataclass(frozen=True)
+class ListDigests:
+    pass
+
+
+@dataclass(frozen=True)
+class StopDigest:
+    which: str  # an id, "all", or empty for the only one
+
+
+@dataclass(frozen=True)
+class OfNamespace:
+    namespace: str
+    cluster: str | None
+    is_anywhere: bool = field(default=False, kw_only=True)  # -A: whatever namespace the channel uses
+
+
+class Home(OfNamespace):
+    pass
+
+
+class Scan(OfNamespace):
+    pass
+
+
+class ShowAudit(OfNamespace):
+    pass
+
+
+class ListMutes(OfNamespace):
+    pass
+
+
+@dataclass(frozen=True)
+class DigestNow(OfNamespace):
+    labels: str
+
+
+@dataclass(frozen=True)
+class Subscribe(OfNamespace):
+    labels: str
+    cron: str
+    timezone: str  # empty: the subscriber's own
+
+
+@dataclass(frozen=True)
+class OfTarget:
+    target: Target
+    cluster: str | None
+    is_anywhere: bool = field(default=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Why(OfTarget):
+    view: View = "answer"
+
+
+@dataclass(frozen=True)
+class WhatIf(OfTarget):
+    settings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StartWatch(OfTarget):
+    lasts: timedelta
+
+
+class StopWatch(OfTarget):
+    pass
+
+
+@dataclass(frozen=True)
+class SetMute(OfTarget):
+    code: str
+    lasts: timedelta
+
+
+@dataclass(frozen=True)
+class LiftMute(OfTarget):
+    code: str
+
+
+@dataclass(frozen=True)
+class Label(OfTarget):
+    key: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Grace(OfTarget):
+    seconds: int
+
+
+class Abandon(OfTarget):
+    pass
+
+
+Command = Help | BreakGlass | Use | ShowConsole | ListDigests | StopDigest | OfNamespace | OfTarget

@@ -1,0 +1,98 @@
+"""Changes as Slack sees them: cards, their buttons, their results and their records."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from bot.changes.desk import Desk
+from bot.commands.asked import Abandon, Grace, Label
+from bot.commands.requests import request_for
+from bot.errors import BadInput, ChatDown
+from bot.slack.audience import INVITE, Audience
+from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
+from bot.slack.messages import cards, records
+from bot.slack.origin import Origin, Payload
+from bot.slack.services import Exchange, Services
+from bot.store.records import Plan
+from playbooks.model.fix import FixRequest
+
+AUDIT_ENTRIES_SEARCHED = 5000
+
+
+@dataclass(frozen=True)
+class Approving:
+    services: Services
+    desk: Desk
+
+    def request(self, exchange: Exchange, asked: Label | Grace | Abandon) -> None:
+        origin, audience, cluster = exchange.origin, exchange.audience, exchange.cluster
+        with self.desk.auditing_refusal(exchange.cluster_name, origin.user, origin.channel):
+            asked = replace(asked, target=audience.target(asked.target))
+            request = request_for(audience.view_of(cluster.world()), asked, cluster.home_namespace)
+        self._post_card(request, origin.user, origin.channel, origin.thread_ts, audience)
+
+    def propose(self, origin: Origin, body: Payload) -> None:
+        conversation_id, _, number = body["actions"][0]["value"].rpartition("/")
+        conversation = self.services.store.conversation(conversation_id)
+        if conversation is None or not number.isdecimal() or int(number) >= len(conversation.offers):
+            raise BadInput("That answer is no longer stored. Ask again for a fresh one.")
+        self._post_card(conversation.offers[int(number)], origin.user, conversation.channel, origin.thread_ts)
+
+    def follow_up(self, origin: Origin, body: Payload) -> None:
+        """Undo, or Propose again."""
+        action = body["actions"][0]
+        plan = self.desk.plan(action["value"])
+        request = plan.undoing if action["action_id"] == "undo" else plan.fix.request
+        if request is None:
+            raise BadInput("That plan has nothing that can be undone.")
+        self._post_card(request, origin.user, plan.channel, plan.thread_ts)
+
+    def decide(self, origin: Origin, body: Payload) -> None:
+        action = body["actions"][0]
+        self.desk.decide(action["value"], origin.user, body["message"]["ts"], approve=action["action_id"] == "approve")
+
+    def announce(self, plan: Plan) -> None:
+        chat = self.services.chat
+        try:
+            if plan.card_ts:
+                chat.update(plan.channel, plan.card_ts, cards.card(plan, self.services.settings.approvals))
+        except ChatDown as error:
+            if error.code not in NO_LONGER_THERE:
+                raise
+        if message := cards.result(plan):
+            chat.post(plan.channel, message, plan.thread_ts)
+
+    def show_console(self, exchange: Exchange, instance_id: str) -> None:
+        cluster = exchange.cluster_name
+        if not exchange.audience.sees_boot_logs:
+            raise BadInput("Boot logs aren't shown in this channel: it isn't among reading.boot_logs in the settings.")
+        if not (saved := self.services.store.console(f"{cluster}:{instance_id}")):
+            raise BadInput(f"No console output of {instance_id} is saved for cluster {cluster}. AWS may have had none.")
+        exchange.whisper(records.console_message(saved))
+
+    def show_audit(self, exchange: Exchange, namespace: str) -> None:
+        audience, cluster = exchange.audience, exchange.cluster_name
+        if namespace:
+            audience.check(namespace)
+        newest = islice(self.services.store.audit(cluster, newest_first=True), AUDIT_ENTRIES_SEARCHED)
+        placed = ((each, each.subject.namespace if each.subject else "") for each in newest)
+        shown = (each for each, where in placed if audience.allows(where) and namespace in ("", where))
+        exchange.whisper(records.audit_message(cluster, list(islice(shown, records.MOST_ENTRIES)), namespace))
+
+    def _post_card(
+        self, request: FixRequest, user: str, channel: str, thread_ts: str, asked_by: Audience | None = None
+    ) -> None:
+        """With `asked_by`, someone typed the change instead of pressing a button."""
+        with self.desk.auditing_refusal(request.target.cluster, user, channel, request.target):
+            audience = asked_by or self.services.audience(channel)
+            audience.check(request.target.namespace)
+            if audience.why_private:
+                raise BadInput(f"No card was posted: {audience.why_private}")
+        plan = self.desk.propose(request, user, channel, thread_ts, is_typed=asked_by is not None)
+        try:
+            card = cards.card(plan, self.services.settings.approvals)
+            card_ts = self.services.chat.post(channel, card, thread_ts or None)
+        except ChatDown as error:
+            if error.code not in NOT_A_MEMBER:
+                raise
+            raise BadInput(f"No card was posted: {INVITE}") from None
+        self.desk.attach_card(plan.id, card_ts)

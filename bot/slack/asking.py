@@ -1,0 +1,93 @@
+"""Questions, and their answers in the channel."""
+
+import logging
+from contextlib import suppress
+
+from bot.commands import asked, questions
+from bot.commands.what_if import what_if
+from bot.errors import ChatDown, StoreDown
+from bot.slack.looking import Look, look_at
+from bot.slack.messages import answers, details
+from bot.slack.messages.blocks import Message, context, escape
+from bot.slack.services import Exchange
+from bot.store.records import Conversation, new_id
+from playbooks.model.kinds import Ref
+from playbooks.tracking.listing import node_list, pod_list
+
+log = logging.getLogger(__name__)
+
+
+def why(exchange: Exchange, question: asked.Why) -> None:
+    look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience)
+    report, user = look.report, exchange.origin.user
+    if question.view == "answer":
+        private = answers.answer(report, user, None, exchange.remark, details.background(look))
+        ts = exchange.reply(private if exchange.audience.why_private else _with_fixes(exchange, look), private)
+    elif question.view == "pods":
+        ts = exchange.reply(details.pods(pod_list(look.extent, report), look, user))
+    elif question.view == "nodes":
+        ts = exchange.reply(details.nodes(node_list(look.extent), look, user))
+    else:
+        ts = exchange.reply(details.details(look, user))
+    remember(exchange, ts, report.target)
+    with suppress(StoreDown):
+        exchange.services.store.history.note_asked(look.extent.anchor, look.sample.at)
+    if ts and question.view == "details":
+        _add_chart(exchange, look, exchange.origin.thread_ts or ts)
+
+
+def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
+    world = exchange.audience.view_of(exchange.cluster.world(exchange.services.clock()))
+    outcome = what_if(world, question.target, question.settings, exchange.cluster.home_namespace)
+    exchange.audience.check(outcome.target.namespace)
+    remember(exchange, exchange.reply(answers.what_if_answer(outcome, exchange.origin.user)), outcome.target)
+
+
+def scan(exchange: Exchange, question: asked.Scan) -> None:
+    namespace = exchange.audience.namespace(question.namespace)
+    world = exchange.audience.view_of(exchange.cluster.world_for_scan(namespace, exchange.services.clock()))
+    result = questions.scan(world, namespace)
+    remark = f"Namespace {namespace} only. {exchange.remark}" if namespace else exchange.remark
+    exchange.reply(answers.scan_answer(result, exchange.cluster_name, exchange.origin.user, remark))
+
+
+def remember(exchange: Exchange, ts: str, target: Ref) -> None:
+    """A thread is about its latest answer. Without Redis, a mention there falls back on the thread's first message."""
+    if thread_ts := exchange.origin.thread_ts or ts:
+        with suppress(StoreDown):
+            exchange.services.store.memory.set_thread(exchange.origin.channel, thread_ts, target)
+
+
+def _with_fixes(exchange: Exchange, look: Look) -> Message:
+    report, origin, conversation_id, remark = look.report, exchange.origin, None, ""
+    if report.fixes and exchange.services.settings.approvals.is_read_only:
+        remark = "No approvers are configured, so fixes have no buttons. Details has their commands."
+    elif report.fixes:
+        where = {"id": new_id(report.target.cluster), "channel": origin.channel, "asked_by": origin.user}
+        conversation = Conversation(target=report.target, offers=tuple(f.request for f in report.fixes), **where)  # type: ignore[arg-type]
+        try:
+            exchange.services.store.save_conversation(conversation)
+            conversation_id = conversation.id
+        except StoreDown as error:
+            remark = f"Fixes have no buttons: {error}"
+    remark = f"{exchange.remark} {remark}"
+    return answers.answer(report, origin.user, conversation_id, remark, details.background(look))
+
+
+def _add_chart(exchange: Exchange, look: Look, thread_ts: str) -> None:
+    """After the text, which therefore arrives whatever happens here."""
+    chat, channel = exchange.services.chat, exchange.origin.channel
+    try:
+        from bot.slack.messages.charts import chart_of  # matplotlib is slow to import, and large
+
+        anchor = look.extent.anchor
+        if chart := chart_of(look.report, look.extent.world.history(anchor) or [look.sample], look.sample.at):
+            chat.upload(channel, thread_ts, "chart.png", chart.png, escape(chart.title, 200))
+        return
+    except ChatDown as error:
+        reason = "the app needs the scope files:write" if error.code == "missing_scope" else str(error)
+    except Exception:
+        log.exception("a chart failed")
+        reason = "drawing it failed, and the log has the details"
+    text = escape(f"No chart: {reason}.")
+    chat.post(channel, Message(text, [context(text)]), thread_ts)

@@ -1,0 +1,64 @@
+"""One look at a target, which draws on its history and adds to it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from bot.commands import questions
+from bot.commands.targets import Target
+from bot.errors import StoreDown
+from bot.slack.audience import Audience
+from bot.slack.services import Services
+from bot.sources.connection import Cluster
+from playbooks.model.history import Sample
+from playbooks.model.kinds import Ref
+from playbooks.model.report import Report, Role
+from playbooks.tracking.extent import Extent
+from playbooks.tracking.sampling import sample_of
+from playbooks.tracking.silence import Intent, Mute, intent_of, mute_of
+
+CLOSEST_SAMPLES = timedelta(seconds=20)  # so that a burst of questions doesn't push the history out
+
+
+@dataclass(frozen=True)
+class Look:
+    report: Report
+    extent: Extent
+    sample: Sample
+    mutes: Sequence[Mute] = ()
+
+    @property
+    def intent(self) -> Intent | None:
+        holding = (each for each in self.report.findings[:1] if each.role is Role.HOLDS)
+        return next((intent_of(self.extent, each) for each in holding), None)
+
+
+def look_at(services: Services, cluster: Cluster, target: Target, audience: Audience) -> Look:
+    """Without Redis, the answer only lacks its past."""
+    history, world = services.store.history, audience.view_of(cluster.world(services.clock()))
+
+    def samples(ref: Ref) -> Sequence[Sample]:
+        with suppress(StoreDown):
+            return history.samples(ref)
+        return ()
+
+    world.history = samples
+    report = questions.why(world, target, cluster.home_namespace)
+    audience.check(report.target.namespace)
+    extent = Extent(world, report.target)
+    try:
+        previous = history.latest([extent.anchor])[0]
+        sample = sample_of(extent, report, previous)
+        if previous is None or is_worth_keeping(sample, previous):
+            history.add({extent.anchor: sample})
+        mutes = list(services.store.routines.mutes.all(world.cluster).values())
+    except StoreDown:
+        return Look(report, extent, sample_of(extent, report, None))
+    covering = (mute_of(extent, finding, mutes) for finding in report.findings)
+    return Look(report, extent, sample, list(dict.fromkeys(filter(None, covering))))
+
+
+def is_worth_keeping(sample: Sample, previous: Sample) -> bool:
+    has_changed = (sample.verdict, sample.size, sample.wanted) != (previous.verdict, previous.size, previous.wanted)
+    return sample.at - previous.at >= (timedelta() if has_changed else CLOSEST_SAMPLES)

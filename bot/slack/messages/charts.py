@@ -1,0 +1,125 @@
+"""A picture for Details: replicas and their deciding metric, or a launch against its timers."""
+
+import io
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from matplotlib import dates, rc_context, ticker
+from matplotlib.figure import Figure
+
+from playbooks import wording
+from playbooks.model.history import Sample
+from playbooks.model.report import Report, Timeline
+
+BLUE, ORANGE, GREEN, RED, GREY = "#1264a3", "#d9730d", "#007a5a", "#c0183c", "#767676"
+MOST_MOMENTS = 14
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # names are text, whatever dollar signs they hold
+    "font.size": 11,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+}
+_DRAWING = threading.Lock()  # matplotlib's settings are global
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    png: bytes
+
+
+def chart_of(report: Report, samples: Sequence[Sample], now: datetime) -> Chart | None:
+    with _DRAWING, rc_context(_STYLE):
+        figure = Figure(figsize=(9, 4.6), dpi=130, layout="constrained")
+        if report.timeline and any(each.time for each in report.timeline.moments):
+            title = _launch(figure, report.timeline, now)
+        elif sized := [each for each in samples if each.size is not None]:
+            title = _replicas(figure, report, sized)
+        else:
+            return None
+        figure.suptitle(_short(title, 85), x=0.01, ha="left", fontweight="bold")
+        figure.savefig(png := io.BytesIO(), format="png")
+        return Chart(title, png.getvalue())
+
+
+def _replicas(figure: Figure, report: Report, samples: Sequence[Sample]) -> str:
+    metric = next((each for each in reversed(samples) if each.metric), None)
+    axes: Any = figure.subplots(
+        2 if metric else 1, 1, sharex=True, squeeze=False, height_ratios=[1, 2] if metric else [1]
+    )[:, 0]
+    times, sizes = [each.at for each in samples], [each.size or 0 for each in samples]
+    noun, dots = "replicas" if report.target.namespace else "instances", "o" if len(samples) < 40 else ""
+    axes[0].step(times, sizes, where="post", color=BLUE, marker=dots, markersize=4, linewidth=2)
+    axes[0].set(ylabel=noun, ylim=(0, max(sizes) * 1.2 + 0.5))
+    axes[0].yaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
+    if metric:
+        _metric(axes[1], samples, metric, dots)
+    margin = max(timedelta(minutes=1), (times[-1] - times[0]) / 40)
+    locator = dates.AutoDateLocator(tz=UTC, minticks=2, maxticks=8)  # type: ignore[no-untyped-call]
+    axes[-1].xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, tz=UTC))  # type: ignore[no-untyped-call]
+    more = "; one is added each minute for the next hour" * (len(samples) < 5)
+    axes[-1].set(
+        xlim=(times[0] - margin, times[-1] + margin), xlabel=f"UTC · {wording.plural(len(samples), 'sample')}{more}"
+    )
+    return f"{report.target.path}: {noun}{f', and {metric.metric} against its shrink threshold' if metric else ''}"
+
+
+def _metric(axis: Any, samples: Sequence[Sample], latest: Sample, dots: str) -> None:
+    """Where another metric decided, there is a gap."""
+
+    def series(name: str) -> list[float]:
+        values = (
+            getattr(each, name) if (each.metric, each.unit) == (latest.metric, latest.unit) else None
+            for each in samples
+        )
+        return [math.nan if value is None else value for value in values]
+
+    def figure(value: float | None) -> str:
+        return f"{wording.number(value or 0)}{latest.unit}"
+
+    times, values, thresholds = [each.at for each in samples], series("value"), series("threshold")
+    label = f"{_short(latest.metric, 40)}: now {figure(latest.value)}"
+    axis.plot(times, values, color=ORANGE, marker=dots, markersize=4, linewidth=2, label=label)
+    if latest.threshold is not None:
+        style = {"color": GREEN, "linestyle": "--", "label": f"asks for fewer at {figure(latest.threshold)} or less"}
+        if len(samples) == 1:
+            axis.axhline(latest.threshold, **style)
+        else:
+            axis.step(times, thresholds, where="post", **style)
+            axis.fill_between(times, thresholds, step="post", color=GREEN, alpha=0.08, linewidth=0)
+    highest = max(each for each in (*values, *thresholds) if not math.isnan(each))
+    axis.set(ylim=(0, highest * 1.35 or 1) if highest >= 0 else None, ylabel=latest.unit)
+    axis.legend(loc="upper left", ncols=2, frameon=False, borderaxespad=0)
+
+
+def _launch(figure: Figure, timeline: Timeline, now: datetime) -> str:
+    moments, axis = timeline.moments[:MOST_MOMENTS], figure.subplots()
+    start = min(each.time for each in timeline.moments if each.time)
+
+    def minutes(time: datetime) -> float:
+        return (time - start).total_seconds() / 60
+
+    ends = [minutes(each.time) for each in moments if each.time]
+    width = max(1, *ends) * 1.12
+    for row, moment in enumerate(moments):
+        if moment.time:
+            colour = RED if moment.is_timer and "FIRED" in moment.label else GREY if moment.is_timer else BLUE
+            at = minutes(moment.time)
+            axis.plot(at, row, "D" if moment.is_timer else "o", color=colour, markersize=8, clip_on=False)
+            axis.hlines(row, 0, at, color=colour, linewidth=1.5, linestyle=":" if moment.is_timer else "-")
+            axis.text(at + width / 60, row, f"{at:.1f}".removesuffix(".0"), va="center", color=colour)
+    if minutes(now) < width:
+        axis.axvline(minutes(now), color=GREEN, linewidth=1, label="now")
+        axis.legend(loc="upper right", frameon=False)
+    axis.set_yticks(range(len(moments)), [_short(each.label, 58) for each in moments])
+    axis.set(xlim=(0, width), ylim=(len(moments) - 0.5, -0.5), xlabel=f"minutes from {start:%H:%M:%S} UTC")
+    return f"Launch of {timeline.instance}: its stages against its timers"
+
+
+def _short(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

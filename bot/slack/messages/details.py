@@ -1,0 +1,87 @@
+"""What an answer leaves out: its past, the rest of its findings, the commands, and the pods and nodes."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from bot.commands import prose
+from bot.slack.looking import Look
+from bot.slack.messages import answers, pickers
+from bot.slack.messages.blocks import Block, Message, code, context, escape, local_date, mention, section, within_room
+from playbooks import wording
+from playbooks.model.report import Verdict
+from playbooks.tracking.listing import NodeList, PodList
+from playbooks.tracking.silence import Mute
+
+MOST_POD_ROWS = 25
+LONGEST_COMMANDS = 1500
+
+
+def background(look: Look) -> list[str]:
+    """For how long it has been held, and who knows of it."""
+    since, now, intent = look.sample.held_since, look.sample.at, look.intent
+    is_old = since and look.report.verdict is Verdict.HELD and now - since >= timedelta(minutes=2)
+    lines = (
+        [f"Held since {local_date(since)} at least ({wording.span((now - since).total_seconds())})."]
+        if since and is_old
+        else []
+    )
+    if intent:
+        lines.append(escape(f"Marked as intended on {intent.on}{f': {intent.reason}' if intent.reason else '.'}", 300))
+    return lines + [mute_line(each) for each in look.mutes[:2]]
+
+
+def mute_line(mute: Mute) -> str:
+    what = escape(f"{mute.code} of {mute.target}" if mute.code else str(mute.target), 200)
+    return f":mute: {mention(mute.by)} muted {what} until {local_date(mute.until)}."
+
+
+def details(look: Look, asked_by: str) -> Message:
+    report = look.report
+    headline = escape(report.headline, 400)
+    head = [section(f"{answers.MARKS[report.verdict]} *{headline}*"), *answers.remarked(background(look))]
+    footer = answers.footer(report.target.cluster, asked_by, report.unread, "")
+    return Message(f"Details. {headline}", within_room([*head, *_parts(look)], footer))
+
+
+def pods(found: PodList, look: Look, asked_by: str) -> Message:
+    rows, headline = prose.aligned(found.rows[: MOST_POD_ROWS + 1]), escape(found.headline, 400)
+    while len(code(rows, 10_000)) > 2900:
+        rows.pop()
+    more = f"{len(found.rows) - len(rows)} more are left out." if len(found.rows) > len(rows) else ""
+    footer = answers.footer(look.report.target.cluster, asked_by, look.extent.world.unread, more)
+    return Message(headline, [section(f"*{headline}*"), *([section(code(rows))] if rows else []), footer])
+
+
+def nodes(found: NodeList, look: Look, asked_by: str) -> Message:
+    headline = escape(found.headline, 400)
+    rows = [
+        section(f"{answers.MARKS[each.verdict]} {escape(each.headline, 400)}", pickers.explain(each.target))
+        for each in found.reports
+    ]
+    footer = answers.footer(look.report.target.cluster, asked_by, look.extent.world.unread, "")
+    return Message(headline, [section(f"*{headline}*"), *rows, footer])
+
+
+def _parts(look: Look) -> Iterator[Block]:
+    report = look.report
+    for finding in report.findings:
+        told = escape(" ".join([finding.summary, *finding.advice]), 1300)
+        yield section("\n".join(filter(None, [f"`{escape(finding.code, 80)}` {told}", _whole(list(finding.commands))])))
+    for fix in report.fixes:
+        commands = _whole(prose.commands_for(fix)) or "The terminal's answer has its commands."
+        yield section(f"*{escape(fix.summary, 120)}*, by hand:\n{commands}")
+    for each in report.metrics:
+        groups = (
+            f"{group}: {wording.names(names, 6)}" for group, names in each.pods.items() if names and group != "counted"
+        )
+        if left_out := "; ".join(groups):
+            yield context(escape(f"Not counted for {each.metric}, {left_out}.", 700))
+    if order := report.removed_first:
+        turns = [tie[0] if len(tie) == 1 else f"any of {wording.names(tie)}" for tie in order[:4]]
+        yield context(escape(f"Scale-in takes {', then '.join(turns)}{', …' if order[4:] else '.'}", 900))
+    yield from (context(f"Note `{escape(note.code, 80)}` {escape(note.summary, 700)}") for note in report.notes)
+
+
+def _whole(commands: list[str]) -> str:
+    """Half a command would do harm."""
+    return code(commands) if commands and len(code(commands)) <= LONGEST_COMMANDS else ""

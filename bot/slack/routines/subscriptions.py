@@ -1,0 +1,107 @@
+"""digest subscribe, list, stop and now."""
+
+from contextlib import suppress
+
+from bot.commands.asked import DigestNow, ListDigests, StopDigest, Subscribe
+from bot.errors import BadInput, ChatDown
+from bot.schedule import Schedule, checked_timezone
+from bot.slack.audience import Audience
+from bot.slack.messages.blocks import Message, context, escape, line, local_date, mention, section
+from bot.slack.messages.digest import digest_message
+from bot.slack.origin import Origin
+from bot.slack.routines.digests import digests_of, scope_of
+from bot.slack.routines.survey import Scope, survey
+from bot.slack.services import Exchange, Services
+from bot.store.routines import DigestRun, Subscription
+
+MOST_A_CHANNEL = 20
+
+
+def subscribe(exchange: Exchange, command: Subscribe) -> None:
+    services, origin, routines = exchange.services, exchange.origin, exchange.services.store.routines
+    if command.namespace:
+        exchange.audience.check(command.namespace)
+    told = {"cron": command.cron, "timezone": command.timezone or _own_zone(exchange), "by": origin.user}
+    told |= {"channel": origin.channel, "namespace": command.namespace, "labels": command.labels}
+    present, now = {each.id for each in _in_channel(services, origin.channel)}, services.clock()
+    wanted = (Subscription(cluster=name, **told) for name in _clusters(exchange, command))  # type: ignore[arg-type]
+    if not (new := [each for each in wanted if each.id not in present]):
+        raise BadInput("This channel already gets that digest.")
+    if len(present) + len(new) > max(MOST_A_CHANNEL, len(services.clusters)):
+        raise BadInput(f"A channel can have {MOST_A_CHANNEL} digests. Stop one first.")
+    schedule = Schedule(new[0].cron, new[0].timezone)
+    what = scope_of(new[0]) if len(new) == 1 else f"each of {len(new)} clusters"
+    title = escape(f"This channel now gets a digest of {what} {schedule}.", 900)
+    first = f"The first is due {local_date(schedule.next_after(now))}. With nothing to say, it stays silent."
+    footer = context(f"Subscribed by {mention(origin.user)} · `{escape(origin.command)} digest stop` ends it")
+    exchange.publish(Message(title, [section(f"*{title}*\n{first}"), footer]), "No digest was set up")
+    for each in new:
+        routines.swap_run(each, routines.last_run(each), DigestRun(through=now))
+        routines.subscriptions.put(each.cluster, each.id, each)
+
+
+def manage(services: Services, origin: Origin, audience: Audience, command: ListDigests | StopDigest) -> None:
+    digests = _in_channel(services, origin.channel)
+    if not digests:
+        raise BadInput(f"This channel gets no digest. To start one: {origin.command} digest subscribe weekdays 09:00")
+    which = command.which if isinstance(command, StopDigest) else None
+    is_plain = which == "" and len({(each.cron, each.timezone, each.namespace, each.labels) for each in digests}) == 1
+    chosen = [each for each in digests if which in ("all", each.id) or is_plain]
+    if not chosen:
+        lead = f"This channel gets {len(digests)}." if which is None else "Nothing was stopped: say which, by its id."
+        services.chat.whisper(origin, _listed(services, lead, digests, origin.command))
+        return
+    if not (own := [each for each in chosen if each.by]):
+        raise BadInput("That digest is in the bot's settings file, and can be stopped only there.")
+    for each in own:
+        services.store.routines.subscriptions.remove(each.cluster, each.id)
+        services.store.routines.swap_run(each, services.store.routines.last_run(each), None)
+    kept = " Those from the settings file go on." * (len(own) < len(chosen))
+    told = escape(f"Stopped the digest of {'; '.join(str(scope_of(each)) for each in own)}.{kept}", 2000)
+    message = Message(told, [section(told), context(f"Stopped by {mention(origin.user)}")])
+    Exchange(services, origin, audience, services.clusters[own[0].cluster]).reply(message)
+
+
+def now(exchange: Exchange, command: DigestNow) -> None:
+    """This channel's digests, unless it has none or another scope is named. The scheduled ones come all the same."""
+    services = exchange.services
+    own = [] if command.cluster or command.labels else _in_channel(services, exchange.origin.channel)
+    runs = {scope_of(e): services.store.routines.last_run(e) for e in own if command.namespace in ("", e.namespace)}
+    for scope, last in (runs or {Scope(exchange.cluster_name, command.namespace, command.labels): None}).items():
+        found = survey(services, scope, exchange.audience, last.listed if last else ())
+        message = digest_message(found, scope, services.clock(), marks_new=last is not None)
+        (exchange.whisper if found.is_silent else exchange.reply)(message)
+
+
+def held_now(exchange: Exchange, namespace: str) -> None:
+    scope = Scope(exchange.cluster_name, namespace)
+    found = survey(exchange.services, scope, exchange.audience, tells_near_misses=True)
+    exchange.whisper(digest_message(found, scope, exchange.services.clock(), marks_new=False))
+
+
+def _clusters(exchange: Exchange, command: Subscribe) -> list[str]:
+    settings, channel = exchange.services.settings, exchange.origin.channel
+    is_chosen = command.cluster or exchange.services.store.memory.channel(channel)
+    return [each.name for each in settings.clusters_for_digest(exchange.cluster_name if is_chosen else None, channel)]
+
+
+def _in_channel(services: Services, channel: str) -> list[Subscription]:
+    return [each for cluster in services.clusters for each in digests_of(services, cluster) if each.channel == channel]
+
+
+def _own_zone(exchange: Exchange) -> str:
+    with suppress(ChatDown, ValueError):  # the reply names the zone in any case
+        return checked_timezone(exchange.services.chat.timezone_of(exchange.origin.user))
+    return "UTC"
+
+
+def _listed(services: Services, lead: str, digests: list[Subscription], command: str) -> Message:
+    def row(digest: Subscription) -> str:
+        schedule, by = Schedule(digest.cron, digest.timezone), mention(digest.by) if digest.by else "the settings file"
+        due = local_date(schedule.next_after(services.clock()))
+        return f"`{digest.id}` {escape(f'{scope_of(digest)}, {schedule}', 350)}. Next {due}. From {by}."
+
+    rows = [section(row(each)) for each in digests[:MOST_A_CHANNEL]]
+    return Message(
+        lead, [*line(lead).blocks, *rows, context(f"`{escape(command)} digest stop ID` ends one, or `all`.")]
+    )

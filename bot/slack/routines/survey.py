@@ -1,0 +1,86 @@
+"""A scan for a digest: narrowed to what was asked for and may be shown, and added to the history."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.commands import questions
+from bot.errors import Unreachable
+from bot.slack.audience import Audience
+from bot.slack.looking import is_worth_keeping
+from bot.slack.mutes import in_force
+from bot.slack.services import Services
+from bot.sources.cluster.scoped import OUTSIDE
+from playbooks.model.kinds import Ref
+from playbooks.model.report import Report, Verdict
+from playbooks.model.selector import Selector
+from playbooks.model.unread import Gap, Unread, or_empty
+from playbooks.model.world import World
+from playbooks.tracking.digest import Digest, Seen, compile_digest
+from playbooks.tracking.extent import Extent
+from playbooks.tracking.sampling import sample_of
+
+
+@dataclass(frozen=True)
+class Scope:
+    cluster: str
+    namespace: str = ""
+    labels: str = ""
+
+    def __str__(self) -> str:
+        namespace = f"namespace {self.namespace} of " if self.namespace else ""
+        return f"{namespace}cluster {self.cluster}{f', labelled {self.labels}' if self.labels else ''}"
+
+
+@dataclass(frozen=True)
+class Survey:
+    digest: Digest
+    gaps: Sequence[Unread]
+    looked_at: int
+
+    @property
+    def is_silent(self) -> bool:
+        return not (self.digest.rows or self.digest.resolved or self.digest.unknown or self.gaps)
+
+
+def survey(
+    services: Services, scope: Scope, audience: Audience, before: Sequence[Ref] = (), *, tells_near_misses: bool = False
+) -> Survey:
+    if scope.namespace:
+        audience.check(scope.namespace)
+    store, cluster = services.store, services.clusters[scope.cluster]
+    world = cluster.world_for_scan(scope.namespace, services.clock())
+    visible = audience.view_of(world)
+    reports, gaps = _scanned(world, visible, scope, audience)
+    extents = [(Extent(visible, report.target), report) for report in reports]
+    if scope.labels:
+        selector = Selector.parse(scope.labels)
+        extents = [(extent, report) for extent, report in extents if selector.matches(extent.labels)]
+    seen, samples = [], {}
+    for (extent, report), previous in zip(extents, store.history.latest([r.target for _, r in extents]), strict=True):
+        # What was healthy and still is gets no history: in a large cluster, that is nearly everything.
+        if report.verdict is Verdict.FINE and (previous is None or previous.verdict is Verdict.FINE):
+            seen.append(Seen(extent, report, None))
+            continue
+        sample = sample_of(extent, report, previous)
+        seen.append(Seen(extent, report, sample.held_since))
+        if previous is None or is_worth_keeping(sample, previous):
+            samples[report.target] = sample
+    store.history.add(samples)
+    mutes = list(in_force(store.routines.mutes, scope.cluster, world.now).values())
+    before = [ref for ref in before if audience.allows(ref.namespace)]
+    digest = compile_digest(seen, mutes, before, is_complete=not gaps, tells_near_misses=tells_near_misses)
+    return Survey(digest, gaps, len(seen))
+
+
+def _scanned(world: World, visible: World, scope: Scope, audience: Audience) -> tuple[list[Report], list[Unread]]:
+    namespaces, gaps = [scope.namespace], []
+    if audience.namespaces and not scope.namespace:
+        scalers = [*or_empty(world.hpas("")), *or_empty(world.scaled_objects(""))]
+        namespaces, gaps = sorted({e.namespace for e in scalers if audience.allows(e.namespace)}), world.unread
+    try:
+        results = [questions.scan(visible.afresh(), namespace) for namespace in namespaces]
+    except Unreachable as error:
+        return [], [Unread(f"cluster {scope.cluster}", str(error).removesuffix("."), Gap.UNREACHABLE, "everything")]
+    gaps += (gap for result in results for gap in result.gaps)
+    failed = {gap.source: gap for gap in gaps if gap.is_failure and gap.source != OUTSIDE.source}
+    return [report for result in results for report in result.reports], list(failed.values())

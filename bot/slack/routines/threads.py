@@ -1,0 +1,48 @@
+"""Threads for the routines: some for each cluster, so that a dead one delays no other."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from bot.errors import Problem
+from bot.slack.routines import digests, sampler, watches
+from bot.slack.services import Services
+
+log = logging.getLogger(__name__)
+IDLE_SECONDS = 1
+STOP_SECONDS = 5
+
+
+class Routines:
+    def __init__(self, services: Services) -> None:
+        self._services, self._stopped = services, threading.Event()
+        self._threads = [
+            threading.Thread(target=self._repeat, args=(tend, cluster), name=f"{name}-{cluster}", daemon=True)
+            for cluster in services.clusters
+            for name, tend in {"digests": digests.tend, "watches": watches.tend, "samples": sampler.tend}.items()
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """What is cut short comes due again for another replica."""
+        self._stopped.set()
+        deadline = time.monotonic() + STOP_SECONDS
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+
+    def _repeat(self, tend: Callable[[Services, str], None], cluster: str) -> None:
+        last_failure = ""
+        while not self._stopped.is_set():
+            try:
+                tend(self._services, cluster)
+                last_failure = ""
+            except Exception as error:
+                if str(error) != last_failure:
+                    name = threading.current_thread().name
+                    log.warning("%s will try again: %s", name, error, exc_info=not isinstance(error, Problem))
+                last_failure = str(error)
+            self._stopped.wait(IDLE_SECONDS)

@@ -1,0 +1,66 @@
+"""What every handler and routine works with."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.errors import BadInput, ChatDown
+from bot.settings import Settings
+from bot.slack.audience import INVITE, Audience, audience_of
+from bot.slack.chat import NOT_A_MEMBER, Chat
+from bot.slack.messages.blocks import Message, context, escape
+from bot.slack.origin import Origin
+from bot.sources.connection import Cluster
+from bot.store.store import Store
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    clusters: Mapping[str, Cluster]
+    store: Store
+    chat: Chat
+    clock: Callable[[], datetime]
+
+    def audience(self, channel: str) -> Audience:
+        return audience_of(channel, self.settings.reading, self.chat)
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One request, once its cluster is settled."""
+
+    services: Services
+    origin: Origin
+    audience: Audience
+    cluster: Cluster
+    remark: str = ""  # how the request was understood
+
+    @property
+    def cluster_name(self) -> str:
+        return self.cluster.settings.name
+
+    def reply(self, message: Message, private: Message | None = None) -> str:
+        """For all to see where that is possible. Returns the message's ts if so."""
+        chat, origin, why_private = self.services.chat, self.origin, self.audience.why_private
+        try:
+            if not why_private:
+                return chat.post(origin.channel, message, origin.thread_ts or None)
+        except ChatDown as error:
+            why_private = INVITE if error.code in NOT_A_MEMBER else f"{error}."
+        shown = private or message
+        chat.whisper(origin, Message(shown.text, [*shown.blocks, context(escape(f"Only you see this: {why_private}"))]))
+        return ""
+
+    def publish(self, message: Message, otherwise: str) -> str:
+        """For what is of no use unless the channel sees it. `otherwise` starts the refusal."""
+        try:
+            if not self.audience.why_private:
+                return self.services.chat.post(self.origin.channel, message, self.origin.thread_ts or None)
+        except ChatDown as error:
+            if error.code not in NOT_A_MEMBER:
+                raise
+        raise BadInput(f"{otherwise}: {self.audience.why_private or INVITE}")
+
+    def whisper(self, message: Message) -> None:
+        self.services.chat.whisper(self.origin, message)

@@ -1,0 +1,54 @@
+"""Each target's samples, and which targets are still worth sampling. Both are bounded."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+
+from bot.store.link import Link, decoded, key_of, opened
+from playbooks.model.history import SAMPLE_VERSION, Sample
+from playbooks.model.kinds import Ref
+
+MOST_SAMPLES = 360
+HISTORY_LIFE = timedelta(days=35)  # outlasts a monthly digest
+MOST_RECENT = 25
+RECENT_FOR = timedelta(hours=1)
+
+
+class History:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def samples(self, target: Ref) -> list[Sample]:
+        """Oldest first."""
+        with self._link() as redis:
+            return [decoded(each, Sample, SAMPLE_VERSION) for each in redis.lrange(_key(target), 0, -1)]
+
+    def latest(self, targets: Sequence[Ref]) -> list[Sample | None]:
+        with self._link() as redis, redis.pipeline(transaction=False) as pipe:
+            for target in targets:
+                pipe.lindex(_key(target), -1)
+            return [opened(each, Sample, SAMPLE_VERSION) for each in pipe.execute()]
+
+    def add(self, samples: Mapping[Ref, Sample]) -> None:
+        with self._link() as redis, redis.pipeline() as pipe:
+            for target, sample in samples.items():
+                pipe.rpush(_key(target), msgspec.json.encode(sample))
+                pipe.ltrim(_key(target), -MOST_SAMPLES, -1).expire(_key(target), HISTORY_LIFE)
+            pipe.execute()
+
+    def note_asked(self, target: Ref, now: datetime) -> None:
+        key = key_of(target.cluster, "asked")
+        with self._link() as redis, redis.pipeline() as pipe:
+            pipe.zadd(key, {msgspec.json.encode(target): now.timestamp()})
+            pipe.zremrangebyrank(key, 0, -MOST_RECENT - 1).expire(key, RECENT_FOR).execute()
+
+    def recently_asked(self, cluster: str, now: datetime) -> dict[Ref, datetime]:
+        since = (now - RECENT_FOR).timestamp()
+        with self._link() as redis:
+            found = redis.zrangebyscore(key_of(cluster, "asked"), since, "+inf", withscores=True)
+        return {msgspec.json.decode(each, type=Ref): datetime.fromtimestamp(at, UTC) for each, at in found}
+
+
+def _key(target: Ref) -> str:
+    return key_of(target.cluster, "history", target)

@@ -1,0 +1,55 @@
+"""What channels and threads are talking about."""
+
+from datetime import timedelta
+
+import msgspec
+
+from bot.store.link import ANY_CLUSTER, Link, key_of, opened
+from playbooks.model.kinds import Ref
+
+MEMORY_VERSION = 1
+CHANNEL_LIFE = timedelta(days=30)  # from its last use
+THREAD_LIFE = timedelta(days=7)
+EVENT_LIFE = timedelta(hours=1)  # Slack's last retry comes after five minutes
+
+
+class ChannelMemory(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = MEMORY_VERSION
+    cluster: str
+    namespace: str = ""
+
+
+class ThreadMemory(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = MEMORY_VERSION
+    target: Ref
+
+
+class Memory:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def channel(self, channel: str) -> ChannelMemory | None:
+        with self._link() as redis:
+            found = redis.getex(key_of(ANY_CLUSTER, "channel", channel), ex=CHANNEL_LIFE)
+        return opened(found, ChannelMemory, MEMORY_VERSION)
+
+    def set_channel(self, channel: str, memory: ChannelMemory | None) -> None:
+        key = key_of(ANY_CLUSTER, "channel", channel)
+        with self._link() as redis:
+            if memory:
+                redis.set(key, msgspec.json.encode(memory), ex=CHANNEL_LIFE)
+            else:
+                redis.delete(key)
+
+    def thread(self, channel: str, ts: str) -> ThreadMemory | None:
+        with self._link() as redis:
+            return opened(redis.get(key_of(ANY_CLUSTER, "thread", channel, ts)), ThreadMemory, MEMORY_VERSION)
+
+    def set_thread(self, channel: str, ts: str, target: Ref) -> None:
+        record = msgspec.json.encode(ThreadMemory(target=target))
+        with self._link() as redis:
+            redis.set(key_of(ANY_CLUSTER, "thread", channel, ts), record, ex=THREAD_LIFE)
+
+    def is_new_event(self, event_id: str) -> bool:
+        with self._link() as redis:
+            return bool(redis.set(key_of(ANY_CLUSTER, "event", event_id), "", nx=True, ex=EVENT_LIFE))

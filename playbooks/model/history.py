@@ -1,0 +1,47 @@
+"""What earlier looks at a target saw."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from playbooks.model.report import Verdict
+
+SAMPLE_VERSION = 1
+LONGEST_GAP = timedelta(seconds=150)  # between samples that count as one run
+
+
+class Sample(Struct, frozen=True, kw_only=True):
+    version: int = SAMPLE_VERSION
+    at: datetime
+    verdict: Verdict
+    size: int | None = None  # replicas, nodes or instances
+    wanted: int | None = None  # the replicas that the metrics ask for
+    metric: str = ""  # the one that decides
+    unit: str = ""
+    value: float | None = None
+    threshold: float | None = None  # the highest value at which a replica would go
+    held_since: datetime | None = None
+
+
+def held_since(now: Sample, previous: Sample | None) -> datetime | None:
+    """Carried from sample to sample, so that it outlives the old ones. A look that couldn't tell ends nothing."""
+    has_shrunk = previous is not None and now.size is not None and now.size < (previous.size or 0)
+    carried = previous.held_since if previous and not has_shrunk else None
+    if now.verdict is Verdict.HELD:
+        return carried or now.at
+    return carried if now.verdict is Verdict.UNKNOWN else None
+
+
+def wanted_since(samples: Sequence[Sample], wanted: int, now: datetime) -> datetime | None:
+    """The start of the unbroken run of samples, up to now, in which the metrics asked for no more than this."""
+    start = None
+    for sample in reversed(samples):
+        if (
+            sample.wanted is None
+            or sample.wanted > wanted
+            or not timedelta() <= (start or now) - sample.at <= LONGEST_GAP
+        ):
+            break
+        start = sample.at
+    return start

@@ -1,0 +1,1 @@
+"""Targets over time: samples, waste, and the digest."""

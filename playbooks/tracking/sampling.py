@@ -1,0 +1,28 @@
+"""One look at a target, as a line of its history."""
+
+from msgspec.structs import replace
+
+from playbooks.model.history import Sample, held_since
+from playbooks.model.metrics import Metric
+from playbooks.model.quantity import MEBIBYTE
+from playbooks.model.report import Report
+from playbooks.replay.proposals import highest_releasing_value
+from playbooks.replicas.holding import readings
+from playbooks.tracking.extent import Extent
+
+
+def sample_of(extent: Extent, report: Report, previous: Sample | None) -> Sample:
+    sample = Sample(at=extent.world.now, verdict=report.verdict, size=extent.size, wanted=report.forecast_replicas)
+    measured = readings(extent.situation) if extent.situation else ()
+    if deciding := max(measured, key=lambda each: (each.proposal.replicas, each.proposal.ratio), default=None):
+        unit, per_unit = _unit_of(deciding.metric)
+        releases = highest_releasing_value(deciding.metric, deciding.reading, deciding.next_pass.standing)
+        figures = {"value": deciding.proposal.value / per_unit, "threshold": releases and releases / per_unit}
+        sample = replace(sample, metric=deciding.metric.label, unit=unit, **figures)
+    return replace(sample, held_since=held_since(sample, previous))
+
+
+def _unit_of(metric: Metric) -> tuple[str, int]:
+    if metric.target_type == "Utilization":
+        return "%", 1
+    return ("Mi", MEBIBYTE) if metric.is_memory else ("m", 1) if metric.is_cpu else ("", 1000)
