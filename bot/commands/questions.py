@@ -41,7 +41,7 @@ def why(world: World, target: Target, home_namespace: str = "default") -> Report
     return with_playbooks(world, target, home_namespace, lambda: _built_in(world, target, home_namespace))
 
 
-def scan(world: World, namespace: str) -> ScanResult:
+def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanResult:
     """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n each node and group."""
     hpas = world.hpas(namespace)
     groups = () if namespace else world.account.groups()
@@ -51,7 +51,8 @@ def scan(world: World, namespace: str) -> ScanResult:
     scaled_objects = world.scaled_objects(namespace)
     bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
     refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
-    reports = with_rules(_answers(world, refs, or_empty(groups), () if namespace else or_empty(world.nodes())))
+    nodes = () if namespace else or_empty(world.nodes())
+    reports = with_rules(_answers(world, refs, or_empty(groups), nodes, follows_nodes))
     reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     unread += (failure.unread for failure in installed().failures)  # even where there are no reports
@@ -68,10 +69,12 @@ def _built_in(world: World, target: Target, home_namespace: str) -> Report:
     return with_rules([Answered(world, report)])[0]
 
 
-def _answers(world: World, refs: Sequence[Ref], groups: Sequence[Group], nodes: Sequence[Node]) -> Iterator[Answered]:
+def _answers(
+    world: World, refs: Sequence[Ref], groups: Sequence[Group], nodes: Sequence[Node], follows_nodes: bool
+) -> Iterator[Answered]:
     for ref in refs:
         own = world.afresh()
-        yield Answered(own, explain_workload(own, ref, follows_nodes=False))
+        yield Answered(own, explain_workload(own, ref, follows_nodes=follows_nodes))
     views = [GroupView(world.afresh(), group) for group in groups]
     yield from (Answered(view.world, explain_group(view)) for view in views)
     group_of = {member.instance_id: view for view in views for member in view.group.instances}

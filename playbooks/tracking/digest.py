@@ -121,6 +121,8 @@ def _cause(extent: Extent, finding: Finding) -> Hashable:
     code, subject = finding.code, finding.subject
     if code.startswith("autoscaler."):
         return code
+    if code == "hpa.duplicate" and extent.situation:
+        return code, extent.situation.workload_ref
     if shared := finding.facts.get(_SHARED_FACT.get(code, "")):
         return code, str(shared)
     pod = extent.world.pod(subject.namespace, subject.name) if subject.kind == kinds.POD.name else None
@@ -133,5 +135,6 @@ def _cause(extent: Extent, finding: Finding) -> Hashable:
 def _merged(alike: list[Row]) -> Row:
     alike = sorted(alike, key=lambda row: (-row.waste.weight, row.targets))
     targets, waste = tuple(row.targets[0] for row in alike), sum((row.waste for row in alike), Waste())
+    waste = alike[0].waste if alike[0].code == "hpa.duplicate" else waste  # the same pods, twice
     since, is_new = min(row.since for row in alike), all(row.is_new for row in alike)
     return Row(alike[0].headline, alike[0].code, targets, waste, since, is_new)

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from playbooks.answers.explain import CODES
 from playbooks.model import kinds
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding
@@ -15,7 +16,7 @@ from playbooks.tracking.extent import Extent, Marked, marked_object
 
 INTENDED = "scalewhy/intended"
 MUTE_VERSION = 1
-_CODE = r"[a-z]+\.[a-z][a-z-]*"
+_CODE = rf"(?:{'|'.join(sorted({code.partition('.')[0] for code in CODES}))})\.[a-z][a-z-]*"
 _CODES_FIRST = re.compile(rf"({_CODE}(?:[ ,]+{_CODE})*)\s*(?:[: ]\s*(.*))?", re.DOTALL)
 _MARKABLE = (kinds.POD, kinds.BUDGET, kinds.NODE)
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from playbooks import wording
 from playbooks.fleet.view import GroupView
 from playbooks.groups.surplus import surplus_in_service
+from playbooks.launch.launches import Launches
 from playbooks.model import kinds
 from playbooks.model.aws.groups import IN_SERVICE, Member
 from playbooks.model.aws.machines import InstanceType
@@ -54,14 +55,20 @@ class Waste:
 
 
 def waste_of(extent: Extent, report: Report, since: datetime) -> Waste:
-    if extent.situation:
+    first, hours = report.findings[0], _hours(since, extent.world.now)
+    if extent.situation and not first.code.startswith("pods."):
         return _of_replicas(extent, extent.situation, report)
     if extent.target.kind == kinds.GROUP and extent.group:
         return _of_group(extent.group, report, since)
-    if extent.target.kind == kinds.NODE.name and extent.nodes:
-        capacity = Counter({name: each.milli for name, each in extent.nodes[0].node.status.capacity.items()})
-        return Waste(instances=1, instance_hours=_hours(since, extent.world.now)) + _amounts(capacity, 1)
-    return Waste()
+    # Where the wrong pods go, the cost is the nodes that they leave occupied.
+    names = (
+        first.facts.get("spared_nodes") or first.facts.get("nodes") or () if extent.situation else [extent.target.name]
+    )
+    nodes = [view.node for view in extent.nodes if view.node.name in names]
+    capacity = sum(
+        (Counter({name: q.milli for name, q in node.status.capacity.items()}) for node in nodes), Counter[str]()
+    )
+    return Waste(instances=len(nodes), instance_hours=hours * len(nodes)) + _amounts(capacity, 1)
 
 
 def _of_replicas(extent: Extent, situation: Situation, report: Report) -> Waste:
@@ -74,7 +81,9 @@ def _of_replicas(extent: Extent, situation: Situation, report: Report) -> Waste:
         needed, is_upper_bound = next_pass.within_bounds(next_pass.asked), bool(next_pass.failing)
     if needed is None:
         is_by_one = report.findings[0].code in ("hpa.rounding", "hpa.tolerance")
-        needed = count - 1 if is_by_one else min(count, next_pass.minimum) if next_pass else count
+        keda = situation.scaled_object
+        lowest = next_pass.minimum if next_pass else keda.lowest_count if keda else count
+        needed = count - 1 if is_by_one else min(count, lowest)
         is_upper_bound = not is_by_one and needed < count
     surplus = max(0, max(count, len(extent.pods)) - needed)
     template = situation.workload.spec.template if situation.workload else None
@@ -86,6 +95,8 @@ def _of_group(view: GroupView, report: Report, since: datetime) -> Waste:
     """Instances that run without serving, and those beyond the desired capacity or, failing that, the minimum."""
     group, now = view.group, view.world.now
     waiting = [each for each in group.instances if each.lifecycle_state not in (IN_SERVICE, "Terminated")]
+    if report.findings[0].code.startswith("launch.") and (launches := Launches(view, "")).sees_nodes:
+        waiting = list({each.instance_id: each for each in (*waiting, *_not_up(launches))}.values())
     serving, spare, is_upper_bound = group.members_in(IN_SERVICE), surplus_in_service(group), False
     if not waiting and not spare and report.findings[0].code.startswith("asg."):
         spare, is_upper_bound = max(0, group.capacity - view.minimum), True
@@ -93,6 +104,10 @@ def _of_group(view: GroupView, report: Report, since: datetime) -> Waste:
     idle += [(each, since) for each in serving[: spare // max(1, serving[0].weighted_capacity)]] if serving else []
     wastes = (Waste(instances=1, instance_hours=_hours(start, now)) + _size_of(view, each) for each, start in idle)
     return sum(wastes, Waste(is_upper_bound=is_upper_bound))
+
+
+def _not_up(launches: Launches) -> list[Member]:
+    return [each.member for each in launches.present if each.member and not each.is_up]
 
 
 def _size_of(view: GroupView, member: Member) -> Waste:

@@ -39,7 +39,8 @@ def test_two_replicas_post_each_digest_once(plane, namespace, slack, redis_serve
         wait_for(lambda: through().year == 2030)
         (first,) = posted_at(26, 0, 30, 5)
         assert (
-            first.text == f"1 is held in namespace {namespace} of cluster lab: 1 surplus replica (0.1 cpu, 0.25 GiB)."
+            first.text
+            == f"1 thing is held in namespace {namespace} of cluster lab: 1 surplus replica (0.1 cpu, 0.25 GiB)."
         )
         assert (":new:" in first.content, "first seen now" in first.content) == (True, True)
         assert press(first, "Explain").thread_ts == first.ts
@@ -89,7 +90,7 @@ def test_a_channel_subscribes_and_is_told_what_could_not_be_read(plane, namespac
         assert "labelled team=shop" in say("digest list").content
         assert "nothing to check" in say("digest now").text
         plane.patch(checkout, {"metadata": {"labels": {"team": "shop"}}})
-        assert slack.next_message(lambda: clock.advance(days=1)).text.startswith("1 is held")
+        assert slack.next_message(lambda: clock.advance(days=1)).text.startswith("1 thing is held")
 
         plane.patch(checkout, {"metadata": {"annotations": {"scalewhy/intended": "warm for the sale"}}})
         assert "1 marked as intended" in say("digest now").content

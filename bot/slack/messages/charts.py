@@ -55,7 +55,10 @@ def _replicas(figure: Figure, report: Report, samples: Sequence[Sample]) -> str:
     times, sizes = [each.at for each in samples], [each.size or 0 for each in samples]
     noun, dots = "replicas" if report.target.namespace else "instances", "o" if len(samples) < 40 else ""
     axes[0].step(times, sizes, where="post", color=BLUE, marker=dots, markersize=4, linewidth=2)
-    axes[0].set(ylabel=noun, ylim=(0, max(sizes) * 1.2 + 0.5))
+    axes[0].annotate(
+        str(sizes[-1]), (times[-1], sizes[-1]), (0, 6), textcoords="offset points", ha="center", color=BLUE
+    )
+    axes[0].set(ylabel=noun, ylim=(0, max(sizes) * 1.4 + 0.5))
     axes[0].yaxis.set_major_locator(ticker.MaxNLocator(4, integer=True))
     if metric:
         _metric(axes[1], samples, metric, dots)
@@ -114,8 +117,8 @@ def _launch(figure: Figure, timeline: Timeline, now: datetime) -> str:
             axis.hlines(row, 0, at, color=colour, linewidth=1.5, linestyle=":" if moment.is_timer else "-")
             axis.text(at + width / 60, row, f"{at:.1f}".removesuffix(".0"), va="center", color=colour)
     if minutes(now) < width:
-        axis.axvline(minutes(now), color=GREEN, linewidth=1, label="now")
-        axis.legend(loc="upper right", frameon=False)
+        axis.axvline(minutes(now), color=GREEN, linewidth=1, alpha=0.4, zorder=0)
+        axis.text(minutes(now), -0.5, "now", color=GREEN, ha="center", va="bottom")
     axis.set_yticks(range(len(moments)), [_short(each.label, 58) for each in moments])
     axis.set(xlim=(0, width), ylim=(len(moments) - 0.5, -0.5), xlabel=f"minutes from {start:%H:%M:%S} UTC")
     return f"Launch of {timeline.instance}: its stages against its timers"

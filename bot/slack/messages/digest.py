@@ -50,7 +50,7 @@ def _title(survey: Survey, scope: Scope) -> str:
             return f"There is nothing to check in {scope}."
         return f"Nothing {'else ' * bool(digest.mutes or digest.intended or digest.passing)}is held in {scope}."
     count, waste = sum(len(row.targets) for row in digest.rows), sum((row.waste for row in digest.rows), Waste())
-    return f"{count} {'is' if count == 1 else 'are'} held in {scope}{f': {waste}' if str(waste) else ''}."
+    return f"{count} {'thing is' if count == 1 else 'things are'} held in {scope}{f': {waste}' if str(waste) else ''}."
 
 
 def _row(row: Row, now: datetime, is_new: bool) -> Block:

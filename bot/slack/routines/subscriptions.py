@@ -13,6 +13,7 @@ from bot.slack.routines.digests import digests_of, scope_of
 from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Exchange, Services
 from bot.store.routines import DigestRun, Subscription
+from playbooks import wording
 
 MOST_A_CHANNEL = 20
 
@@ -48,7 +49,11 @@ def manage(services: Services, origin: Origin, audience: Audience, command: List
     is_plain = which == "" and len({(each.cron, each.timezone, each.namespace, each.labels) for each in digests}) == 1
     chosen = [each for each in digests if which in ("all", each.id) or is_plain]
     if not chosen:
-        lead = f"This channel gets {len(digests)}." if which is None else "Nothing was stopped: say which, by its id."
+        lead = (
+            f"This channel gets {wording.plural(len(digests), 'digest')}."
+            if which is None
+            else "Nothing was stopped: say which, by its id."
+        )
         services.chat.whisper(origin, _listed(services, lead, digests, origin.command))
         return
     if not (own := [each for each in chosen if each.by]):

@@ -78,7 +78,7 @@ def _scanned(world: World, visible: World, scope: Scope, audience: Audience) -> 
         scalers = [*or_empty(world.hpas("")), *or_empty(world.scaled_objects(""))]
         namespaces, gaps = sorted({e.namespace for e in scalers if audience.allows(e.namespace)}), world.unread
     try:
-        results = [questions.scan(visible.afresh(), namespace) for namespace in namespaces]
+        results = [questions.scan(visible.afresh(), namespace, follows_nodes=True) for namespace in namespaces]
     except Unreachable as error:
         return [], [Unread(f"cluster {scope.cluster}", str(error).removesuffix("."), Gap.UNREACHABLE, "everything")]
     gaps += (gap for result in results for gap in result.gaps)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -7,12 +8,24 @@ from msgspec.structs import replace as replace_fields
 
 from bot.commands.questions import scan, why
 from bot.settings import Approvals
-from bot.slack.messages import answers, cards, records
+from bot.slack.looking import Look
+from bot.slack.messages import answers, cards, details, pickers, records, watch
 from bot.slack.messages.blocks import whole_code
+from bot.slack.messages.charts import chart_of
+from bot.slack.messages.digest import digest_message
+from bot.slack.routines.survey import Scope, Survey
 from bot.store.audit import entries_between
 from bot.store.records import JournalEntry, Plan, State, StepState
+from bot.store.routines import Watch
+from playbooks.model.history import Sample
 from playbooks.model.report import Moment, Timeline
 from playbooks.model.unread import Gap, Unread
+from playbooks.tracking.digest import Digest, Row
+from playbooks.tracking.extent import Extent
+from playbooks.tracking.listing import PodList, node_list
+from playbooks.tracking.sampling import sample_of
+from playbooks.tracking.silence import Mute
+from playbooks.tracking.waste import Waste
 from tests import manifests as m
 from tests.lab import slack_limits
 from tests.lab.slack import Posted
@@ -106,3 +119,41 @@ def test_an_answer_says_what_it_leaves_out():
     swollen = replace(report, findings=(replace(report.findings[0], fixes=fixes),), notes=report.findings * 5)
     shown = Posted("", "", "", answers.answer(swollen, "U1", "default:1").blocks).content
     assert "Left out: 3 fixes and 3 notes." in shown
+
+
+@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/"))[::4], ids=lambda path: path.name)
+@settings(max_examples=3)
+@given(hostile)
+def test_details_lists_watches_and_digests_stay_text_and_within_the_limits(folder, text):
+    world, target = incident(folder)
+    report = why(world, target)
+    extent, ref = Extent(world, report.target), replace_fields(report.target, name=text[:253])
+    findings = tuple(replace(each, summary=text, advice=(text,)) for each in report.findings) * 30
+    mutes = (Mute(target=ref, by="U1", until=NOW),) * 9
+    look = Look(
+        replace(report, headline=text, findings=findings, notes=findings),
+        extent,
+        sample_of(extent, report, None),
+        mutes,
+    )
+    rows = (Row(text, "hpa.load", (ref,) * 9, Waste(1, 2, 3, 4, 5, 6), NOW - timedelta(days=3), True),) * 40
+    found = Survey(Digest(rows, (ref,) * 40, (ref,) * 40, mutes, 1, 1, ()), [Unread(text, text, Gap.DENIED, text)], 9)
+    followed = Watch(target=ref, channel="C1", ts="1", thread_ts="1", by="U1", until=NOW, verdict=report.verdict)
+    messages = [
+        details.details(look, "U1"),
+        details.pods(PodList(text, [(text, text)] * 99), look, "U1"),
+        details.nodes(node_list(extent), look, "U1"),
+        digest_message(found, Scope("default", "", text), NOW, NOW),
+        watch.status(followed, watch.Sight.of(look), NOW),
+        watch.news(followed, watch.Sight.of(look)),
+        pickers.choices(text, [ref] * 40, "again"),
+    ]
+    assert [fault for each in messages for fault in complaints(each)] == []
+    assert slack_limits.option_faults(pickers.options([ref, report.target] * 200, text)) == []
+
+
+def test_a_chart_takes_names_as_text():
+    report = Saved(3, m.resource("cpu", 80), cpu=61).ask()
+    sample = Sample(at=NOW, verdict=report.verdict, size=0, metric="$\\frac{$", value=-1.0)
+    assert chart_of(report, [sample], NOW).png.startswith(b"\x89PNG")
+    assert chart_of(report, [replace_fields(sample, size=None)], NOW) is None

@@ -3,6 +3,7 @@
 import json
 import re
 import typing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,7 @@ from bot.store.audit import Event
 from bot.store.store import Store
 from playbooks.model.edits import Edit
 from playbooks.model.fix import Goal
+from playbooks.model.kinds import Ref
 from playbooks.model.steps import Step
 
 EXAMPLES = sorted(Path(__file__).parent.glob("format_*/*.json"))
@@ -54,3 +56,16 @@ def test_audit_entries_of_format_1_open_whole(redis_server):
     opened = json.loads(msgspec.json.encode(list(Store(redis_server.url).audit("prod"))))
     assert holds_all_of(opened, [json.loads(line) for line in lines])
     assert {each["event"] for each in opened} == set(typing.get_args(Event))
+
+
+def test_the_records_of_channels_and_routines_in_format_1_open_whole(redis_server):
+    written = json.loads((Path(__file__).parent / "routines_1.json").read_text())
+    for key, command, *arguments, record in written:
+        redis_server.client.execute_command(command, key, *arguments, json.dumps(record))
+    store, web = Store(redis_server.url), Ref("prod", "HorizontalPodAutoscaler", "shop", "web")
+    routines, long_ago = store.routines, datetime(2020, 1, 1, tzinfo=UTC)
+    (subscription,) = routines.subscriptions.all("prod").values()
+    opened = [store.memory.channel("C1"), store.memory.thread("C1", "1.2"), *store.history.samples(web)]
+    opened += [*store.history.recently_asked("prod", long_ago), subscription, routines.last_run(subscription)]
+    opened += [routines.watches.get("prod", "a"), routines.mutes.get("prod", "b")]
+    assert holds_all_of(json.loads(msgspec.json.encode(opened)), [each[-1] for each in written])
