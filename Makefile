@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: install test soak demo lint lock
+.PHONY: install test soak demo lint docs lock
 
 install: $(READY)
 
@@ -10,7 +10,7 @@ $(READY): pyproject.toml requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "scalewhy needs Python 3.11 or newer: set PYTHON=")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --require-hashes -r requirements-dev.txt
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	@touch $@
 
 test: $(READY)
@@ -28,7 +28,12 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Needs uv.
+docs: $(READY)
+	$(BIN)/python -m tests.manual.generate
+
+# Needs uv. The image's two locks are cut from the one that the tests run on.
+COMPILE := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --extra dev --generate-hashes --no-header \
-		pyproject.toml -o requirements-dev.txt
+	$(COMPILE) --extra dev pyproject.toml -o requirements-dev.txt
+	$(COMPILE) --no-annotate --constraint requirements-dev.txt pyproject.toml -o requirements.txt
+	echo setuptools | $(COMPILE) --no-annotate --constraint requirements-dev.txt - -o requirements-build.txt
