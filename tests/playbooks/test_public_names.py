@@ -1,7 +1,6 @@
 """Programs depend on these names: they may be added to, never renamed or removed."""
 
 import json
-import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -14,12 +13,9 @@ from tests.saved import Saved
 ROOT = Path(__file__).parents[2]
 
 
-def test_every_code_has_its_wording_and_every_name_is_in_the_manual():
+def test_every_code_has_its_wording():
     templates = {str(path.relative_to(ROOT / "playbooks")) for path in (ROOT / "playbooks").rglob("*.j2")}
     assert templates == set(map(template_of, api.FINDING_CODES))
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    documented = set(re.findall(r"^\| `((?!forecast)\w+\.[\w-]+)` \|", manual, re.MULTILINE))
-    assert documented == {*api.FINDING_CODES, *api.FIX_KINDS}
 
 
 def test_the_json_report_keeps_its_keys():

@@ -1,0 +1,1 @@
+"""Generates the manual's reference pages, and checks its links."""
