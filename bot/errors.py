@@ -37,3 +37,7 @@ class ChatDown(Unreachable):
     def __init__(self, code: str, *, may_have_arrived: bool = False) -> None:
         super().__init__(f"Slack answered: {code}")
         self.code, self.may_have_arrived = code, may_have_arrived
+
+    @property
+    def is_about_the_token(self) -> bool:
+        return any(word in self.code for word in ("auth", "token", "account_inactive", "scope"))

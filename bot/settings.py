@@ -115,7 +115,8 @@ class ControllerFlags(_Section):
 class ClusterSettings(_Section):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,62}$")] = "default"
     context: str | None = None
-    eks: str | None = None
+    eks: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,99}$")] | None = None
+    in_cluster: bool = False
     region: str | None = None
     role_arn: str | None = None
     channels: list[Channel] = []
@@ -125,11 +126,15 @@ class ClusterSettings(_Section):
     def controller(self) -> HpaDefaults:
         return HpaDefaults(self.hpa_defaults.tolerance, int(self.hpa_defaults.downscale_window.total_seconds()))
 
-    @field_validator("eks")
-    @classmethod
-    def _eks_is_refused(cls, _: str) -> str:
-        # Ignoring it would send this cluster's writes to whatever the kubeconfig points at.
-        raise ValueError("not supported yet; name a kubeconfig context instead")
+    @property
+    def ways_in(self) -> list[str]:
+        return [key for key in ("context", "eks", "in_cluster") if getattr(self, key)]
+
+    @model_validator(mode="after")
+    def _has_one_way_in(self) -> "ClusterSettings":
+        if len(self.ways_in) > 1:
+            raise ValueError(f"{' and '.join(self.ways_in)} exclude each other")
+        return self
 
 
 class Digest(_Section):
@@ -184,6 +189,11 @@ class StoreEnvironment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True)
 
     scalewhy_redis_url: SecretStr = SecretStr("redis://localhost:6379/0")
+    scalewhy_redis_password: SecretStr = SecretStr("")
+
+    @property
+    def redis(self) -> tuple[str, str]:
+        return self.scalewhy_redis_url.get_secret_value(), self.scalewhy_redis_password.get_secret_value().strip()
 
 
 class Environment(StoreEnvironment):
@@ -191,6 +201,7 @@ class Environment(StoreEnvironment):
     slack_app_token: SecretStr | None = None
     slack_signing_secret: SecretStr | None = None
     scalewhy_listen: str | None = None
+    scalewhy_log_format: Literal["json", "text"] | None = None
     scalewhy_slack_api_url: Annotated[str, Field(pattern=r"^https?://\S+$")] = "https://slack.com/api/"
 
     @field_validator("slack_bot_token", "slack_app_token", "slack_signing_secret")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.store.records import JournalEntry, State, StepState
+from bot.store.records import JournalEntry, State, StepState, applied
 from playbooks.model.fix import Fix
 from playbooks.model.steps import InstanceCall, Step
 
@@ -18,7 +18,7 @@ class Ending:
 
 def finished(fix: Fix, journal: Journal) -> Ending:
     skips = _skips(fix.steps, journal)
-    if not _applied(fix.steps, journal):
+    if not applied(fix.steps, journal):
         return Ending(State.STALE, f"Nothing was written. {skips}")
     return Ending(State.WATCHING if fix.effect.done_when else State.UNEXERCISED, skips)
 
@@ -28,7 +28,7 @@ def stopped(steps: Sequence[Step], journal: Journal, index: int, state: State, r
     is_refused = journal[index].state is StepState.NOT_APPLIED
     if is_refused and isinstance(step, InstanceCall) and step.action == "terminate-and-decrement":
         reason += ". The desired capacity wasn't lowered instead, since AWS would then pick the instance"
-    if not _applied(steps, journal):
+    if not applied(steps, journal):
         return Ending(state, f"Nothing was written: {reason}.")
     return Ending(State.FAILED, f"Stopped at {step.ref}: {reason}. {_so_far(steps, journal)}")
 
@@ -40,7 +40,7 @@ def in_doubt(steps: Sequence[Step], journal: Journal, index: int) -> Ending:
 
 def skipped(steps: Sequence[Step], journal: Journal) -> dict[str, str]:
     """The instances that got no call at all, and why."""
-    called = {step.ref for step in _applied(steps, journal)}
+    called = {step.ref for step in applied(steps, journal)}
     pairs = zip(steps, journal, strict=True)
     return {
         step.ref.name: entry.detail
@@ -49,14 +49,10 @@ def skipped(steps: Sequence[Step], journal: Journal) -> dict[str, str]:
     }
 
 
-def _applied(steps: Sequence[Step], journal: Journal) -> list[Step]:
-    return [step for step, entry in zip(steps, journal, strict=True) if entry.state is StepState.APPLIED]
-
-
 def _so_far(steps: Sequence[Step], journal: Journal) -> str:
-    applied = _applied(steps, journal)
-    names = ", ".join(step.line if isinstance(step, InstanceCall) else step.ref.name for step in applied)
-    return f"Applied {len(applied)} of {len(steps)} steps: {names}. {_skips(steps, journal)}".strip() if applied else ""
+    made = applied(steps, journal)
+    names = ", ".join(step.line if isinstance(step, InstanceCall) else step.ref.name for step in made)
+    return f"Applied {len(made)} of {len(steps)} steps: {names}. {_skips(steps, journal)}".strip() if made else ""
 
 
 def _skips(steps: Sequence[Step], journal: Journal) -> str:

@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
+from bot.changes.execution import AWS_LAG
 from bot.errors import Problem
 from bot.sources.cluster.writer import took_effect
 from bot.sources.connection import Cluster
-from bot.store.records import Plan, State, StepState
+from bot.store.records import Plan, State, applied
 from bot.store.store import Store
 from playbooks.fixes import settling
 from playbooks.model.steps import GroupCall, Patch
@@ -13,12 +14,10 @@ from playbooks.model.steps import GroupCall, Patch
 WATCHED_FOR = timedelta(minutes=10)  # Argo CD syncs every three
 LOOK_EVERY = timedelta(seconds=30)
 SHOWS_AFTER = timedelta(minutes=5)  # EKS takes its time over an update
-AWS_LAG = timedelta(seconds=30)
 
 
 def settings_made(plan: Plan) -> list[Patch | GroupCall]:
-    pairs = zip(plan.fix.steps, plan.journal, strict=True)
-    return [step for step, entry in pairs if isinstance(step, Patch | GroupCall) and entry.state is StepState.APPLIED]
+    return [step for step in applied(plan.fix.steps, plan.journal) if isinstance(step, Patch | GroupCall)]
 
 
 def reverted(cluster: Cluster, store: Store, plan: Plan, age: timedelta) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli.text import outcome_text, printable, report_text, scan_text
+from bot.cli.text import doctor_text, outcome_text, printable, report_text, scan_text
 from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
 from bot.commands.targets import check_namespace, parse_target
@@ -106,12 +106,28 @@ def audit(
     from bot.commands.audit import audit_json, audit_line
     from bot.store.store import Store
 
-    settings, store = load_settings(config), Store(StoreEnvironment().scalewhy_redis_url.get_secret_value())
+    settings, store = load_settings(config), Store(*StoreEnvironment().redis)
     start, known = _time(since, "--since"), store.audited_clusters()
     names = [cluster if cluster in known else settings.cluster(cluster).name] if cluster else known
     entries = sorted((entry for name in names for entry in store.audit(name, start)), key=lambda entry: entry.at)
     lines = (printable(f"{entry.cluster} {audit_line(entry)}") for entry in entries)
     typer.echo(audit_json(entries) if as_json else "\n".join(lines) or f"No audit entries at {store.address}.")
+
+
+@app.command()
+def doctor(
+    namespace: Annotated[str | None, typer.Option("--namespace", "-n", help="Check the permissions there.")] = None,
+    as_json: AsJson = False,
+    cluster: Cluster = None,
+    config: Config = None,
+) -> None:
+    """Check the tokens, scopes, Redis, permissions and metrics APIs. Exits 1 if one fails."""
+    from bot.doctor.examination import examine
+    from bot.doctor.results import Status, results_json
+
+    results = examine(load_settings(config), cluster, check_namespace(namespace))
+    typer.echo(results_json(results) if as_json else doctor_text(results))
+    raise typer.Exit(int(any(each.status is Status.FAILED for each in results)))
 
 
 @app.command()
@@ -148,7 +164,9 @@ def _open(
         return World(settings.name, time, source, settings.controller, source.account), "default"
     from bot.sources.connection import Cluster
 
-    live = Cluster(settings.model_copy(update={"context": context}) if context else settings)
+    live = Cluster(
+        settings.model_copy(update={"context": context, "eks": None, "in_cluster": False}) if context else settings
+    )
     return live.world_for_scan(namespace, time) if is_scan else live.world(time), live.home_namespace
 
 

@@ -7,6 +7,7 @@ import typer
 
 from bot.commands import prose
 from bot.commands.questions import ScanResult
+from bot.doctor.results import Result, Status, summary_of
 from playbooks.model.report import Finding, Report, Verdict
 from playbooks.what_if.outcome import Outcome
 
@@ -54,6 +55,18 @@ def outcome_text(outcome: Outcome, footer: str) -> str:
         typer.style("\n".join(map(_wrap, (*prose.gaps(outcome.unread), f"{footer} Nothing was changed."))), dim=True),
     )
     return "\n\n".join(filter(None, parts))
+
+
+def doctor_text(results: list[Result]) -> str:
+    colours = {Status.OK: "green", Status.WARNING: "yellow", Status.FAILED: "red"}
+    lines, area = [typer.style(summary_of(results), bold=True)], ""
+    for each in results:
+        lines += ["", typer.style(printable(area := each.area), bold=True)] if each.area != area else []
+        lines.append(
+            typer.style(f"  {each.status:9}", fg=colours[each.status]) + _wrap(each.finding, " " * 11).lstrip()
+        )
+        lines += [_wrap(f"→ {each.remedy}", " " * 11)] if each.remedy else []
+    return "\n".join(lines)
 
 
 def _paragraph(finding: Finding) -> str:

@@ -42,6 +42,9 @@ class ListDigests:
 @dataclass(frozen=True)
 class StopDigest:
     which: str  # an id, "all", or empty for the only one
+    namespace: str
+    cluster: str | None
+    labels: str
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ def parse_digest(typed: Typed) -> Command:
     if action not in _ACTIONS:
         near = get_close_matches(action, _ACTIONS, 1)
         raise BadInput(f"Did you mean digest {near[0]}?" if near else "Say digest subscribe, list, stop or now.")
-    if action in ("list", "stop"):
-        return ListDigests() if action == "list" else StopDigest(" ".join(words).lower())
+    if action == "list":
+        return ListDigests()
     zones = [word for word in words if _ZONE.fullmatch(word)]
     zone, when = options.get("timezone") or "".join(zones[:1]), [word for word in words if word not in zones[:1]]
     try:
@@ -36,6 +36,8 @@ def parse_digest(typed: Typed) -> Command:
     except ValueError as error:
         raise BadInput(f"{error}, such as -l team=shop.") from None
     scope = check_namespace(options.get("namespace")), options.get("cluster"), labels
+    if action == "stop":
+        return StopDigest(" ".join(words).lower(), *scope)
     if action == "now":
         if words:
             raise BadInput("digest now takes only -n NAMESPACE, -l LABELS and --cluster NAME.")
@@ -48,13 +50,15 @@ def parse_digest(typed: Typed) -> Command:
 
 
 def _cron(words: list[str]) -> str:
-    spoken = [word for word in words if word not in ("at", "every", "on", "in")]
-    if len(spoken) >= 4 or "*" in spoken:
+    spoken = [word for word in words if word not in ("at", "every", "on", "in", "and")]
+    if "*" in spoken or (len(spoken) >= 4 and spoken[0][0].isdecimal() and spoken[1][0].isdecimal()):
         return " ".join(spoken)
     if spoken in (["hourly"], ["hour"]):
         return "0 * * * *"
-    days = [_DAYS[word] for word in spoken if word in _DAYS]
-    time = _TIME.fullmatch("".join(word for word in spoken if word not in _DAYS) or "9")
+    spoken = [part for word in spoken for part in word.split(",") if part]
+    of_days = [word for word in spoken if all(part in _DAYS for part in word.split("-"))]
+    days = ["-".join(_DAYS[part] for part in word.split("-")) for word in of_days]
+    time = _TIME.fullmatch("".join(word for word in spoken if word not in of_days) or "9")
     if time is None or (time[3] and int(time[1]) > 12):
         raise BadInput(_EXAMPLE)
     hour = int(time[1]) % 12 + 12 * (time[3] == "pm") if time[3] else int(time[1])

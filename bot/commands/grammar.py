@@ -36,12 +36,26 @@ USAGE = {
     "audit": "audit",
     "help": "help",
 }
-_SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "mutes": "mute", "detail": "details"}
+_SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "detail": "details"}
+_PHRASES = (
+    (r"^/scalewhy( |$)|^(please|can you|could you) |(?<=\w)[.?!]+$|[?!]+$", ""),
+    (r",? (please|pls|thanks)$", ""),
+    (r"^(and )?what if\b", "what-if"),
+    (r"^stop watching\b", "unwatch"),
+    (r"^(mute list|list mutes)\b", "mutes"),
+    (r" in (?:namespace )?(?!(?:cluster|utc|here)$)([a-z0-9-]+)$", r" -n \1"),
+    (r" in cluster (\S+)$", r" --cluster \1"),
+)
+_PHRASES_IN_THREADS = (
+    (r"\b(this|that) (pod|node|hpa|deployment|group|asg|instance|one)\b( (still )?pending)?", "this"),
+    (r"^stop$", "unwatch"),
+    (r"^(try|look) again$", "again"),
+)
 _FOLLOW_UPS: dict[str, asked.View] = {"pods": "pods", "nodes": "nodes", "details": "details"}
 _FOLLOW_UPS |= dict.fromkeys(("", "again", "recheck", "re-check", "now", "status", "why", "explain"), "answer")
 _FILLERS = re.compile(
     "why|explain|is|isnt|are|arent|does|doesnt|wont|not|the|this|it|its|that|my|our|still|stuck|held|please|show|me|"
-    "check|and|what|whats|about|shrink(ing)?|scal(e|ing)|down|in|holding|on|up|with"
+    "which|check|and|what|whats|about|shrink(ing)?|scal(e|ing)|down|in|holding|on|up|with"
 )
 _CODE = re.compile(r"[a-z][a-z-]*\.[a-z][a-z-]*", re.IGNORECASE)
 _FAMILIES = {code.partition(".")[0] for code in FINDING_CODES}
@@ -57,8 +71,8 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
         if not found[2] or found[2] == "YOUR REASON":
             raise BadInput("Give a reason, as in /scalewhy break-glass PLAN nobody else is on call.")
         return asked.BreakGlass(found[1], redact(found[2]))
-    typed = split(re.sub(r"(?i)^\W*(?:/scalewhy\s+)?(?:and\s+)?what\s+if\b", "what-if", text.strip().rstrip("?!")))
-    words = typed.words[1:] if typed.words[:1] == ["/scalewhy"] else typed.words
+    typed = split(_rephrased(text, is_mention))
+    words = typed.words
     verb = words[0].lower() if words else ""
     verb = _SYNONYMS.get(verb, verb)
     if verb != "digest" and (extra := typed.options.keys() - {"namespace", "cluster"}):
@@ -69,6 +83,13 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
         if isinstance(command, asked.OfTarget | asked.OfNamespace)
         else command
     )
+
+
+def _rephrased(text: str, is_mention: bool) -> str:
+    text = " ".join(text.split())
+    for pattern, words in (*_PHRASES, *(_PHRASES_IN_THREADS if is_mention else ())):
+        text = re.sub(pattern, words, text, flags=re.IGNORECASE)
+    return text
 
 
 def suggestion(word: str) -> str:
@@ -83,7 +104,7 @@ def _of_verb(verb: str, typed: Typed, is_mention: bool) -> Command | None:
         check_namespace(typed.options.get("namespace")),
         typed.options.get("cluster"),
     )
-    alone = {"scan": asked.Scan, "audit": asked.ShowAudit} | (
+    alone = {"scan": asked.Scan, "audit": asked.ShowAudit, "mutes": asked.ListMutes} | (
         {} if is_mention else {"": asked.Home, "mute": asked.ListMutes}
     )
     if verb == "help" or (words == ["help"] and verb != "why" and not is_kind(verb)):
@@ -109,7 +130,7 @@ def _question(words: list[str], typed: Typed, is_mention: bool) -> asked.Why:
     elif len(words) > 1 and not is_named:
         words = [word for word in words if not _FILLERS.fullmatch(word.lower().rstrip(","))]
     if is_mention and (view := _FOLLOW_UPS.get(" ".join(words).lower().rstrip("."))):
-        return asked.Why(THIS, cluster, view)
+        return asked.Why(_target([], typed), cluster, view)
     if not words or [word.lower() for word in typed.words] == ["why"]:
         raise BadInput("Name a target, as in /scalewhy checkout -n shop.")
     if len(words) > 1 and not is_kind(words[0]) and (hint := suggestion(words[0])):
@@ -119,7 +140,8 @@ def _question(words: list[str], typed: Typed, is_mention: bool) -> asked.Why:
 
 def _target(words: list[str], typed: Typed) -> Target:
     is_this = not words or (len(words) == 1 and words[0].lower() in ("it", "this"))
-    return THIS if is_this else parse_target(words, typed.options.get("namespace"))
+    namespace = typed.options.get("namespace")
+    return replace(THIS, namespace=check_namespace(namespace)) if is_this else parse_target(words, namespace)
 
 
 def _what_if(typed: Typed) -> Command:
@@ -135,8 +157,9 @@ def _watch(typed: Typed) -> Command:
 
 
 def _mute(typed: Typed) -> Command:
-    lasts = _lasting(typed.words, USUAL_MUTE, LONGEST_MUTE, "A mute lasts from 1m to 90d.")
     code = _take_code(typed.words)
+    lasts = _lasting(typed.words, USUAL_MUTE, LONGEST_MUTE, "A mute lasts from 1m to 90d.")
+    code = code or _take_code(typed.words)
     return asked.SetMute(_target(typed.words, typed), typed.options.get("cluster"), code, lasts)
 
 

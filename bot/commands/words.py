@@ -51,7 +51,8 @@ def split(text: str) -> Typed:
     except ValueError:
         raise BadInput("That command has an unclosed quote or ends in a backslash.") from None
     words: list[str] = []
-    options, is_anywhere = {}, False
+    options: dict[str, str] = {}
+    is_anywhere = False
     while remaining:
         word = remaining.pop(0)
         flag, equals, value = word.partition("=")
@@ -63,7 +64,10 @@ def split(text: str) -> Typed:
         if name in _OPTIONS and (is_flag or (equals and not is_the_label)):
             if not (value := value or (remaining.pop(0) if remaining else "")):
                 raise BadInput(f"{flag} needs a value.")
-            options[_OPTIONS[name]] = value
+            key = _OPTIONS[name]
+            if key != "labels" and options.get(key, value).lower() != value.lower():
+                raise BadInput(f"Give one {key}, not two.")
+            options[key] = f"{options[key]},{value}" if key == "labels" and key in options else value
         elif is_flag and name in ("a", "all-namespaces"):
             is_anywhere = True
         elif is_flag and name not in ("h", "help"):
@@ -76,7 +80,7 @@ def split(text: str) -> Typed:
 def take_duration(words: list[str]) -> timedelta | None:
     """Removes a closing "2h", "for 2 hours" or "1w" from the words."""
     for count in (2, 1):
-        text = "".join(words[-count:]).lower()
+        text = "".join("1" if word.lower() in ("a", "an") else word for word in words[-count:]).lower()
         for unit, spellings in _UNITS.items():
             text = re.sub(rf"(?<=\d)(?:{spellings})(?![a-z])", unit, text)
         text = re.sub(r"^(\d{1,4})w$", lambda weeks: f"{7 * int(weeks[1])}d", text)
@@ -85,7 +89,7 @@ def take_duration(words: list[str]) -> timedelta | None:
                 duration = parse_duration(text)
             except ValueError:
                 return None
-            del words[-count - (words[-count - 1 : -count] == ["for"]) :]
+            del words[-count - ("".join(words[-count - 1 : -count]).lower() == "for") :]
             return duration
     return None
 

@@ -7,6 +7,7 @@ from bot.changes.desk import Desk
 from bot.commands.asked import Abandon, Grace, Label
 from bot.commands.requests import request_for
 from bot.errors import BadInput, ChatDown
+from bot.slack import metrics
 from bot.slack.audience import INVITE, Audience
 from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
 from bot.slack.messages import cards, records
@@ -60,6 +61,7 @@ class Approving:
                 raise
         if message := cards.result(plan):
             chat.post(plan.channel, message, plan.thread_ts)
+        metrics.PLANS.labels(plan.fix.request.target.cluster, plan.state).inc()
 
     def show_console(self, exchange: Exchange, instance_id: str) -> None:
         cluster = exchange.cluster_name

@@ -18,10 +18,12 @@ log = logging.getLogger(__name__)
 
 
 def why(exchange: Exchange, question: asked.Why) -> None:
+    if question.view == "nodes":
+        exchange.audience.check("")
     look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience)
     report, user = look.report, exchange.origin.user
     if question.view == "answer":
-        private = answers.answer(report, user, None, exchange.remark, details.background(look))
+        private = answers.answer(report, user, None, "", details.background(look))
         ts = exchange.reply(private if exchange.audience.why_private else _with_fixes(exchange, look), private)
     elif question.view == "pods":
         ts = exchange.reply(details.pods(pod_list(look.extent, report), look, user))
@@ -47,7 +49,7 @@ def scan(exchange: Exchange, question: asked.Scan) -> None:
     namespace = exchange.audience.namespace(question.namespace)
     world = exchange.audience.view_of(exchange.cluster.world_for_scan(namespace, exchange.services.clock()))
     result = questions.scan(world, namespace)
-    remark = f"Namespace {namespace} only. {exchange.remark}" if namespace else exchange.remark
+    remark = f"Namespace {namespace} only." if namespace else ""
     exchange.reply(answers.scan_answer(result, exchange.cluster_name, exchange.origin.user, remark))
 
 
@@ -70,7 +72,6 @@ def _with_fixes(exchange: Exchange, look: Look) -> Message:
             conversation_id = conversation.id
         except StoreDown as error:
             remark = f"Fixes have no buttons: {error}"
-    remark = f"{exchange.remark} {remark}"
     return answers.answer(report, origin.user, conversation_id, remark, details.background(look))
 
 

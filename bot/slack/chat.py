@@ -23,14 +23,17 @@ _TEXT_KEYS = ("text", "pretext", "title", "fallback", "value", "footer")
 class Chat:
     def __init__(self, token: str, api_url: str) -> None:
         self.client = WebClient(token, base_url=api_url.removesuffix("/") + "/", timeout=TIMEOUT_SECONDS)
-        self.client.retry_handlers.append(RateLimitErrorRetryHandler(max_retry_count=2))
+        # Not the default one, which would post again after a connection was dropped.
+        self.client.retry_handlers = [RateLimitErrorRetryHandler(max_retry_count=2)]
         self._team = self._enterprise = None
-        self.user_id = ""
+        self.user_id, self.workspace, self.scopes = "", "", set[str]()
 
     def check_token(self) -> None:
         home = _call(self.client.auth_test)
         self._team, self._enterprise = home.get("team_id"), home.get("enterprise_id")
-        self.user_id = home["user_id"]
+        self.user_id, self.workspace = home["user_id"], home.get("team") or home.get("team_id")
+        granted = next((value for name, value in home.headers.items() if name.lower() == "x-oauth-scopes"), "")
+        self.scopes = set(granted.replace(",", " ").split())
 
     def check_app_token(self, app_token: str) -> None:
         _call(self.client.apps_connections_open, app_token=app_token)
@@ -85,6 +88,9 @@ class Chat:
         }
         return next((standing for standing, applies in standings.items() if applies), "")
 
+    def is_in(self, channel: str) -> bool:
+        return _call(self.client.conversations_info, channel=channel)["channel"].get("is_member") is not False
+
     def is_shared_outside(self, channel: str) -> bool:
         found = _call(self.client.conversations_info, channel=channel)["channel"]
         return bool(found.get("is_ext_shared") or found.get("is_pending_ext_shared"))
@@ -105,7 +111,8 @@ def _call(method: Callable[..., Any], **arguments: Any) -> Any:
         return method(**arguments)
     except SlackApiError as error:
         code = str(error.response.get("error") or "an error")[:100]
-        raise ChatDown(code, may_have_arrived=code in _IN_DOUBT) from None
+        is_in_doubt = code in _IN_DOUBT or getattr(error.response, "status_code", 500) in (500, 502, 504)
+        raise ChatDown(code, may_have_arrived=is_in_doubt) from None
     except (OSError, HTTPException, SlackRequestError) as error:
         # urllib wraps the failures of connecting and sending, and not those of waiting for the reply.
         raise ChatDown(

@@ -1,10 +1,11 @@
 """What a command leaves unsaid: its cluster, namespace and target, from the thread, the channel or the settings."""
 
 from contextlib import suppress
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
-from bot.commands.asked import THIS, OfNamespace, OfTarget, ShowConsole, Use
+from bot.commands.alerts import Alert
+from bot.commands.asked import Abandon, Grace, Label, OfNamespace, OfTarget, SetMute, ShowConsole, Use
 from bot.commands.targets import Target, check_namespace
 from bot.errors import BadInput, StoreDown
 from bot.slack.audience import Audience
@@ -15,28 +16,54 @@ from bot.slack.services import Exchange, Services
 from bot.store.memory import ChannelMemory
 from playbooks.model.kinds import Ref
 
-C = TypeVar("C", bound=OfTarget | OfNamespace | ShowConsole)
+Placed = OfTarget | OfNamespace | ShowConsole
 _FORGET = ("none", "nothing", "reset", "clear")
 
 
-def completed(
-    services: Services, catalogs: Catalogs, origin: Origin, audience: Audience, command: C
-) -> tuple[Exchange, C]:
+@dataclass(frozen=True)
+class Setting:
+    """Where a command was given. Working it out takes no call to a cluster."""
+
+    exchange: Exchange
+    namespace: str
+    subject: Ref | Alert | None
+
+
+def setting_of(services: Services, origin: Origin, audience: Audience, command: Placed) -> Setting:
     used, thread, remark = _recalled(services, origin)
-    named = command.cluster or (thread.cluster if thread else None)
+    alert = None if thread else _alert(services, origin, command)
+    named = command.cluster or (thread.cluster if thread else alert and alert.cluster_among(services.clusters))
     cluster = services.settings.cluster(named or (used.cluster if used else None), origin.channel).name
-    namespace = used.namespace if used and used.cluster == cluster else ""
-    done: OfTarget | OfNamespace | ShowConsole = command
-    if isinstance(done, OfTarget) and done.target == THIS:
-        if thread is None:
-            thread, remark = _from_alert(services, catalogs, origin, audience, cluster, is_settled=bool(named))
-            cluster = thread.cluster
-        done = replace(done, target=Target.of(thread))
-    elif isinstance(done, OfTarget) and not (done.target.namespace or done.is_anywhere or done.target.as_path):
-        done = replace(done, target=replace(done.target, namespace=namespace * done.target.may_have_namespace))
-    elif isinstance(done, OfNamespace) and not (done.namespace or done.is_anywhere):
-        done = replace(done, namespace=namespace)
-    return Exchange(services, origin, audience, services.clusters[cluster], remark), done  # type: ignore[return-value]
+    if alert and alert.labelled_clusters and not named:
+        other = f"The message above names cluster {alert.labelled_clusters[0]}, which isn't in the settings"
+        if isinstance(command, Label | Grace | Abandon | SetMute):
+            raise BadInput(f"{other}. If it means {cluster}, add --cluster {cluster}.")
+        remark = f"{other}. This is for cluster {cluster}."
+    subject = thread or alert
+    # A thread's namespace is for the names in it, and doesn't narrow a scan or a digest.
+    is_near = subject and isinstance(command, OfTarget) and (thread is None or thread.cluster == cluster)
+    nearest = subject.namespace if subject and is_near else ""
+    namespace = nearest or (used.namespace if used and used.cluster == cluster else "")
+    return Setting(Exchange(services, origin, audience, services.clusters[cluster], remark), namespace, subject)
+
+
+def completed(setting: Setting, catalogs: Catalogs, command: Placed) -> tuple[Exchange, Placed]:
+    exchange, subject = setting.exchange, setting.subject
+    if isinstance(command, OfTarget) and not command.target.name and subject:
+        if isinstance(subject, Alert):
+            cluster = exchange.cluster_name
+            subject = subject_of(subject, catalogs.of(cluster).result(), cluster, exchange.audience)
+            exchange = replace(exchange, remark=f"Took {subject} from the message above. {exchange.remark}")
+        namespace = subject.namespace and (command.target.namespace or subject.namespace)
+        return exchange, replace(command, target=replace(Target.of(subject), namespace=namespace))
+    if isinstance(command, ShowConsole) or command.is_anywhere:
+        return exchange, command
+    if isinstance(command, OfNamespace):
+        return exchange, replace(command, namespace=command.namespace or setting.namespace)
+    target = command.target
+    if target.may_have_namespace and not (target.namespace or target.as_path):
+        return exchange, replace(command, target=replace(target, namespace=setting.namespace))
+    return exchange, command
 
 
 def use(services: Services, origin: Origin, audience: Audience, command: Use) -> None:
@@ -47,6 +74,8 @@ def use(services: Services, origin: Origin, audience: Audience, command: Use) ->
         services.chat.whisper(origin, line(f"This channel uses {_place(used or ChannelMemory(cluster=current))}."))
         return
     is_cluster = name in (each.name.lower() for each in settings.clusters) or bool(name and command.namespace)
+    if not is_cluster and not command.cluster and (near := get_close_matches(name, services.clusters, 1, 0.7)):
+        raise BadInput(f"No cluster is named {name[:63]}. Did you mean {near[0]}? For a namespace, say use -n NAME.")
     cluster = settings.cluster(command.cluster or (command.name if is_cluster else current)).name
     if name in _FORGET and not is_cluster:
         chosen, kept = ChannelMemory(cluster=settings.cluster(None, origin.channel).name), None
@@ -61,6 +90,18 @@ def use(services: Services, origin: Origin, audience: Audience, command: Use) ->
     Exchange(services, origin, audience, services.clusters[chosen.cluster]).reply(message)
 
 
+def _alert(services: Services, origin: Origin, command: Placed) -> Alert | None:
+    is_needed = isinstance(command, OfTarget) and not command.target.name
+    if is_needed and not origin.is_in_thread:
+        raise BadInput("Name a target, as in /scalewhy checkout -n shop. Only in a thread can it be left out.")
+    try:
+        return alert_above(services, origin) if origin.is_in_thread and (is_needed or not command.cluster) else None
+    except BadInput:
+        if is_needed:
+            raise
+        return None  # the reply names its cluster
+
+
 def _recalled(services: Services, origin: Origin) -> tuple[ChannelMemory | None, Ref | None, str]:
     with suppress(StoreDown):
         thread = services.store.memory.thread(origin.channel, origin.thread_ts) if origin.is_in_thread else None
@@ -71,20 +112,6 @@ def _recalled(services: Services, origin: Origin) -> tuple[ChannelMemory | None,
 def _used(services: Services, origin: Origin) -> ChannelMemory | None:
     used = services.store.memory.channel(origin.channel)
     return used if used and used.cluster in services.clusters else None
-
-
-def _from_alert(
-    services: Services, catalogs: Catalogs, origin: Origin, audience: Audience, cluster: str, *, is_settled: bool
-) -> tuple[Ref, str]:
-    if not origin.is_in_thread:
-        raise BadInput("Name a target, as in /scalewhy checkout -n shop. Only in a thread can it be left out.")
-    alert = alert_above(services, origin)
-    named = None if is_settled else alert.cluster_among(services.clusters)
-    cluster = named or cluster
-    subject = subject_of(alert, catalogs.of(cluster).result(), cluster, audience)
-    foreign = [] if named or is_settled else alert.foreign_clusters
-    warning = f" It names cluster {foreign[0]}, but this answer is for {cluster}." if foreign else ""
-    return subject, f"Took {subject} from the message above.{warning}"
 
 
 def _place(memory: ChannelMemory) -> str:

@@ -11,6 +11,7 @@ from bot.commands.targets import parse_target
 from bot.errors import StoreDown, Unresolved
 from bot.slack import asking, conversation, mutes, picking
 from bot.slack.approving import Approving
+from bot.slack.lanes import Lanes
 from bot.slack.messages import help as help_text
 from bot.slack.messages import pickers
 from bot.slack.messages.blocks import Block, line
@@ -37,6 +38,7 @@ class Handlers:
     services: Services
     approving: Approving
     catalogs: picking.Catalogs
+    lanes: Lanes
 
     def command(self, origin: Origin, body: Payload) -> None:
         self._run(origin, body.get("text") or "", is_mention=False)
@@ -70,14 +72,6 @@ class Handlers:
         if pin and isinstance(command, asked.OfTarget):
             cluster, _, spelled = pin.partition(":")
             command = replace(command, cluster=cluster, target=parse_target([spelled], None))
-        try:
-            self._dispatch(origin, command)
-        except Unresolved as unresolved:
-            typed = command.target.as_typed if isinstance(command, asked.Why) else ""
-            complaint = f"{unresolved} {'' if unresolved.choices else grammar.suggestion(typed)}"
-            self.services.chat.whisper(origin, pickers.choices(complaint, unresolved.choices, text))
-
-    def _dispatch(self, origin: Origin, command: asked.Command) -> None:
         services = self.services
         if isinstance(command, asked.Help):
             services.chat.whisper(origin, help_text.message(origin.command, list(services.clusters)))
@@ -92,7 +86,21 @@ class Handlers:
         elif isinstance(command, asked.ListDigests | asked.StopDigest):
             subscriptions.manage(services, origin, audience, command)
         else:
-            self._in_cluster(*conversation.completed(services, self.catalogs, origin, audience, command))
+            setting = conversation.setting_of(services, origin, audience, command)
+            kind = (
+                "scan"
+                if isinstance(command, asked.Scan | asked.Home | asked.DigestNow | asked.Subscribe)
+                else "question"
+            )
+            self.lanes.submit(kind, setting.exchange.cluster_name, origin, lambda: self._answer(setting, command, text))
+
+    def _answer(self, setting: conversation.Setting, command: conversation.Placed, text: str) -> None:
+        try:
+            self._in_cluster(*conversation.completed(setting, self.catalogs, command))
+        except Unresolved as unresolved:
+            typed = command.target.as_typed if isinstance(command, asked.Why) else ""
+            complaint = f"{unresolved} {'' if unresolved.choices else grammar.suggestion(typed)}"
+            setting.exchange.whisper(pickers.choices(complaint, unresolved.choices, text))
 
     def _in_cluster(self, exchange: Exchange, command: asked.Command) -> None:
         if isinstance(command, asked.Label | asked.Grace | asked.Abandon):

@@ -8,6 +8,7 @@ from datetime import timedelta
 from bot.commands import questions
 from bot.commands.targets import Target
 from bot.errors import StoreDown
+from bot.slack import metrics
 from bot.slack.audience import Audience
 from bot.slack.services import Services
 from bot.sources.connection import Cluster
@@ -46,6 +47,8 @@ def look_at(services: Services, cluster: Cluster, target: Target, audience: Audi
     world.history = samples
     report = questions.why(world, target, cluster.home_namespace)
     audience.check(report.target.namespace)
+    for gap in (each.gap for each in report.unread if each.is_failure):
+        metrics.FAILED_READS.labels(world.cluster, gap.name.lower()).inc()
     extent = Extent(world, report.target)
     try:
         previous = history.latest([extent.anchor])[0]

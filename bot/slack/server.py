@@ -20,7 +20,10 @@ from bot.settings import Environment, Settings
 from bot.slack.approving import Approving
 from bot.slack.chat import Chat
 from bot.slack.handlers import Handlers
-from bot.slack.listeners import Listeners
+from bot.slack.health import Health
+from bot.slack.lanes import Lanes
+from bot.slack.listeners import register
+from bot.slack.logs import start_logging
 from bot.slack.picking import Catalogs
 from bot.slack.routines.threads import Routines
 from bot.slack.services import Services
@@ -28,15 +31,10 @@ from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
 from bot.slack.web import THREADS, serve_http
 from bot.sources.connection import Cluster
 from bot.store.store import Store
-from playbooks.model.secrets import redact
 
 log = logging.getLogger(__name__)
+DRAIN_SECONDS = 20
 DEFAULT_LISTEN = "127.0.0.1:3000"
-
-
-class _Redacting(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return redact(super().format(record))
 
 
 def _now() -> datetime:
@@ -45,57 +43,53 @@ def _now() -> datetime:
 
 def run(settings: Settings, environment: Environment, clock: Callable[[], datetime] = _now) -> None:
     clusters = {each.name: Cluster(each) for each in settings.clusters}
-    store = Store(environment.scalewhy_redis_url.get_secret_value())
+    store = Store(*environment.redis)
     chat = Chat(environment.slack_bot_token.get_secret_value(), environment.scalewhy_slack_api_url)
     app_token = environment.slack_app_token.get_secret_value() if environment.slack_app_token else None
     check_slack("SLACK_BOT_TOKEN", chat, chat.check_token)
     if app_token:
         check_slack("SLACK_APP_TOKEN", chat, partial(chat.check_app_token, app_token))
-    _start_logging()  # only now, so that a refused start is one line
+    start_logging(environment.scalewhy_log_format)  # only now, so that a refused start is one line
     check_clusters(clusters)
 
     services = Services(settings, clusters, store, chat, clock)
     approving = Approving(services, Desk(settings.approvals, store, clusters, chat, clock))
-    listeners, routines = Listeners(Handlers(services, approving, Catalogs(clusters))), Routines(services)
+    lanes, routines = Lanes(chat, names_clusters=len(clusters) > 1), Routines(services)
     workers = Workers(Lifecycle(store, clusters, approving.announce, clock))
     secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
     os.environ.pop("SLACK_CLIENT_ID", None)  # with it, Bolt would expect an OAuth installation
+    os.environ.pop("SLACK_BOT_TOKEN", None)  # the client has it, and credential plugins needn't
     app = App(
         client=chat.client,
         signing_secret=secret,
         request_verification_enabled=app_token is None,
         listener_executor=ThreadPoolExecutor(THREADS, "listener"),
     )
-    listeners.register(app)
+    register(app, Handlers(services, approving, Catalogs(clusters), lanes))
 
     # Not an Event: a signal handler that takes a lock can deadlock with the code that it interrupts.
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: received.append(caught))
     socket = SocketModeHandler(app, app_token) if app_token else None
+    health = Health(services, socket.client.is_connected if socket else None)
     if socket is None:
-        serve_http(environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), lambda: not received)
+        serve_http(environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), health.is_ready)
     else:
         if environment.scalewhy_listen:
-            serve_http(environment.scalewhy_listen, None, socket.client.is_connected)
+            serve_http(environment.scalewhy_listen, None, health.is_ready)
         socket.client.connect()
     workers.start()
     routines.start()
-    warn_of_limits(settings, store)
+    warn_of_limits(settings, store, chat)
     log.info("serving over %s", "Socket Mode" if socket else "HTTP")
 
     while not received:
         time.sleep(0.2)
+    health.is_stopping = True
+    log.info("stopping")
     if socket:
         socket.client.close()
-    listeners.drain()
+    lanes.drain(DRAIN_SECONDS)
     workers.stop()
     routines.stop()
-
-
-def _start_logging() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-    # Below WARNING, Slack's libraries log whole payloads.
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("bot").setLevel(logging.INFO)

@@ -45,10 +45,10 @@ class Exchange:
         chat, origin, why_private = self.services.chat, self.origin, self.audience.why_private
         try:
             if not why_private:
-                return chat.post(origin.channel, message, origin.thread_ts or None)
+                return chat.post(origin.channel, self._remarked(message), origin.thread_ts or None)
         except ChatDown as error:
             why_private = INVITE if error.code in NOT_A_MEMBER else f"{error}."
-        shown = private or message
+        shown = self._remarked(private or message)
         chat.whisper(origin, Message(shown.text, [*shown.blocks, context(escape(f"Only you see this: {why_private}"))]))
         return ""
 
@@ -56,11 +56,16 @@ class Exchange:
         """For what is of no use unless the channel sees it. `otherwise` starts the refusal."""
         try:
             if not self.audience.why_private:
-                return self.services.chat.post(self.origin.channel, message, self.origin.thread_ts or None)
+                return self.services.chat.post(
+                    self.origin.channel, self._remarked(message), self.origin.thread_ts or None
+                )
         except ChatDown as error:
             if error.code not in NOT_A_MEMBER:
                 raise
         raise BadInput(f"{otherwise}: {self.audience.why_private or INVITE}")
 
     def whisper(self, message: Message) -> None:
-        self.services.chat.whisper(self.origin, message)
+        self.services.chat.whisper(self.origin, self._remarked(message))
+
+    def _remarked(self, message: Message) -> Message:
+        return Message(message.text, [*message.blocks, context(escape(self.remark, 400))]) if self.remark else message

@@ -2,26 +2,33 @@
 
 import fnmatch
 import logging
-import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from bot.errors import BadInput, ChatDown, StoreDown, Unreachable
 from bot.settings import Settings
 from bot.slack.chat import Chat
+from bot.slack.scopes import SCOPES
 from bot.sources.connection import Cluster
 from bot.store.store import Store
 from playbooks.model.fix import FIX_KINDS
 from playbooks.model.secrets import redact
 
 log = logging.getLogger(__name__)
+OPENING_SECONDS = 10
 
 
 def check_clusters(clusters: dict[str, Cluster]) -> None:
     """A wrong context stops the start. Credentials that may yet appear are tried again at each question."""
-    addresses = {}
-    for index, (name, cluster) in enumerate(clusters.items()):
+    pool, addresses = ThreadPoolExecutor(len(clusters), "opening"), {}
+    opening = [pool.submit(lambda cluster: cluster.api.address, each) for each in clusters.values()]
+    pool.shutdown(wait=False)
+    wait(opening, OPENING_SECONDS)
+    for index, name in enumerate(clusters):
         try:
-            addresses[name] = cluster.api.address
+            addresses[name] = opening[index].result(0)
+        except TimeoutError:
+            log.warning("cluster %s: its credentials are slow in coming", name)
         except Unreachable as error:
             log.warning("cluster %s: %s", name, error)
         except BadInput as error:
@@ -29,7 +36,7 @@ def check_clusters(clusters: dict[str, Cluster]) -> None:
     for index, (name, cluster) in enumerate(clusters.items()):
         twins = [other for other in addresses if other != name and addresses[other] == addresses.get(name)]
         # Its approvers could otherwise write to the twin.
-        if twins and cluster.settings.context is None:
+        if twins and not cluster.settings.ways_in:
             raise BadInput(f"clusters[{index}].context: not set, which makes {name} the same cluster as {twins[0]}")
     log.info("clusters: %s", addresses)
 
@@ -38,12 +45,14 @@ def check_slack(variable: str, chat: Chat, check: Callable[[], None]) -> None:
     try:
         check()
     except ChatDown as error:
-        if not re.search("auth|token|account_inactive|scope", error.code):
+        if not error.is_about_the_token:
             raise Unreachable(f"Can't reach Slack at {redact(chat.client.base_url)}: {error.code}.") from None
         raise BadInput(f"{variable}: Slack refuses it ({error.code}).") from None
 
 
-def warn_of_limits(settings: Settings, store: Store) -> None:
+def warn_of_limits(settings: Settings, store: Store, chat: Chat) -> None:
+    for scope in sorted(SCOPES.keys() - chat.scopes) if chat.scopes else ():
+        log.warning("the Slack app lacks the scope %s, which is needed for %s", scope, SCOPES[scope])
     try:
         store.ping()
     except StoreDown as error:

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.errors import Unreachable
 from bot.settings import ClusterSettings
+from bot.sources.cluster import credentials
 from bot.sources.cluster.absent import AbsentSource
-from bot.sources.cluster.api import KubernetesApi, NoKubeconfig
+from bot.sources.cluster.api import KubernetesApi
 from bot.sources.cluster.bulk import BulkSource
 from bot.sources.cluster.live import LiveSource
 from playbooks.model.account import AccountSource, NoAccount
+from playbooks.model.lazy import cached_property
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import Source, World
 
@@ -27,7 +28,7 @@ class Cluster:
 
     @cached_property
     def api(self) -> KubernetesApi:
-        return KubernetesApi(self.settings.context)
+        return KubernetesApi(self._access)
 
     @cached_property
     def aws(self) -> "AwsApi":
@@ -46,13 +47,30 @@ class Cluster:
     def world_for_scan(self, namespace: str, now: datetime | None = None) -> World:
         return self._world(now, lambda live: BulkSource(live, namespace))
 
+    def account(self) -> AccountSource:
+        return _Account(self)
+
+    def _access(self) -> credentials.Access:
+        if self.settings.eks:
+            from bot.sources.aws.api import NoAnswer
+            from bot.sources.aws.eks import EksCluster
+
+            try:
+                eks = EksCluster(self.aws, self.settings.eks)
+            except NoAnswer as error:
+                raise Unreachable(f"Can't use AWS: {error}.") from None
+            return credentials.of_eks(*eks.describe(), eks.token)
+        return (
+            credentials.of_this_pod() if self.settings.in_cluster else credentials.of_kubeconfig(self.settings.context)
+        )
+
     def _world(self, now: datetime | None, reading: Callable[[LiveSource], Source]) -> World:
         try:
             source = reading(LiveSource(self.api))
         except Unreachable as error:
-            is_unset = isinstance(error, NoKubeconfig) and self.settings.context is None
+            is_unset = isinstance(error, credentials.NoKubeconfig) and self.settings.context is None
             source = AbsentSource(str(error).removesuffix("."), Gap.NOT_SET_UP if is_unset else Gap.UNREACHABLE)
-        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, _Account(self))
+        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, self.account())
 
 
 class _Account:

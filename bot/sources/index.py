@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 from playbooks.model.cluster import Event
+from playbooks.model.lazy import cached_property
 from playbooks.model.meta import Resource
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector

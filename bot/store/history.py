@@ -10,7 +10,7 @@ from playbooks.model.history import SAMPLE_VERSION, Sample
 from playbooks.model.kinds import Ref
 
 MOST_SAMPLES = 360
-HISTORY_LIFE = timedelta(days=35)  # outlasts a monthly digest
+HISTORY_LIFE = timedelta(days=14)
 MOST_RECENT = 25
 RECENT_FOR = timedelta(hours=1)
 

@@ -22,11 +22,15 @@ class _Versioned(msgspec.Struct):
 
 
 class Link:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, password: str) -> None:
         try:
             # No retries: a transaction whose reply was lost must not run twice.
             self._redis: Any = redis.Redis.from_url(
-                url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=Retry(NoBackoff(), 0)
+                url,
+                password=password or None,
+                socket_timeout=TIMEOUT_SECONDS,
+                socket_connect_timeout=TIMEOUT_SECONDS,
+                retry=Retry(NoBackoff(), 0),
             )
             self._redis.connection_pool.make_connection()  # only this checks the URL's options
         except (ValueError, TypeError):
@@ -47,6 +51,7 @@ class Link:
                 self._silent_until = time.monotonic() + TIMEOUT_SECONDS
             reason = "rejects the password" if isinstance(error, redis.AuthenticationError) else "is unavailable"
             reason = f"refuses: {str(error)[:120].rstrip('.')}" if isinstance(error, redis.ResponseError) else reason
+            reason = "has a certificate that isn't trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else reason
             raise StoreDown(f"Redis at {self.address} {reason}.") from error
 
 

@@ -1,8 +1,10 @@
 """What Redis holds. A record that a release has written must open in every later one."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum, auto
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -11,6 +13,7 @@ from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import GroupCall, Patch
 
+T = TypeVar("T")
 FORMAT_VERSION = 2  # only adds to 1, which opens unchanged
 
 
@@ -59,6 +62,10 @@ class JournalEntry(Struct, frozen=True):
     detail: str = ""
 
 
+def applied(steps: Sequence[T], journal: Sequence[JournalEntry]) -> list[T]:
+    return [step for step, entry in zip(steps, journal, strict=False) if entry.state is StepState.APPLIED]
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     id: str
@@ -85,8 +92,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     @property
     def undoing(self) -> FixRequest | None:
         """For the steps that were applied, in the same order: EKS relabels nodes, so its call stays last."""
-        pairs = zip(self.inverses, self.journal, strict=False)
-        steps = [step for step, entry in pairs if step and entry.state is StepState.APPLIED]
+        steps = [step for step in applied(self.inverses, self.journal) if step]
         if not steps or self.state is State.APPROVED:
             return None
         return FixRequest(self.fix.request.target, Undo(self.fix.kind, self.fix.summary, tuple(steps)))

@@ -12,7 +12,7 @@ import redis
 from bot.errors import StoreDown
 from bot.store.audit import AUDIT_VERSION, AuditEntry, entries_between
 from bot.store.history import History
-from bot.store.link import Link, decoded, key_of, opened
+from bot.store.link import ANY_CLUSTER, Link, decoded, key_of, opened
 from bot.store.memory import Memory
 from bot.store.records import FORMAT_VERSION, Conversation, Plan, SavedConsole, State
 from bot.store.routines import Routines
@@ -32,14 +32,23 @@ return due
 
 
 class Store:
-    def __init__(self, url: str) -> None:
-        self._link = Link(url)
+    def __init__(self, url: str, password: str = "") -> None:
+        self._link = Link(url, password)
         self.address = self._link.address
         self.memory, self.history, self.routines = Memory(self._link), History(self._link), Routines(self._link)
 
     def ping(self) -> None:
         with self._link() as client:
             client.ping()
+
+    def configuration(self) -> dict[str, str]:
+        """INFO, and appendfsync where CONFIG is allowed. A script that writes shows that this is no replica."""
+        with self._link() as client:
+            client.eval("return redis.call('SET', KEYS[1], '', 'EX', 1)", 1, key_of(ANY_CLUSTER, "probe"))
+            found = client.info()
+            with suppress(redis.ResponseError):  # managed services turn it off
+                found |= client.config_get("appendfsync")
+        return {key: str(value) for key, value in found.items()}
 
     def save_conversation(self, conversation: Conversation) -> None:
         with self._link() as client:

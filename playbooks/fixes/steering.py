@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from playbooks.fleet.node_view import NodeView
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import DO_NOT_DISRUPT
+from playbooks.model.lazy import cached_property
 from playbooks.model.placement import ZONE, Spread
 from playbooks.model.pods import Pod
 from playbooks.model.unread import Unread, or_empty

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 from playbooks.fleet.boot_log import BootLog
 from playbooks.fleet.view import GroupView
@@ -11,6 +10,7 @@ from playbooks.model.aws.groups import Member
 from playbooks.model.aws.history import Activity
 from playbooks.model.aws.machines import Console
 from playbooks.model.cluster import Node
+from playbooks.model.lazy import cached_property
 
 RECENT_SECONDS = 3600
 MOST_ENDED = 10

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 
 from playbooks import wording
 from playbooks.fleet.flags import Flags, is_autoscaler, seconds_in, version_of
@@ -13,6 +12,7 @@ from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Event
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.kinds import Ref
+from playbooks.model.lazy import cached_property
 from playbooks.model.pods import Container, Pod, PodSpec
 from playbooks.model.selector import EVERYTHING
 from playbooks.model.unread import Unread, or_empty

@@ -6,7 +6,6 @@ Only the group's own cluster can show that an instance runs nothing, and one acc
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from playbooks import wording
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
@@ -14,6 +13,7 @@ from playbooks.model import kinds
 from playbooks.model.aws.groups import Group, ids
 from playbooks.model.aws.machines import Instance
 from playbooks.model.cluster import Node
+from playbooks.model.lazy import cached_property
 from playbooks.model.pods import Pod
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World

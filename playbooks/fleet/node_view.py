@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 
 from playbooks.fleet.attempts import expects_gpu
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
@@ -14,6 +13,7 @@ from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.aws.groups import LEAVING, Group, Member
 from playbooks.model.cluster import Event, Node
 from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
+from playbooks.model.lazy import cached_property
 from playbooks.model.pods import Pod
 from playbooks.model.unread import Gone, Unread, or_empty
 from playbooks.model.world import World

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from playbooks.fleet.autoscaler import Autoscaler
@@ -13,6 +12,7 @@ from playbooks.model.aws.history import Activity
 from playbooks.model.aws.machines import Instance, Nodegroup
 from playbooks.model.aws.scaling import Policy
 from playbooks.model.kinds import Ref
+from playbooks.model.lazy import cached_property
 from playbooks.model.unread import Gone, Unread, or_empty
 from playbooks.model.world import World
 

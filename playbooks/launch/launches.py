@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cached_property
 from itertools import takewhile
 
 from playbooks.fleet.attempts import Attempt, attempts_of
 from playbooks.fleet.autoscaler import DEFAULT_PROVISION_SECONDS
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import LAUNCH_WAIT
+from playbooks.model.lazy import cached_property
 
 # A health check needs a few failures after the grace period before AWS acts on it.
 KILL_LAG_SECONDS = 600

@@ -9,6 +9,7 @@ from playbooks.model.report import Verdict
 
 SAMPLE_VERSION = 1
 LONGEST_GAP = timedelta(seconds=150)  # between samples that count as one run
+LONGEST_ABSENCE = timedelta(days=8)  # a weekly digest's looks still tell of one hold
 
 
 class Sample(Struct, frozen=True, kw_only=True):
@@ -24,10 +25,13 @@ class Sample(Struct, frozen=True, kw_only=True):
     held_since: datetime | None = None
 
 
-def held_since(now: Sample, previous: Sample | None) -> datetime | None:
+def held_since(now: Sample, previous: Sample | None, rescaled: datetime | None = None) -> datetime | None:
     """Carried from sample to sample, so that it outlives the old ones. A look that couldn't tell ends nothing."""
-    has_shrunk = previous is not None and now.size is not None and now.size < (previous.size or 0)
-    carried = previous.held_since if previous and not has_shrunk else None
+    carried = None
+    if previous and now.at - previous.at <= LONGEST_ABSENCE:
+        has_shrunk = now.size is not None and now.size < (previous.size or 0)
+        has_moved_unseen = rescaled and rescaled > previous.at and now.at - previous.at > LONGEST_GAP
+        carried = None if has_shrunk or has_moved_unseen else previous.held_since
     if now.verdict is Verdict.HELD:
         return carried or now.at
     return carried if now.verdict is Verdict.UNKNOWN else None

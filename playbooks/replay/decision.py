@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from playbooks.model.hpa import Policy
+from playbooks.model.lazy import cached_property
 from playbooks.model.metrics import Metric
 from playbooks.replay.proposals import Proposal, Standing, propose
 from playbooks.replay.readings import Failure, PodLoad, Reading, Total

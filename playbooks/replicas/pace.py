@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
 
 from playbooks.model.history import wanted_since
 from playbooks.model.hpa import Hpa
+from playbooks.model.lazy import cached_property
 from playbooks.replay.decision import Pass
 from playbooks.replay.descent import SYNC_SECONDS, Drop, descend
 from playbooks.situation.situation import Situation

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from playbooks.model import kinds
 from playbooks.model.hpa import Behavior
 from playbooks.model.kinds import Ref
+from playbooks.model.lazy import cached_property
 from playbooks.model.meta import Owner
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector

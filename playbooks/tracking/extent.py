@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.view import GroupView
@@ -11,6 +10,7 @@ from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.kinds import Ref
+from playbooks.model.lazy import cached_property
 from playbooks.model.meta import Resource
 from playbooks.model.pods import Pod
 from playbooks.model.unread import or_empty

@@ -37,7 +37,7 @@ def pod_list(extent: Extent, report: Report) -> PodList:
     pods = sorted(pods, key=lambda pod: (turns.get(pod.name, (taken,))[0], pod.path))
     rows = [(turns.get(pod.name, (0, ""))[1], *_cells(extent, pod)) for pod in pods]
     nodes = wording.plural(len({pod.spec.node_name for pod in pods} - {""}), "node")
-    first = f" Scale-in takes {_first(order[0])} first." if order and len(pods) > 1 else ""
+    first = f" {_first(order[0])}" if order and len(pods) > 1 else ""
     headline = f"{name} has {wording.plural(len(pods), 'pod')} on {nodes}.{first}"
     table = [("goes", "pod", "node", "state"), *rows]
     return PodList(headline, table if order else [row[1:] for row in table])
@@ -58,7 +58,7 @@ def _or_unread(extent: Extent) -> str:
 
 
 def _first(tie: Sequence[str]) -> str:
-    return tie[0] if len(tie) == 1 else f"one of {len(tie)} that only chance separates"
+    return f"Scale-in takes {tie[0]} first." if len(tie) == 1 else f"Chance decides which of {len(tie)} goes first."
 
 
 def _cells(extent: Extent, pod: Pod) -> tuple[str, str, str]:

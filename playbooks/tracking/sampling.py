@@ -19,7 +19,8 @@ def sample_of(extent: Extent, report: Report, previous: Sample | None) -> Sample
         releases = highest_releasing_value(deciding.metric, deciding.reading, deciding.next_pass.standing)
         figures = {"value": deciding.proposal.value / per_unit, "threshold": releases and releases / per_unit}
         sample = replace(sample, metric=deciding.metric.label, unit=unit, **figures)
-    return replace(sample, held_since=held_since(sample, previous))
+    hpa = extent.situation.hpa if extent.situation else None
+    return replace(sample, held_since=held_since(sample, previous, hpa.status.last_scale_time if hpa else None))
 
 
 def _unit_of(metric: Metric) -> tuple[str, int]:

@@ -84,6 +84,12 @@ def test_pickers_alerts_and_what_a_channel_remembers(plane, namespace, slack, st
         assert ("held at 3" in answer.text, answer.thread_ts) == (True, alert.ts)
         assert ("Cluster twin" in answer.content, "from the message above" in answer.content) == (True, True)
         assert "Cluster twin" in mention("@scalewhy pods", alert).content
+        card = mention("@scalewhy grace checkout 900", slack.alert(text=labels))
+        assert f"{namespace}/checkout in cluster twin" in card.text
+        foreign = slack.alert(text=labels.replace("twin", "prod-eu"))
+        assert "add --cluster lab" in mention("@scalewhy grace 900", foreign).text
+        assert "names cluster prod-eu" in mention("@scalewhy pods", foreign).content
+        assert "Did you mean twin" in say("use twni").text
         assert len(mention("@scalewhy why?", slack.alert(text="checkout is slow")).buttons) >= 2
         assert "names nothing" in mention("@scalewhy", slack.alert(text="The disk is full")).text
         slack.scopes.remove("channels:history")

@@ -48,7 +48,7 @@ def test_two_replicas_post_each_digest_once(plane, namespace, slack, redis_serve
         (second,) = posted_at(27, 0, 30, 5)
         assert (":new:" in second.content, "held for 24 hours" in second.content) == (False, True)
         clock.set(datetime(2030, 10, 27, 1, 30, 5, tzinfo=UTC))
-        assert "Held since" in say(f"checkout -n {namespace}").content
+        assert "Held at every look since" in say(f"checkout -n {namespace}").content
         one.crash()
         clock.advance(hours=-3)  # and a clock that is put back
         one.start()
@@ -86,6 +86,8 @@ def test_a_channel_subscribes_and_is_told_what_could_not_be_read(plane, namespac
         assert "gets no digest" in say("digest list", channel="C0ELSEWHERE").text
         made = say(f"digest subscribe daily 8:15 -n {namespace} -l team=shop")
         assert ("at 08:15 every day (Asia/Tokyo)" in made.text, made.only_for) == (True, None)
+        assert "Nothing there matches" in made.content
+        assert "Nothing was stopped" in say("digest stop -n other").text
         assert "already gets" in say(f"digest subscribe daily 8:15 -n {namespace} -l team=shop").text
         assert "labelled team=shop" in say("digest list").content
         assert "nothing to check" in say("digest now").text

@@ -33,6 +33,7 @@ class MetricsApis:
         self.usage = {}  # namespace: (pod name, container name) -> {"cpu": ..., "memory": ...} or None
         self.custom = {}  # (namespace, object name, metric): quantity
         self.external = {}  # (namespace, lower-cased metric): [quantity, ...]
+        self.lists_pods = True
         self._plane = plane
 
     def __enter__(self):
@@ -95,6 +96,8 @@ class MetricsApis:
                 "groupVersion": head["apiVersion"],
                 "resources": [pods],
             }
+        if group == "metrics.k8s.io" and not self.lists_pods:
+            return None
         if group == "metrics.k8s.io":
             samples = map(self._pod_metrics, self._plane.pods(namespace, selector))
             return head | {"kind": "PodMetricsList", "items": [sample for sample in samples if sample]}

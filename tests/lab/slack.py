@@ -125,6 +125,10 @@ class Slack:
         self._web.server_close()
         self._socket_server.shutdown()
 
+    def hang_up(self):
+        for socket in list(self._sockets):
+            socket.close()
+
     def slash(self, text, user, channel=CHANNEL):
         body = {"command": "/scalewhy", "text": text, "user_id": user, "channel_id": channel, "team_id": "T0LAB"}
         body["response_url"] = self._response_url(channel, user, None)
@@ -265,7 +269,11 @@ class Slack:
                 return user if isinstance(user, str) else {"user": {"team_id": "T0LAB", "deleted": False} | user}
             case "conversations.info":
                 found = self.channels.get(channel, {})
-                return found if isinstance(found, str) else {"channel": {"is_ext_shared": False} | found}
+                return (
+                    found
+                    if isinstance(found, str)
+                    else {"channel": {"is_ext_shared": False, "is_member": channel in self.joined} | found}
+                )
             case "usergroups.users.list":
                 return (
                     {"users": self.groups[arguments["usergroup"]]}

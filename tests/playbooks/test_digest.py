@@ -105,6 +105,8 @@ def test_held_since_outlasts_doubt_but_not_shrinking():
     earlier = sample(60, size=5, held_since=start)
     looks = [sample(0, size=6), sample(0, Verdict.UNKNOWN), sample(0, size=4), sample(0, Verdict.FINE, size=5)]
     assert [held_since(each, earlier) for each in looks] == [start, start, NOW, None]
+    yesterday, long_ago = (sample(days * 86400, held_since=start) for days in (1, 9))
+    assert [held_since(sample(0), long_ago), held_since(sample(0), yesterday, NOW - timedelta(hours=3))] == [NOW, NOW]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import Any
 
 Block = dict[str, Any]
 SECTION_LIMIT = 2900
-ROOM = 12_000  # characters of blocks
+ROOM = 11_600  # characters of blocks
 MOST_BLOCKS = 45
 # Slack has no escape for its formatting marks, so look-alikes stand in.
 _NO_FENCE = str.maketrans({"`": "ʼ"})

@@ -14,7 +14,7 @@ from bot.slack.messages.blocks import (
     section,
     whole_code,
 )
-from bot.store.records import Plan, State, StepState
+from bot.store.records import Plan, State, applied
 from playbooks.model.steps import InstanceCall
 
 MOST_MENTIONS = 10
@@ -63,8 +63,8 @@ def result(plan: Plan) -> Message | None:
     """None where the card's own change says enough."""
     if plan.state is State.APPROVED or (plan.state is State.EXPIRED and not plan.decided_by):
         return None
-    text = _status(plan)
-    return Message(text, [section(text), *_follow_up(plan), context(escape(plan.fix.summary, 300), _alone(plan))])
+    text, about = _status(plan), f"Cluster {plan.fix.request.target.cluster} · {plan.fix.summary}"
+    return Message(text, [section(text), *_follow_up(plan), context(escape(about, 500), _alone(plan))])
 
 
 def _follow_up(plan: Plan) -> list[Block]:
@@ -81,9 +81,7 @@ def _alone(plan: Plan) -> str:
 def _status(plan: Plan) -> str:
     is_prediction_next = plan.state in (State.WATCHING, State.UNEXERCISED)
     detail = f"Predicted: {plan.fix.effect.text} {plan.outcome}" if is_prediction_next else plan.outcome
-    calls = zip(plan.fix.steps, plan.journal, strict=True)
-    saved = [
-        s.ref.name for s, e in calls if isinstance(s, InstanceCall) and s.saves_console and e.state is StepState.APPLIED
-    ]
+    made = applied(plan.fix.steps, plan.journal)
+    saved = [step.ref.name for step in made if isinstance(step, InstanceCall) and step.saves_console]
     detail += f" Any console output is saved: /scalewhy console {saved[0]}" if saved else ""
     return f"{_STATUS[plan.state]} {escape(detail, 2500)}".strip()

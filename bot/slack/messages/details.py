@@ -21,7 +21,7 @@ def background(look: Look) -> list[str]:
     since, now, intent = look.sample.held_since, look.sample.at, look.intent
     is_old = since and look.report.verdict is Verdict.HELD and now - since >= timedelta(minutes=2)
     lines = (
-        [f"Held since {local_date(since)} at least ({wording.span((now - since).total_seconds())})."]
+        [f"Held at every look since {local_date(since)} ({wording.span((now - since).total_seconds())})."]
         if since and is_old
         else []
     )

@@ -55,7 +55,7 @@ def _title(survey: Survey, scope: Scope) -> str:
 
 def _row(row: Row, now: datetime, is_new: bool) -> Block:
     age = (now - row.since).total_seconds()
-    facts = [str(row.waste), f"held for {wording.span(age)} or more" if age >= 120 else "first seen now"]
+    facts = [str(row.waste), f"held for {wording.span(age)}, at every look" if age >= 120 else "first seen now"]
     lines = [f"{':new: ' * is_new}{escape(row.headline, 300)}"]
     if others := [ref.path for ref in row.targets[1:]]:
         lines.append(escape(f"The same holds {wording.names(others, 3)}.", 200))

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.errors import BadInput, ChatDown
 from bot.schedule import Schedule
+from bot.slack import metrics
 from bot.slack.messages.digest import digest_message
 from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Services
@@ -45,6 +46,7 @@ def tend(services: Services, cluster: str) -> None:
                 _post(services, digest, last, now, due if now - due > LATE else None)
                 routines.postpone(cluster, job, now)
             except (ChatDown, BadInput) as error:
+                metrics.DIGESTS.labels(cluster, "failed").inc()
                 log.warning("the digest of %s for %s wasn't posted: %s", scope_of(digest), digest.channel, error)
 
 
@@ -58,10 +60,12 @@ def _post(services: Services, digest: Subscription, last: DigestRun, now: dateti
         DigestRun(through=now, listed=found.digest.remembered),
         digest_message(found, scope_of(digest), now, missed),
     )
-    if not routines.swap_run(digest, last, run) or found.is_silent:
+    if not routines.swap_run(digest, last, run):
         return
     try:
-        services.chat.post(digest.channel, message)
+        if not found.is_silent:
+            services.chat.post(digest.channel, message)
+        metrics.DIGESTS.labels(digest.cluster, "silent" if found.is_silent else "posted").inc()
     except ChatDown as error:
         if not error.may_have_arrived:
             routines.swap_run(digest, run, last)

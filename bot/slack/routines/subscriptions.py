@@ -34,6 +34,11 @@ def subscribe(exchange: Exchange, command: Subscribe) -> None:
     what = scope_of(new[0]) if len(new) == 1 else f"each of {len(new)} clusters"
     title = escape(f"This channel now gets a digest of {what} {schedule}.", 900)
     first = f"The first is due {local_date(schedule.next_after(now))}. With nothing to say, it stays silent."
+    if len(new) == 1 and (command.namespace or command.labels):
+        found = survey(services, scope_of(new[0]), exchange.audience)
+        first += "\n:warning: Nothing there matches now. Is it spelled right?" * (
+            not found.looked_at and not found.gaps
+        )
     footer = context(f"Subscribed by {mention(origin.user)} · `{escape(origin.command)} digest stop` ends it")
     exchange.publish(Message(title, [section(f"*{title}*\n{first}"), footer]), "No digest was set up")
     for each in new:
@@ -45,9 +50,13 @@ def manage(services: Services, origin: Origin, audience: Audience, command: List
     digests = _in_channel(services, origin.channel)
     if not digests:
         raise BadInput(f"This channel gets no digest. To start one: {origin.command} digest subscribe weekdays 09:00")
-    which = command.which if isinstance(command, StopDigest) else None
-    is_plain = which == "" and len({(each.cron, each.timezone, each.namespace, each.labels) for each in digests}) == 1
-    chosen = [each for each in digests if which in ("all", each.id) or is_plain]
+    which, fitting = None, digests
+    if isinstance(command, StopDigest):
+        cluster = services.settings.cluster(command.cluster).name if command.cluster else ""
+        wanted = {"cluster": cluster, "namespace": command.namespace, "labels": command.labels}
+        which, fitting = command.which, [e for e in digests if all(v in ("", getattr(e, k)) for k, v in wanted.items())]
+    is_plain = which == "" and len({(each.cron, each.timezone, each.namespace, each.labels) for each in fitting}) == 1
+    chosen = [each for each in fitting if which in ("all", each.id) or is_plain]
     if not chosen:
         lead = (
             f"This channel gets {wording.plural(len(digests), 'digest')}."
@@ -70,9 +79,11 @@ def manage(services: Services, origin: Origin, audience: Audience, command: List
 def now(exchange: Exchange, command: DigestNow) -> None:
     """This channel's digests, unless it has none or another scope is named. The scheduled ones come all the same."""
     services = exchange.services
-    own = [] if command.cluster or command.labels else _in_channel(services, exchange.origin.channel)
-    runs = {scope_of(e): services.store.routines.last_run(e) for e in own if command.namespace in ("", e.namespace)}
-    for scope, last in (runs or {Scope(exchange.cluster_name, command.namespace, command.labels): None}).items():
+    named = Scope(exchange.cluster_name, command.namespace, command.labels)
+    is_bare = not (command.cluster or command.namespace or command.labels or command.is_anywhere)
+    own = [each for each in _in_channel(services, exchange.origin.channel) if is_bare or scope_of(each) == named]
+    runs = {scope_of(each): services.store.routines.last_run(each) for each in own}
+    for scope, last in (runs or {named: None}).items():
         found = survey(services, scope, exchange.audience, last.listed if last else ())
         message = digest_message(found, scope, services.clock(), marks_new=last is not None)
         (exchange.whisper if found.is_silent else exchange.reply)(message)

@@ -67,7 +67,8 @@ def survey(
             samples[report.target] = sample
     store.history.add(samples)
     mutes = list(in_force(store.routines.mutes, scope.cluster, world.now).values())
-    before = [ref for ref in before if audience.allows(ref.namespace)]
+    filtered_out = {report.target for report in reports} - {each.report.target for each in seen}
+    before = [ref for ref in before if audience.allows(ref.namespace) and ref not in filtered_out]
     digest = compile_digest(seen, mutes, before, is_complete=not gaps, tells_near_misses=tells_near_misses)
     return Survey(digest, gaps, len(seen))
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from bot.errors import Problem
+from bot.slack import metrics
 from bot.slack.routines import digests, sampler, watches
 from bot.slack.services import Services
 
@@ -41,6 +42,7 @@ class Routines:
                 tend(self._services, cluster)
                 last_failure = ""
             except Exception as error:
+                metrics.ROUTINE_FAILURES.labels(cluster).inc()
                 if str(error) != last_failure:
                     name = threading.current_thread().name
                     log.warning("%s will try again: %s", name, error, exc_info=not isinstance(error, Problem))

@@ -9,6 +9,8 @@ from typing import Any
 import boto3
 import botocore.session
 from botocore import exceptions, xform_name
+from botocore.auth import SigV4QueryAuth
+from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
 from botocore.parsers import ResponseParserError
@@ -67,6 +69,18 @@ class AwsApi:
         """Without the SDK's retries: a second terminate-and-decrement would cost a healthy instance."""
         with _translated(f"{service}:{operation}"):
             getattr(self._client(service, may_retry=False), xform_name(operation))(**parameters)
+
+    def signed_identity_url(self, headers: dict[str, str]) -> str:
+        """A GetCallerIdentity request for someone else to send, with these headers."""
+        with _translated("sts:GetCallerIdentity"):
+            client = self._client("sts", may_retry=True)
+            if (credentials := self._session.get_credentials()) is None:
+                raise exceptions.NoCredentialsError
+            request = AWSRequest(
+                "GET", f"{client.meta.endpoint_url}/?Action=GetCallerIdentity&Version=2011-06-15", headers
+            )
+            SigV4QueryAuth(credentials.get_frozen_credentials(), "sts", client.meta.region_name, 60).add_auth(request)
+            return str(request.url)
 
     def _client(self, service: str, *, may_retry: bool) -> Any:
         with self._lock:

@@ -135,7 +135,7 @@ def test_an_ambiguous_name_lists_the_choices(complaint):
         ("approvals: {expire_after: soon}", "approvals.expire_after: expected a duration"),
         ("clusters: [{name: a, hpa_defaults: {tolerance: 10}}]", "clusters[0].hpa_defaults.tolerance"),
         ("clusters: [{name: a}, {name: a}]", "clusters: two clusters have the same name"),
-        ("clusters: [{eks: prod}]", "clusters[0].eks: not supported"),
+        ("clusters: [{eks: prod, context: a}]", "clusters[0]: context and eks exclude each other"),
         ("approvals:\n\tapprovers: []", "line 2"),
         ("approvals: {second_person: always}\napprovals: {}", "line 2: the key approvals is repeated"),
         ("clusters: [{name: a, channels: [C1]}, {name: b, channels: [C1]}]", "two clusters have the channel C1"),

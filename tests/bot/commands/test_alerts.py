@@ -2,6 +2,7 @@ import pytest
 
 from bot.commands.alerts import Alert
 from bot.commands.catalog import catalog_of
+from bot.errors import BadInput
 from tests import manifests as m
 from tests.saved_groups import SavedGroup
 
@@ -28,8 +29,16 @@ def catalog():
         ("<http://ip-10-0-1-2.ec2.internal|ip-10-0-1-2.ec2.internal> is not ready.", ["node/ip-10-0-1-2.ec2.internal"]),
         ("AutoScalingGroupName: workers, for cart", ["asg/workers"]),
         ("Launching i-0123456789abcdef0 failed", ["instance/i-0123456789abcdef0"]),
+        ("node: ip-10-0-1-2.ec2.internal job: exporter receiver: workers", ["node/ip-10-0-1-2.ec2.internal"]),
+        ("namespace: shop pod: cart-5d8f-abcde team: workers", ["hpa/shop/cart-hpa"]),
+        ("deployment: cart <https://runbooks.example.com/services/cart>", ["hpa/shop/cart-hpa"]),
         ("checkouts and carts are down", []),
     ],
 )
 def test_an_alert_is_about_what_it_names(catalog, text, subjects):
     assert [*map(str, Alert(text).subjects(catalog, "default"))] == subjects
+
+
+def test_a_labelled_name_that_does_not_exist_is_not_replaced_by_another(catalog):
+    with pytest.raises(BadInput, match="deploy/basket"):
+        Alert("deployment: basket, like cart").subjects(catalog, "default")

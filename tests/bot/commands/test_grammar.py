@@ -102,6 +102,12 @@ WEB, HOUR, WEEK = Target("web"), timedelta(hours=1), timedelta(days=7)
         ("scan -A", Scan("", None, is_anywhere=True)),
         ("watch", Why(Target("watch"), None)),
         ("web help", Help()),
+        ("why is web stuck in shop?", Why(Target("web", namespace="shop"), None)),
+        ("web.", Why(WEB, None)),
+        ("mute web FOR a week hpa.load", a.SetMute(WEB, None, "hpa.load", WEEK)),
+        ("digest subscribe mon, wed and fri 9:00", a.Subscribe("", None, "", "0 9 * * MON,WED,FRI", "")),
+        ("digest subscribe mon-fri 9am -l a=b -l c=d", a.Subscribe("", None, "a=b,c=d", "0 9 * * MON-FRI", "")),
+        ("digest stop all -n shop", a.StopDigest("all", "shop", None, "")),
         ("digest subscribe", a.Subscribe("", None, "", "0 9 * * MON-FRI", "")),
         ("digest subscribe daily at 5:30pm asia/tokyo", a.Subscribe("", None, "", "30 17 * * *", "Asia/Tokyo")),
         (
@@ -127,6 +133,12 @@ def test_commands(text, command):
         ("watch it for 2h", a.StartWatch(THIS, None, 2 * HOUR)),
         ("mute hpa.rounding 7d", a.SetMute(THIS, None, "hpa.rounding", WEEK)),
         ("why web", Why(WEB, None)),
+        ("nodes, please", Why(THIS, None, "nodes")),
+        ("which pods?", Why(THIS, None, "pods")),
+        ("why is this pod still pending", Why(THIS, None)),
+        ("stop watching", a.StopWatch(THIS, None)),
+        ("mutes", a.ListMutes("", None)),
+        ("grace 900 -n other", a.Grace(Target("", namespace="other"), None, 900)),
     ],
 )
 def test_in_a_thread_no_name_is_needed(text, command):

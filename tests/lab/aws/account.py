@@ -18,7 +18,8 @@ class Aws:
         self.grace_change_reaches_running = False
         self.eks_reverts_edits = False
 
-        self.page_size = None
+        self.page_size, self.role_seconds = None, 3600
+        self.eks_clusters = {}  # name: what DescribeCluster says
         self.alarms, self.calls, self.access_keys = [], [], []
         self.groups = []  # deleted ones too, as EC2 still shows their instances
         self.clock, self.faults = Clock(self.groups), Faults()

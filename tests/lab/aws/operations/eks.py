@@ -1,6 +1,12 @@
-"""EKS: managed node groups."""
+"""EKS: clusters and managed node groups."""
 
 from tests.lab.aws.errors import AwsError
+
+
+def describe_cluster(aws, request):
+    if request["name"] not in aws.eks_clusters:
+        raise AwsError("ResourceNotFoundException", f"No cluster found for name: {request['name']}.", 404)
+    return {"cluster": aws.eks_clusters[request["name"]]}
 
 
 def describe_nodegroup(aws, request):

@@ -14,7 +14,7 @@ def assume_role(aws, request):
             "SecretAccessKey": "lab",
             "SessionToken": "lab",
             # botocore compares this with the real clock, so a rewound one would look expired.
-            "Expiration": max(time.time(), aws.clock.at) + request.get("DurationSeconds", 3600),
+            "Expiration": max(time.time(), aws.clock.at) + request.get("DurationSeconds", aws.role_seconds),
         },
         "AssumedRoleUser": {
             "AssumedRoleId": f"AROALAB:{name}",

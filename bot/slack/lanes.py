@@ -1,0 +1,103 @@
+"""A queue for each cluster and kind of request, so that a dead cluster or a long scan delays nothing else."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+
+from bot.errors import BadInput, ChatDown, Problem
+from bot.slack import metrics
+from bot.slack.chat import Chat
+from bot.slack.messages.blocks import line
+from bot.slack.origin import Origin
+
+log = logging.getLogger(__name__)
+# Receiving and deciding call only Slack and Redis.
+THREADS = {"receive": 8, "decide": 4, "propose": 3, "question": 6, "scan": 2}
+MOST_OPEN = 200
+IDLE_SECONDS = 0.1
+TELLING_SECONDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    origin: Origin
+    work: Callable[[], None]
+    queued_at: float = field(default_factory=time.monotonic)
+
+
+@dataclass
+class _Lane:
+    cluster: str
+    kind: str
+    queue: SimpleQueue[_Job] = field(default_factory=SimpleQueue)
+    open: set[_Job] = field(default_factory=set)
+    threads: int = 0
+
+
+class Lanes:
+    def __init__(self, chat: Chat, *, names_clusters: bool) -> None:
+        self._chat, self._names_clusters = chat, names_clusters
+        self._lanes: dict[tuple[str, str], _Lane] = {}
+        self._lock, self._is_closed = threading.Lock(), False
+
+    def submit(self, kind: str, cluster: str, origin: Origin, work: Callable[[], None]) -> None:
+        with self._lock:
+            lane = self._lanes.setdefault((cluster, kind), _Lane(cluster, kind))
+            if not self._is_closed and len(lane.open) < MOST_OPEN:
+                lane.open.add(job := _Job(origin, work))
+                lane.queue.put(job)
+                metrics.OPEN.labels(cluster, kind).inc()
+                if lane.threads < min(len(lane.open), THREADS[kind]):
+                    lane.threads += 1
+                    threading.Thread(target=self._serve, args=(lane,), name=f"{kind}-{cluster}", daemon=True).start()
+                return
+        metrics.REQUESTS.labels(cluster, kind, "busy").inc()
+        self._tell(
+            origin,
+            f"scalewhy is {'restarting' if self._is_closed else 'busy'}, and did nothing. Try again in a minute.",
+        )
+
+    def drain(self, seconds: float) -> None:
+        """Finishes what it can in that time, and tells the rest to ask again."""
+        deadline = time.monotonic() + seconds
+        while self._open() and time.monotonic() < deadline:
+            time.sleep(IDLE_SECONDS)
+        self._is_closed = True
+        for origin in dict.fromkeys(job.origin for job in self._open()):
+            if time.monotonic() < deadline + TELLING_SECONDS:
+                self._tell(origin, "scalewhy restarted before it had finished that. Please ask again.")
+
+    def _open(self) -> list[_Job]:
+        with self._lock:
+            return [job for lane in self._lanes.values() for job in lane.open]
+
+    def _serve(self, lane: _Lane) -> None:
+        while (job := lane.queue.get()) and not self._is_closed:
+            outcome = self._outcome(lane, job)
+            metrics.REQUESTS.labels(lane.cluster, lane.kind, outcome).inc()
+            metrics.SECONDS.labels(lane.cluster, lane.kind).observe(time.monotonic() - job.queued_at)
+            metrics.OPEN.labels(lane.cluster, lane.kind).dec()
+            with self._lock:
+                lane.open.discard(job)
+
+    def _outcome(self, lane: _Lane, job: _Job) -> str:
+        try:
+            job.work()
+        except Problem as problem:
+            is_unnamed = self._names_clusters and lane.cluster and f"luster {lane.cluster}" not in str(problem)
+            self._tell(job.origin, f"{problem} (Cluster {lane.cluster})" if is_unnamed else str(problem))
+            return "refused" if isinstance(problem, BadInput) else "unreachable"
+        except Exception:
+            log.exception("a request failed")
+            self._tell(job.origin, "scalewhy hit a bug while handling that. Its log has the details.")
+            return "bug"
+        return "done"
+
+    def _tell(self, origin: Origin, text: str) -> None:
+        try:
+            self._chat.whisper(origin, line(text))
+        except ChatDown as error:
+            log.warning("couldn't reply %r: %s", text, error)
