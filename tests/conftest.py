@@ -5,9 +5,9 @@ from hypothesis import settings
 
 from bot.settings import ClusterSettings
 from bot.sources.connection import Cluster
-from tests.lab import programs
+from tests.lab import chart, programs
 from tests.lab.aws import Aws
-from tests.lab.bot_process import LAB_CLUSTER, documented_actions, documented_rules
+from tests.lab.bot_process import LAB_CLUSTER, documented_actions
 from tests.lab.control_plane import ControlPlane
 from tests.lab.processes import sealed_environment
 from tests.lab.redis_server import RedisServer
@@ -59,9 +59,11 @@ def namespace(plane):
 
 @pytest.fixture(scope="session")
 def bot_kubeconfig(plane):
-    read, write = documented_rules()
+    """Under the chart's own roles and admission policies, with every write switched on."""
+    name, kubeconfig = chart.grant_access(plane, writes=chart.ALL_WRITES)
     fleets = {"apiGroups": ["example.com"], "resources": ["fleets", "fleets/scale"], "verbs": ["get", "patch"]}
-    return plane.kubeconfig_allowing([*read, *write, fleets])
+    plane.allow(name, [fleets])
+    return kubeconfig
 
 
 @pytest.fixture
@@ -85,7 +87,7 @@ def slack():
 
 @pytest.fixture
 def aws(sealed, monkeypatch):
-    """Allows only what the manual's IAM policies do."""
+    """Allows only what the policies in iam/ do."""
     with Aws() as stand_in:
         for name, value in stand_in.environment.items():
             monkeypatch.setenv(name, value)

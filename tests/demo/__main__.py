@@ -7,9 +7,9 @@ from pathlib import Path
 from tests.demo import story
 from tests.demo.channel import Channel
 from tests.demo.saved_incidents import explain_saved_incidents
-from tests.lab import programs
+from tests.lab import chart, programs
 from tests.lab.aws import Aws
-from tests.lab.bot_process import Bot, documented_rules
+from tests.lab.bot_process import Bot
 from tests.lab.burst import Burst
 from tests.lab.control_plane import ControlPlane
 from tests.lab.incidents import GPU_BOOT, gpu_node_comes_too_late, hook_holds_scale_in, three_replicas_for_days
@@ -36,8 +36,8 @@ def main():
         burst = stack.enter_context(Burst(plane, aws, stack.enter_context(plane.namespace("web"))))
         burst.come_and_go()
         burst.end_the_window()
-        read, write = documented_rules()
-        stack.enter_context(Bot(folder, slack, plane.kubeconfig_allowing(read + write), redis.url, aws=aws))
+        _, kubeconfig = chart.grant_access(plane, writes=chart.ALL_WRITES)
+        stack.enter_context(Bot(folder, slack, kubeconfig, redis.url, aws=aws))
         (story.interact if sys.stdin.isatty() else story.play)(Channel(slack), plane, deployment)
 
 

@@ -1,35 +1,38 @@
-"""The real `scalewhy serve`, as a process of its own with the documented permissions."""
+"""The real `scalewhy serve`, as a process of its own."""
 
-import re
+import json
 import sys
+from functools import cache
 from pathlib import Path
 
 import requests
 import yaml
 
+from tests.lab import chart
 from tests.lab import slack as stand_in
 from tests.lab.control_plane import DOWNSCALE_WINDOW
 from tests.lab.processes import free_port, kill, sealed_environment, spawn, wait_for
 
 SCALEWHY = str(Path(sys.executable).with_name("scalewhy"))
+IAM = Path(__file__).parents[2] / "iam"
 ASKER, APPROVER = "U0ASKER", "U0APPROVER"
 LAB_CLUSTER = {"name": "lab", "hpa_defaults": {"downscale_window": f"{DOWNSCALE_WINDOW}s"}}
 
 
-def _documented(language):
-    """Blocks of the manual, so that the manual is what gets tested."""
-    page = (Path(__file__).parents[2] / "docs" / "permissions.md").read_text()
-    return [yaml.safe_load(block) for block in re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)]
-
-
+@cache
 def documented_rules():
-    read, of_the_autoscaler, write = (block["rules"] for block in _documented("yaml"))
-    return read + of_the_autoscaler, write
+    """The chart's RBAC rules for reading, and those for writing."""
+    roles = [each for each in chart.rendered(writes=chart.ALL_WRITES) if "rules" in each]
+    return [
+        [rule for role in roles if f".{purpose}" in role["metadata"]["name"] for rule in role["rules"]]
+        for purpose in ("read", "write")
+    ]
 
 
 def documented_actions():
     """The IAM actions for reading, and those for writing."""
-    return [[action for each in policy["Statement"] for action in each["Action"]] for policy in _documented("json")]
+    policies = (json.loads((IAM / f"{name}.json").read_text()) for name in ("read", "write"))
+    return [[action for each in policy["Statement"] for action in each["Action"]] for policy in policies]
 
 
 class Bot:
@@ -44,6 +47,7 @@ class Bot:
         aws=None,
         reading=None,
         clock=None,
+        variables=None,
         **settings,
     ):
         self.log, self._slack, self._is_http = folder / "bot.log", slack, transport == "http"
@@ -76,6 +80,7 @@ class Bot:
             if self._is_http
             else {"SLACK_APP_TOKEN": stand_in.APP_TOKEN}
         )
+        self._variables |= variables or {}
 
     def __enter__(self):
         self.start()

@@ -35,20 +35,15 @@ class ControlPlane:
             self._stack, self._resources = stack, {}
             self.folder = Path(tempfile.mkdtemp(prefix="scalewhy-lab-"))
             stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
-            self._start_api_server()
-            # Before the controller manager, which looks for new kinds only every 30 s.
-            custom_kinds.install(self)
-            self.metrics = stack.enter_context(MetricsApis(self))
-            self._start_controllers()
-            self.kubelets = stack.enter_context(Kubelets(self))
+            self._start_services()
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_):
         self._stack.close()
 
-    def request(self, method, path, body=None, media="json", **options):
-        headers = {"Content-Type": f"application/{media}"}
+    def request(self, method, path, body=None, media="json", token=None, **options):
+        headers = {"Content-Type": f"application/{media}"} | ({"Authorization": f"Bearer {token}"} if token else {})
         data = None if body is None else json.dumps(body)
         reply = self._http.request(method, self.url + path, data=data, headers=headers, timeout=120, **options)
         if not reply.ok:
@@ -124,7 +119,13 @@ class ControlPlane:
 
     def kubeconfig_allowing(self, rules, namespace=None):
         """Credentials with only these RBAC rules, across the cluster or in one namespace."""
-        name, rbac = f"user-{secrets.token_hex(4)}", "rbac.authorization.k8s.io"
+        name = f"user-{secrets.token_hex(4)}"
+        self.allow(name, rules, namespace)
+        return self.kubeconfig_of("default", name, namespace)
+
+    def allow(self, name, rules, namespace=None):
+        """For the service account of that name in the default namespace."""
+        rbac = "rbac.authorization.k8s.io"
         account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": "default"}}
         role = {"apiVersion": f"{rbac}/v1", "kind": "ClusterRole", "metadata": {"name": name}, "rules": rules}
         binding = {
@@ -135,20 +136,26 @@ class ControlPlane:
             "subjects": [{"kind": "ServiceAccount", **account["metadata"]}],
         }
         self.apply(account, role, binding)
-        token = self.call("POST", f"{self.path(account)}/token", {"spec": {"expirationSeconds": 86400}})
-        return self._write_kubeconfig(name, token["status"]["token"], namespace)
+
+    def kubeconfig_of(self, namespace, account, home=None):
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{account}/token"
+        token = self.call("POST", path, {"spec": {"expirationSeconds": 86400}})
+        return self._write_kubeconfig(f"{namespace}.{account}", token["status"]["token"], home)
+
+    def audit_log(self):
+        """Of the calls by service accounts."""
+        lines = (self.folder / "audit.log").read_text().splitlines(keepends=True)
+        return [json.loads(line) for line in lines if line.endswith("\n")]
 
     def calls_by_scalewhy(self, namespace):
-        """(verb, resource, status) as the API server logged them, for users made by `kubeconfig_allowing`."""
-        lines = (self.folder / "audit.log").read_text().splitlines(keepends=True)
-        entries = (json.loads(line) for line in lines if line.endswith("\n"))
+        """(verb, resource, status) as the API server logged them, for service accounts."""
         return [
             (
                 "dry run" if "dryRun=All" in entry["requestURI"] else entry["verb"],
                 entry["objectRef"]["resource"],
                 entry["responseStatus"]["code"],
             )
-            for entry in entries
+            for entry in self.audit_log()
             if entry.get("objectRef", {}).get("namespace") == namespace
         ]
 
@@ -177,7 +184,15 @@ class ControlPlane:
         path.write_text(yaml.safe_dump(kubeconfig))
         return path
 
-    def _start_api_server(self):
+    def _start_services(self):
+        self._start_api_server(self.folder / "etcd")
+        # Before the controller manager, which looks for new kinds only every 30 s.
+        custom_kinds.install(self)
+        self.metrics = self._stack.enter_context(MetricsApis(self))
+        self._start_controllers()
+        self.kubelets = self._stack.enter_context(Kubelets(self))
+
+    def _start_api_server(self, store, *flags):
         folder, port, token = self.folder, free_port(), secrets.token_hex(16)
         etcd, peer = (f"http://127.0.0.1:{free_port()}" for _ in range(2))
         self.url = f"https://127.0.0.1:{port}"
@@ -189,7 +204,7 @@ class ControlPlane:
         (folder / "audit.yaml").write_text(yaml.safe_dump(_AUDIT_POLICY))
         self.kubeconfig = self._write_kubeconfig("admin", token)
         self._spawn(
-            "etcd", f"--data-dir={folder}/etcd", "--unsafe-no-fsync",
+            "etcd", f"--data-dir={store}", "--unsafe-no-fsync",
             f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}",
         )  # fmt: skip
         self._spawn(
@@ -200,7 +215,7 @@ class ControlPlane:
             "--service-account-issuer=https://localhost", f"--service-account-key-file={folder}/tls.key",
             f"--service-account-signing-key-file={folder}/tls.key", "--service-cluster-ip-range=10.96.0.0/16",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
-            f"--audit-policy-file={folder}/audit.yaml", f"--audit-log-path={folder}/audit.log",
+            f"--audit-policy-file={folder}/audit.yaml", f"--audit-log-path={folder}/audit.log", *flags,
         )  # fmt: skip
         wait_for(lambda: self.call("GET", "/api/v1/namespaces/default"), 120)
 

@@ -10,6 +10,7 @@ from bot.commands.requests import request_for
 from bot.commands.targets import Target
 from bot.errors import BadInput
 from bot.sources.cluster import writer
+from bot.sources.connection import Cluster
 from bot.sources.writes import WriteInDoubt
 from bot.store.records import State
 from bot.store.store import Store
@@ -215,9 +216,12 @@ def test_karpenters_objects_are_read_live(office, plane):
             assert (codes(report), [each for each in report.unread if each.is_failure]) == (["karpenter.policy"], [])
 
 
-def test_the_dry_run_of_an_eviction_or_a_delete_leaves_the_pod(office, plane, namespace, web):
+def test_the_dry_run_of_an_eviction_or_a_delete_leaves_the_pod(office, plane, namespace, web, monkeypatch):
     eviction = office.propose("node.drain").fix.steps[-1]
-    writer.rehearse(office.cluster.api, DeletePod(eviction.ref, eviction.uid))
+    # The chart's policy wouldn't let a running pod be deleted at all.
+    unconfined = plane.kubeconfig_allowing([{"apiGroups": [""], "resources": ["pods"], "verbs": ["delete"]}])
+    monkeypatch.setenv("KUBECONFIG", str(unconfined))
+    writer.rehearse(Cluster(office.cluster.settings).api, DeletePod(eviction.ref, eviction.uid))
     assert [pod["metadata"].get("deletionTimestamp") for pod in plane.pods(namespace)] == [None, None]
     assert eviction.uid in [pod["metadata"]["uid"] for pod in plane.pods(namespace)]
     assert (is_cordoned(plane), plane.writes_by_scalewhy(namespace)) == (False, [])

@@ -1,0 +1,54 @@
+{{- /*
+Takes a list of words. Gives those that no fix sets. A flag and a value that follows it as a word of its own count as
+one, and NUL, which no argument can hold, ends each word.
+*/}}
+{{- define "scalewhy.fixedWords" -}}
+{{ . }}.orValue([]).map(word, string(word) + '\x00').join().findAll(r'-[^=\x00]*\x00[^-\x00][^\x00]*\x00|[^\x00]*\x00').filter(flag, !flag.matches(variables.settable))
+{{- end }}
+
+{{- define "scalewhy.policy.workloads" }}
+{{- $writes := .Values.writes }}
+matchConstraints:
+  resourceRules:
+    - {apiGroups: [apps], apiVersions: ["*"], resources: [deployments, statefulsets], operations: [UPDATE]}
+    - {apiGroups: [argoproj.io], apiVersions: ["*"], resources: [rollouts], operations: [UPDATE]}
+variables:
+  - name: isWritable
+    expression: >-
+      {{ $writes.workload }}{{ with $writes.namespaces }} && request.namespace in {{ toJson . }}{{ end }}
+  - name: isAutoscaler
+    expression: >-
+      {{ $writes.autoscaler }} && request.resource.resource == 'deployments' &&
+      request.namespace == {{ toJson .Values.autoscaler.namespace }} && request.name == {{ toJson .Values.autoscaler.deployment }}
+  # A value holds nothing that a shell or the kubelet would expand.
+  - name: settable
+    expression: >-
+      '^--?(max-node-provision-time|max-nodes-total|nodes|scale-down-enabled|scale-down-delay-after-add' +
+      '|scale-down-unneeded-time|scale-down-unready-time|scale-down-unready-enabled|scale-down-utilization-threshold' +
+      '|scale-down-gpu-utilization-threshold|ignore-daemonsets-utilization|ignore-mirror-pods-utilization' +
+      '|ignore-taint|startup-taint|scale-up-timeout)' + r'([=\x00][\w.:/@+=,-]*)?\x00$'
+  - {name: containers, expression: "dyn(object).spec.?template.?spec.?containers.orValue([])"}
+  - {name: oldContainers, expression: "dyn(oldObject).spec.?template.?spec.?containers.orValue([])"}
+validations:
+{{ include "scalewhy.keepIdentity" . }}
+{{ include "scalewhy.allow" (list "metadata.labels") }}
+{{ include "scalewhy.allow" (list "metadata.annotations") }}
+{{ include "scalewhy.allow" (list "spec" "template") }}
+{{ include "scalewhy.allow" (list "spec.template" "spec") }}
+{{ include "scalewhy.allow" (list "spec.template.spec.affinity" "nodeAffinity") }}
+{{ include "scalewhy.allow" (list "spec.template.spec.affinity.nodeAffinity" "preferredDuringSchedulingIgnoredDuringExecution") }}
+- expression: >-
+    {{ include "scalewhy.changesOnly" (list "spec.template.spec" "variables.isWritable && key in ['terminationGracePeriodSeconds', 'affinity'] || variables.isAutoscaler && key == 'containers'") }}
+  message: scalewhy may not change that part of spec.template.spec
+- expression: >-
+    !variables.isAutoscaler ||
+    variables.containers.map(each, each.name) == variables.oldContainers.map(each, each.name) &&
+    variables.containers.all(new, variables.oldContainers.exists(old,
+      {{ include "scalewhy.differOnly" (list "new" "old" "key in ['command', 'args']") }} &&
+      new.?command.orValue([''])[0] == old.?command.orValue([''])[0] &&
+      {{ include "scalewhy.fixedWords" "new.?command" }} == {{ include "scalewhy.fixedWords" "old.?command" }} &&
+      {{ include "scalewhy.fixedWords" "new.?args" }} == {{ include "scalewhy.fixedWords" "old.?args" }}))
+  message: scalewhy may change only the flags that its fixes set in Cluster Autoscaler's containers
+{{- end }}
+
+{{- if or .Values.writes.workload .Values.writes.autoscaler }}{{ include "scalewhy.confine" (list . "workloads") }}{{ end }}

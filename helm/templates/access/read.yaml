@@ -1,0 +1,26 @@
+{{- define "scalewhy.rules.read" }}
+- {apiGroups: [""], resources: [events, persistentvolumeclaims, persistentvolumes], verbs: [list]}
+- {apiGroups: [""], resources: [pods, nodes, replicationcontrollers], verbs: [get, list]}
+- {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get, list]}
+- {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list]}
+- {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+- {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
+- {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+# These APIs' resources are the names of metrics.
+- {apiGroups: [custom.metrics.k8s.io], resources: ["*"], verbs: [get]}
+- {apiGroups: [external.metrics.k8s.io], resources: ["*"], verbs: [list]}
+{{- end }}
+
+{{- define "scalewhy.rules.read-autoscaler" }}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}
+- {apiGroups: [""], resources: [pods/log], verbs: [get]}
+{{- end }}
+
+{{- include "scalewhy.grant" (list . "read" list) }}
+{{- with .Values.autoscaler.namespace }}
+{{- include "scalewhy.grant" (list $ "read-autoscaler" (list .)) }}
+{{- end }}

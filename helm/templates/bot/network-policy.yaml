@@ -1,0 +1,17 @@
+{{- if and (include "scalewhy.runsBot" .) .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "scalewhy.metadata" (list . "bot") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "scalewhy.selector" (list . "bot") | nindent 6 }}
+  # Slack and AWS have no fixed addresses, so egress stays open.
+  policyTypes: [Ingress]
+  {{- with .Values.networkPolicy.from }}
+  ingress:
+    - from: {{ toJson . }}
+      ports: [{port: 3000}]
+  {{- end }}
+{{- end }}

@@ -1,0 +1,14 @@
+{{- if and (include "scalewhy.runsBot" .) .Values.serviceMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  name: {{ include "scalewhy.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ merge (include "scalewhy.labels" . | fromYaml) .Values.serviceMonitor.labels | toJson }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "scalewhy.selector" (list . "bot") | nindent 6 }}
+  endpoints:
+    - {port: http, path: /metrics}
+{{- end }}

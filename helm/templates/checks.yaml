@@ -1,0 +1,24 @@
+{{- /* What the schema can't say, or not clearly. Renders nothing. */ -}}
+{{- with .Values -}}
+{{- if and .writes.autoscaler (not .autoscaler.namespace) -}}
+  {{- fail "writes.autoscaler needs autoscaler.namespace" -}}
+{{- end -}}
+{{- if and .accessOnly.user .accessOnly.group -}}
+  {{- fail "set accessOnly.user or accessOnly.group, not both" -}}
+{{- end -}}
+{{- if and .redis.url (not (regexMatch "^rediss?://" .redis.url)) -}}
+  {{- fail "redis.url must begin with redis:// or rediss://" -}}
+{{- end -}}
+{{- if regexMatch "^[^@]*//[^@]*:[^@]+@|[?&]password=" .redis.url -}}
+  {{- fail "redis.url must not hold a password: put it in the Secret that redis.existingSecret names" -}}
+{{- end -}}
+{{- if and .redis.caSecret (not (hasPrefix "rediss://" .redis.url)) -}}
+  {{- fail "redis.caSecret needs a redis.url that begins with rediss://" -}}
+{{- end -}}
+{{- if and .ingress.enabled (ne .slack.mode "http") -}}
+  {{- fail "ingress.enabled needs slack.mode=http: Socket Mode takes no requests" -}}
+{{- end -}}
+{{- if and .networkPolicy.enabled (eq .slack.mode "http") (not .networkPolicy.from) -}}
+  {{- fail "with slack.mode=http, networkPolicy.from must admit whatever forwards Slack's requests" -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,17 @@
+{{- if and (include "scalewhy.runsRedis" .) .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "scalewhy.metadata" (list . "redis") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "scalewhy.selector" (list . "redis") | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels:
+              {{- include "scalewhy.selector" (list . "bot") | nindent 14 }}
+      ports: [{port: 6379}]
+{{- end }}

@@ -1,0 +1,189 @@
+"""Every playbook and Kubernetes fix under the chart's permissions, with the API server's audit log as the witness."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from bot.commands.questions import scan, why
+from bot.commands.targets import Target
+from bot.settings import ClusterSettings
+from bot.sources.cluster import writer
+from bot.sources.cluster.permissions import READS, WRITES
+from bot.sources.connection import Cluster
+from bot.sources.writes import WriteRefused
+from bot.store.records import State, StepState
+from bot.store.store import Store
+from playbooks.fixes.steering import OUR_COST
+from playbooks.model import edits, kinds
+from playbooks.model.fix import FIX_KINDS, FixRequest
+from playbooks.model.keda import PAUSED
+from playbooks.model.kinds import Ref
+from playbooks.replay.removal import DELETION_COST
+from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
+from tests import manifests as m
+from tests.lab import chart
+from tests.lab.bot_process import APPROVER, ASKER, LAB_CLUSTER
+from tests.lab.incidents import gpu_node_comes_too_late, settle, stage
+from tests.lab.kubelets import SCRIPTED
+from tests.lab.processes import wait_for
+from tests.office import Office
+
+APART = {"key": "lab/apart", "effect": "NoSchedule"}
+FULL, SPARE = (m.node(name, labels={"pool": "apart"}, taints=[APART]) for name in ("full", "spare"))
+SCALABLE = ("Deployment", "StatefulSet", "Rollout")
+
+
+def ref(obj):
+    return Ref("lab", obj["kind"], obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+
+
+def hpa_fixes(plane, namespace, cluster):
+    """A long window holds the counts still."""
+    held, resting = m.workload("held", namespace, 3), m.workload("resting", namespace, 2)
+    slow = {"stabilizationWindowSeconds": 600}
+    hpa = m.hpa(held, m.resource("cpu", 80), m.resource("memory", 80), down=slow)
+    at_minimum = m.hpa(resting, m.resource("cpu", 80), down=slow)
+    plane.apply(resting, at_minimum)
+    stage(plane, held, hpa, {"cpu": "14m", "memory": "157Mi"})
+    settle(plane, resting)
+    offered = wait_for(lambda: why(cluster.world(), Target("held", namespace=namespace)).fixes)
+    yield from (fix.request for fix in offered if fix.kind in ("hpa.set-target", "hpa.remove-metric"))
+    yield FixRequest(ref(hpa), edits.SetWindow(500))
+    yield FixRequest(ref(at_minimum), edits.SetBounds(1))
+
+
+def keda_fixes(plane, namespace):
+    worker = m.workload("worker", namespace, 0)
+    scaled = m.scaled_object(worker, {"type": "cron", "metadata": {}})
+    scaled["metadata"]["annotations"] = {PAUSED: "true"}
+    plane.apply(worker, scaled)
+    yield FixRequest(ref(scaled), edits.RemoveKedaMarks((PAUSED,)))
+
+
+def workload_fixes(plane, namespace):
+    for kind in SCALABLE:
+        workload = m.workload(kind.lower(), namespace, 0, kind=kind)
+        plane.apply(workload)
+        for edit in (edits.SetGracePeriod(5), edits.PreferNodes("pool", "apart"), edits.Scale(1)):
+            yield FixRequest(ref(workload), edit)
+
+
+def bound_volume(namespace):
+    size, shared = {"storage": "1Gi"}, {"accessModes": ["ReadWriteMany"]}
+    volume = shared | {"capacity": size, "hostPath": {"path": "/data"}, "claimRef": m.metadata("data", namespace)}
+    claim = shared | {"resources": {"requests": size}, "volumeName": namespace}
+    return (
+        {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": namespace}, "spec": volume},
+        {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": m.metadata("data", namespace), "spec": claim},
+    )
+
+
+def pod_and_node_fixes(plane, namespace, stack):
+    web = m.workload("web", namespace, 2)
+    web["spec"]["template"]["spec"] |= {"nodeSelector": {"pool": "apart"}, "tolerations": [APART]}
+    web["spec"]["template"]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    stack.enter_context(plane.holding(FULL, *bound_volume(namespace), web))
+    settle(plane, web)
+    stack.enter_context(plane.holding(SPARE))
+    pod = plane.pods(namespace, "app=web")[0]
+    plane.patch(pod, {"metadata": {"annotations": {DELETION_COST: "-100", OUR_COST: "-100"}}})
+    yield FixRequest(ref(web), edits.SetDeletionCost(()))
+    yield FixRequest(ref(pod), edits.AllowEviction())
+    finished = m.pod("finished", namespace, "spare") | {"status": {"phase": "Failed"}}
+    finished["metadata"]["labels"] = {"app": "web", SCRIPTED: "true"}
+    plane.apply(finished)
+    yield FixRequest(ref(web), edits.DeletePods(("finished",)))
+    plane.patch(FULL, {"metadata": {"annotations": {SCALE_DOWN_DISABLED: "true"}}})
+    yield FixRequest(ref(FULL), edits.UnmarkNode(SCALE_DOWN_DISABLED))
+    yield FixRequest(ref(FULL), edits.LabelNodes("tier", (("full", "burst"),)))
+    yield FixRequest(ref(FULL), edits.DrainNodes(("full",)))
+
+
+def questions(plane, namespace, stack):
+    """For what no fix reads: other targets, metrics (one has no value), a pending pod and Karpenter."""
+    plane.metrics.external[namespace, "queue"] = ["5"]
+    older = m.workload("older", namespace, 1, kind="ReplicationController", selector={"app": "older"})
+    for workload in (older | {"apiVersion": "v1"}, m.workload("bare", namespace, 1, kind="ReplicaSet")):
+        plane.apply(workload, m.hpa(workload, m.external("queue", m.average("5")), m.per_pod("load", "5"), minimum=1))
+        settle(plane, workload)
+        yield Target(ref(workload).name, kinds.HPA.name, namespace)
+    plane.apply(m.pod("huge", namespace, requests={"cpu": "9000"}))
+    yield Target("huge", kinds.POD.name, namespace)
+    yield Target("spare", kinds.NODE.name)
+    pool = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "batch"}, "spec": {}}
+    stack.enter_context(plane.holding(pool))
+    yield Target("batch", kinds.NODE_POOL.name)
+    yield Target("ci-gpu", kinds.GROUP)
+
+
+def is_rolled_out(deployment):
+    status = deployment["status"]
+    is_seen = status["observedGeneration"] == deployment["metadata"]["generation"]
+    return is_seen and status["replicas"] == status.get("updatedReplicas") == status.get("readyReplicas")
+
+
+def carry_out(office, request, read_only):
+    plan = office.desk.propose(request, ASKER, "C1", "1.0")
+    for step in plan.fix.steps:
+        with pytest.raises(WriteRefused, match="denied: needs the permission"):
+            writer.send(read_only.api, step)
+    office.desk.decide(plan.id, APPROVER, "2.0", approve=True)
+    plan = wait_for(lambda: (now := office.look(plan)).state is not State.APPROVED and now, 20)
+    assert {each.state for each in plan.journal} == {StepState.APPLIED}, (plan.fix.summary, plan.outcome)
+    return plan
+
+
+def permission_for(call):
+    """As (group, resource, verb)."""
+    about = call["objectRef"]
+    group, resource = about.get("apiGroup", ""), "/".join(filter(None, [about["resource"], about.get("subresource")]))
+    return group, "*" if group in ("custom.metrics.k8s.io", "external.metrics.k8s.io") else resource, call["verb"]
+
+
+def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant_is_idle(
+    plane, namespace, aws, redis_server, monkeypatch
+):
+    def connected(kubeconfig):
+        monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+        cluster = Cluster(ClusterSettings(**LAB_CLUSTER))
+        assert cluster.api
+        return cluster
+
+    with ExitStack() as stack:
+        name, kubeconfig = stack.enter_context(chart.access(plane, writes=chart.ALL_WRITES))
+        reader, reading = stack.enter_context(chart.access(plane))
+        read_only, cluster = connected(reading), connected(kubeconfig)
+        office, done = Office(cluster, Store(redis_server.url), None), set()
+        office.configure(second_person="never")
+        _, autoscaler = stack.enter_context(gpu_node_comes_too_late(plane, aws))
+        for requests in (
+            hpa_fixes(plane, namespace, read_only),
+            keda_fixes(plane, namespace),
+            pod_and_node_fixes(plane, namespace, stack),
+            workload_fixes(plane, namespace),
+            [FixRequest(ref(autoscaler), edits.SetFlag("max-node-provision-time", "20m"))],
+        ):
+            for request in requests:
+                plan = carry_out(office, request, read_only)
+                wait_for(lambda: is_rolled_out(plane.get(autoscaler)))  # or its Undo would be refused
+                if plan.fix.is_reversible:
+                    carry_out(office, plan.undoing, read_only)
+                done.add(plan.fix.kind)
+        assert done == {kind for kind in FIX_KINDS if kind.partition(".")[0] in WRITES}
+        for target in questions(plane, namespace, stack):
+            why(read_only.world(), target)
+        scan(read_only.world_for_scan(""), "")
+        for workload in ("deployment", "statefulset", "rollout"):
+            why(read_only.world(), Target(workload, namespace=namespace))
+
+    def calls_by(account):
+        calls = (
+            each for each in plane.audit_log() if each["user"]["username"].endswith(account) and "objectRef" in each
+        )
+        return {(permission_for(each), each["responseStatus"]["code"] == 403) for each in calls}
+
+    reads = {(each.group, each.resource, each.verb) for each in READS}
+    writes = {(each.group, each.resource, each.verb) for family in WRITES.values() for each in family}
+    assert {call for call, _ in calls_by(reader) | calls_by(name)} == reads | writes
+    assert [call for call, is_denied in calls_by(name) if is_denied] == []
+    assert [call for call, is_denied in calls_by(reader) if is_denied != (call in writes)] == []

@@ -1,0 +1,140 @@
+"""What the chart renders from its values."""
+
+import pytest
+import yaml
+
+from bot.settings import Settings
+from bot.sources.cluster.permissions import READS, WRITES, Permission
+from playbooks.model.fix import FIX_KINDS
+from tests.lab import chart
+
+APPROVALS = {
+    "approvers": ["U0ALL"],
+    "rules": [
+        {"approvers": ["U0SHOP"], "namespaces": ["shop"], "kinds": ["*.set-bounds", "pod*"]},
+        {"approvers": ["U0AWS"], "kinds": ["asg.*"]},
+    ],
+    "second_person": "always",
+}
+EXTRAS = {
+    "slack": {"mode": "http"},
+    "ingress": {"enabled": True, "host": "bot.example.com"},
+    "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
+}
+
+
+def only(objects, kind):
+    (found,) = (each for each in objects if each["kind"] == kind)
+    return found
+
+
+def granted(objects):
+    return {
+        Permission(group, resource, verb, name, role["metadata"].get("namespace") == "kube-system")
+        for role in objects
+        for rule in role.get("rules", ())
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+        for name in rule.get("resourceNames", [""])
+    }
+
+
+def approvals(**values):
+    text = only(chart.rendered(**values), "ConfigMap")["data"]["settings.yaml"]
+    return Settings.model_validate(yaml.safe_load(text)).approvals
+
+
+@pytest.mark.parametrize("values", [{}, EXTRAS | {"writes": chart.ALL_WRITES}], ids=["default", "everything"])
+def test_it_passes_lint(values):
+    chart.helm("lint", "--strict", chart.CHART, values=chart.IMAGE | values)
+
+
+def test_each_family_of_fixes_has_a_switch():
+    switches = yaml.safe_load((chart.CHART / "values.yaml").read_text())["writes"]
+    assert switches == {kind.partition(".")[0]: False for kind in FIX_KINDS} | {"namespaces": []}
+
+
+@pytest.mark.parametrize("family", [None, *chart.ALL_WRITES])
+def test_the_roles_are_exactly_what_the_code_needs(family):
+    objects = chart.rendered(writes={family: True} if family else {})
+    assert granted(objects) == {*READS, *WRITES.get(family, ())}
+    policies = (each["spec"] for each in objects if each["kind"] == "ValidatingAdmissionPolicy")
+    confined = {
+        name for each in policies for rule in each["matchConstraints"]["resourceRules"] for name in rule["resources"]
+    }
+    # A Scale holds nothing but the count.
+    assert confined >= {e.resource for e in WRITES.get(family, ()) if e.verb != "get" and "/scale" not in e.resource}
+
+
+def test_only_the_metrics_apis_have_a_wildcard_and_no_secret_is_within_reach():
+    every = {*READS, *(each for family in WRITES.values() for each in family)}
+    assert {each.group for each in every if "*" in str(each)} == {"custom.metrics.k8s.io", "external.metrics.k8s.io"}
+    assert not any("secret" in each.resource for each in every)
+
+
+def test_with_namespaces_only_nodes_are_writable_across_the_cluster():
+    objects = chart.rendered(writes=chart.ALL_WRITES | {"namespaces": ["shop", "123"]})
+    everywhere = granted(each for each in objects if each["kind"] == "ClusterRole") - set(READS)
+    assert {each.resource for each in everywhere} == {"nodes"}
+    bound = {each["metadata"]["namespace"] for each in objects if each["kind"] == "RoleBinding"}
+    assert bound == {"shop", "123", "default", "kube-system"}
+
+
+def test_nobody_may_approve_what_is_switched_off():
+    assert approvals(settings={"approvals": APPROVALS}).is_read_only
+    narrowed = approvals(settings={"approvals": APPROVALS}, writes={"hpa": True, "pod": True})
+    assert (narrowed.approvers, narrowed.second_person) == ([], "always")
+    assert [(rule.approvers, rule.namespaces, rule.kinds) for rule in narrowed.rules] == [
+        (["U0SHOP"], ["shop"], ["hpa.set-bounds", "pod.set-bounds", "pod.*"]),
+        (["U0ALL"], [], ["hpa.*", "pod.*"]),
+    ]
+
+
+def test_with_further_clusters_the_approvals_stay_as_written():
+    written = Settings.model_validate({"approvals": APPROVALS}).approvals
+    assert approvals(settings={"approvals": APPROVALS}, kubeconfig={"existingSecret": "others"}) == written
+    assert approvals(settings={"approvals": APPROVALS, "clusters": [{"eks": "prod"}]}) == written
+
+
+def test_your_own_redis_and_variables_replace_the_charts():
+    redis = {"url": "rediss://cache.example.com:6380/1", "existingSecret": "cache", "caSecret": "authority"}
+    objects = chart.rendered(redis=redis, env=[{"name": "SCALEWHY_LISTEN", "value": "[::]:3000"}])
+    assert not {"StatefulSet", "Secret"} & {each["kind"] for each in objects}
+    env = only(objects, "Deployment")["spec"]["template"]["spec"]["containers"][0]["env"]
+    by_name = {each["name"]: each.get("value") or each["valueFrom"]["secretKeyRef"] for each in env}
+    assert (len(by_name), by_name["SCALEWHY_LISTEN"]) == (len(env), "[::]:3000")
+    assert by_name["SCALEWHY_REDIS_URL"] == f"{redis['url']}?ssl_ca_certs=/etc/scalewhy/redis/ca.crt"
+    assert by_name["SCALEWHY_REDIS_PASSWORD"] == {"name": "cache", "key": "password"}
+
+
+def test_the_ingress_shows_only_slacks_route_and_the_monitor_finds_the_bot():
+    objects = chart.rendered(**EXTRAS)
+    assert [each["path"] for each in only(objects, "Ingress")["spec"]["rules"][0]["http"]["paths"]] == ["/slack/events"]
+    wanted = only(objects, "ServiceMonitor")["spec"]["selector"]["matchLabels"].items()
+    matching = (each for each in objects if wanted <= each["metadata"]["labels"].items())
+    assert only(matching, "Service")["metadata"]["name"] == "scalewhy"
+
+
+def test_access_only_needs_no_image_and_brings_nothing_that_runs():
+    objects = chart.rendered(image={}, accessOnly={"user": "bot"}, writes={"hpa": True})
+    assert {each["apiVersion"].partition(".")[0] for each in objects} == {"rbac", "admissionregistration"}
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"image": {}}, "image.repository is required"),
+        ({"writes": {"hpas": True}}, "hpas"),
+        ({"writes": {"hpa": "false"}}, "boolean"),
+        ({"writes": {"autoscaler": True}, "autoscaler": {"namespace": ""}}, "needs autoscaler.namespace"),
+        ({"accessOnly": {"user": "a", "group": "b"}}, "not both"),
+        ({"redis": {"url": "redis://:word@cache"}}, "must not hold a password"),
+        ({"redis": {"caSecret": "authority"}}, "rediss://"),
+        ({"ingress": {"enabled": True}}, "ingress"),
+        ({"slack": {"mode": "http"}, "networkPolicy": {"enabled": True}}, "networkPolicy.from"),
+    ],
+)
+def test_a_wrong_value_is_named(values, words):
+    with pytest.raises(chart.HelmFailed, match=words):
+        chart.rendered(**values)
