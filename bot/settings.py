@@ -26,6 +26,8 @@ from playbooks.model.durations import parse_duration
 from playbooks.model.hpa import HpaDefaults
 from playbooks.model.selector import Selector
 
+LARGEST_FILE = 2**20
+
 
 def _duration(written: object) -> timedelta:
     return parse_duration(f"{written}s" if str(written).isdecimal() else str(written).replace(" ", ""))
@@ -229,11 +231,15 @@ def load_settings(path: Path | None) -> Settings:
     if path is None:
         return Settings()
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
+    if len(data) > LARGEST_FILE:
+        raise BadInput(f"{path} is larger than 1 MiB, which no settings file is.")
     try:
-        documents = [document for document in yaml_text.load_all(data) if document is not None]
+        # All as text, for the models to convert: a namespace may be called 2024, or no.
+        documents = [document for document in yaml_text.load_all(data, lambda key: True) if document is not None]
     except yaml_text.UNREADABLE as error:
         raise BadInput(f"{path}: {yaml_text.describe(error, data)}") from None
     if len(documents) > 1:
@@ -241,7 +247,7 @@ def load_settings(path: Path | None) -> Settings:
     try:
         return Settings.model_validate(documents[0] if documents else {})
     except ValidationError as error:
-        raise BadInput(f"{path}: {'; '.join(map(_complaint, error.errors()))}") from None
+        raise BadInput(f"{path}: {'; '.join(map(_complaint, error.errors()[:20]))}") from None
 
 
 def load_environment() -> Environment:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bot.commands.words import LONGEST_COMMAND
 from bot.errors import BadInput
 from playbooks.model import kinds
 from playbooks.model.kinds import Ref
@@ -62,6 +63,8 @@ class Target:
 def parse_target(words: Sequence[str], namespace: str | None) -> Target:
     """NAME, KIND/NAME, KIND NAME, NAMESPACE/NAME, KIND/NAMESPACE/NAME, an instance or provider id, or an ARN."""
     typed, given = " ".join(words), check_namespace(namespace)
+    if len(typed) > LONGEST_COMMAND:
+        raise BadInput(f"That target is longer than {LONGEST_COMMAND} characters.")
     if found := _INSTANCE.fullmatch(typed):
         return Target(found[1].lower(), kinds.INSTANCE)
     if found := _GROUP.fullmatch(typed):

@@ -11,6 +11,7 @@ from playbooks.model.autoscaler_reports import LogLine
 from playbooks.model.secrets import redact
 
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? ([+-]\d\d)(\d\d)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 _TEXT_HEADING = "Cluster-autoscaler status at"
 _ASPECTS = {"Health": "health", "ScaleUp": "scaleUp", "ScaleDown": "scaleDown"}
 # kubectl may put a pod's name or a timestamp in front.
@@ -24,7 +25,9 @@ def status_fields(text: object) -> dict[str, Any]:
     if text.lstrip().startswith(_TEXT_HEADING):
         return _from_text(text)
     with suppress(*yaml_text.UNREADABLE):
-        found = next(yaml_text.load_all(text), None) if "autoscalerStatus" in text else None
+        found = (
+            next(yaml_text.load_all(text, {"time", "name"}.__contains__), None) if "autoscalerStatus" in text else None
+        )
         if isinstance(found, dict):
             return {key: found.get(key) for key in ("clusterWide", "nodeGroups")} | {
                 "time": _time(str(found.get("time")))
@@ -32,18 +35,24 @@ def status_fields(text: object) -> dict[str, Any]:
     return {}
 
 
-def is_log(text: str) -> bool:
-    return any(_KLOG.search(line[:400]) for line in text.splitlines()[:50])
+def is_log(text: str, within: int = 50) -> bool:
+    """Whether one of that many first lines is klog's."""
+    return ".go:" in text and any(_KLOG.search(_plain(line[:400])) for line in text.splitlines()[:within])
 
 
 def log_lines(text: str, now: datetime) -> Iterator[LogLine]:
     """klog writes no year or zone, and the autoscaler's image runs in UTC."""
-    for found in filter(None, (_KLOG.search(line[:2000]) for line in text.splitlines())):
+    for found in filter(None, (_KLOG.search(_plain(line[:2000])) for line in text.splitlines())):
         month, day, hour, minute, second = map(int, found.groups()[:5])
         with suppress(ValueError):
             time = datetime(now.year, month, day, hour, minute, second, tzinfo=UTC)
             time = time.replace(year=now.year - 1) if time > now + timedelta(days=2) else time
             yield LogLine(time, redact(found[6]))
+
+
+def _plain(line: str) -> str:
+    """Less a log viewer's colours and a web page's spaces."""
+    return _COLOUR.sub("", line).replace("\u00a0", " ").rstrip()
 
 
 def _from_text(text: str) -> dict[str, Any]:

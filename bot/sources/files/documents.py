@@ -2,22 +2,20 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
-from bot import yaml_text
 from bot.errors import BadInput
-from bot.sources.autoscaler_reports import is_log
-from bot.sources.aws_replies import READS
+from bot.sources.files import unusable
+from bot.sources.files.folders import files_under
+from bot.sources.files.look import AWS_KEYS, HEAD, SUFFIXES, Look
+from bot.sources.files.parsing import Damaged, documents_in, unwrapped
+from bot.sources.files.unusable import Unusable
 
-_SUFFIXES = (".yaml", ".yml", ".json", ".log")
-_AWS_KEYS = "|".join(read.reply_key for read in READS.values())
-_AWS_REPLY = rf'\A\W*(?:{_AWS_KEYS}|WarmPoolConfiguration|CompositeAlarms)(?:":|:\s*(?:[-\[]|i-))'.encode()
-_API_OUTPUT = re.compile(b"apiVersion|" + _AWS_REPLY)
-_HOW_TO_SAVE = "save objects with: kubectl get hpa,deploy,sts,rs,pods -n NAMESPACE -o yaml"
+LARGEST = 2 * 2**30
 
 
 @dataclass(frozen=True)
@@ -25,61 +23,117 @@ class Log:
     text: str
 
 
-def read_documents(paths: Iterable[str]) -> Iterator[tuple[str, object]]:
-    """Each document or Log, with the name of its file."""
+@dataclass(frozen=True)
+class PassedOver:
+    """A file of no use, which is no error beside one that is."""
+
+    reason: Unusable
+
+
+def read_documents(paths: Iterable[str], passed_over: list[str] | None = None) -> Iterator[tuple[str, object]]:
+    """Each document or Log, with the name of its file. `passed_over` gains a line for each template or wrong output."""
+    is_any_usable, complaints = False, []
     for name in paths:
+        reasons: dict[str, Unusable] = {}
         try:
-            yield from _at(name)
+            for file, document in _at(name):
+                if isinstance(document, PassedOver):
+                    reasons[file] = document.reason
+                else:
+                    is_any_usable = True
+                    yield file, document
         except OSError as error:
             raise BadInput(f"{error.filename or name}: {error.strerror}") from None
+        except MemoryError:
+            raise BadInput(f"{name}: too large for this machine's memory; save one namespace.") from None
+        telling = [why.about(file) for file, why in reasons.items() if why not in (unusable.FOREIGN, unusable.EMPTY)]
+        if passed_over is not None:
+            passed_over += telling
+        if _expanded(name).is_dir():
+            complaints.append(f"{name} holds nothing usable; {telling[0] if telling else unusable.SAVE_OBJECTS}")
+        elif name != "-" or unusable.EMPTY not in reasons.values():  # a pipe's command has shown its own error
+            complaints += [why.about(file) for file, why in reasons.items()]
+    if complaints and not is_any_usable:
+        raise BadInput(complaints[0])
+
+
+def _expanded(name: str) -> Path:
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
 
 
 def _at(name: str) -> Iterator[tuple[str, object]]:
     if name == "-" and sys.stdin:
-        return _named("standard input", sys.stdin.buffer.read())
+        yield from (("standard input", each) for each in _read("standard input", sys.stdin.buffer, is_named=True))
+        return
     if name in ("", "-"):
         raise BadInput("--from needs a file, a folder, or - with something piped in.")
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises on an unknown user)
-    return _in_folder(path) if path.is_dir() else _named(name, path.read_bytes())
+    is_named = not (given := _expanded(name)).is_dir()
+    for path in [given] if is_named else files_under(given):
+        if is_named or path.suffix.lower() in (*SUFFIXES, ".log") or os.access(path, os.R_OK):
+            label = name if is_named else str(path)
+            with path.open("rb") as file:
+                documents = _read(label, file, is_named=is_named)
+            yield from ((label, each) for each in documents)
 
 
-def _in_folder(folder: Path) -> Iterator[tuple[str, object]]:
-    for path in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if is_hidden or not path.is_file() or path.suffix == ".md":
-            continue
-        data = path.read_bytes()
-        # Whatever its name, a file that looks like API output must parse; notes and pictures are passed over.
-        if path.suffix.lower() in _SUFFIXES or _API_OUTPUT.search(data.replace(b"\0", b"")):
-            yield from _named(str(path), data)
-
-
-def _named(name: str, data: bytes) -> Iterator[tuple[str, object]]:
-    bare = data.replace(b"\0", b"")
-    if not re.match(rb'\W*(apiVersion|kind)"?:', bare) and not re.match(_AWS_REPLY, bare):
-        lenient = data.decode(json.detect_encoding(data), errors="replace")
-        if name.lower().endswith(".log") or (not lenient.lstrip().startswith("{") and is_log(lenient)):
-            yield name, Log(lenient)
-            return
+def _read(name: str, file: BinaryIO, *, is_named: bool) -> list[object]:
+    """A file that was named, or is evidently ours, must be readable. The rest of a folder may be anything."""
+    start = file.read(HEAD)
+    encoding = json.detect_encoding(start)
+    look = Look(name, unwrapped(start.decode(encoding, errors="replace")))
+    if look.is_log:
+        return [Log(_whole(name, start, file).decode(encoding, errors="replace"))]
+    if not look.is_worth_parsing(is_named):
+        return [_without_objects(look, [], is_named)]
     try:
-        text = data.decode(json.detect_encoding(data))
-        is_json = text.lstrip().startswith(("{", "[")) and not text.lstrip().startswith("{{")
-        documents = list(_json_stream(text) if is_json else yaml_text.load_all(text))
-    except json.JSONDecodeError as error:
-        raise BadInput(f"{name}: line {error.lineno}: {error.msg.removesuffix(' at')}") from None
-    except yaml_text.UNREADABLE as error:
-        raise BadInput(f"{name}: {yaml_text.describe(error, data)}") from None
-    if any(isinstance(document, str) for document in documents):
-        raise BadInput(f"{name} is plain text, not YAML or JSON; {_HOW_TO_SAVE}")
-    # kubectl writes a List's kind after its items.
-    if any(isinstance(each, dict) and each.keys() == {"apiVersion", "items"} for each in documents):
-        raise BadInput(f"{name}: line {len(text.splitlines())}: the file ends before its list does; save it again")
-    yield from ((name, document) for document in documents)
+        documents = documents_in(_whole(name, start, file))
+        if any(map(unusable.has_placeholder, documents)):
+            raise Damaged("a placeholder where a number belongs")
+    except Damaged as damage:
+        if template := unusable.template(look.head):
+            if is_named:
+                raise BadInput(template.about(name)) from None
+            return [PassedOver(template if look.is_ours else unusable.FOREIGN)]
+        if is_named or look.is_ours:
+            raise BadInput(f"{name}: {damage}") from None
+        return [PassedOver(unusable.FOREIGN)]
+    if not any(map(_is_usable, documents)):
+        return [_without_objects(look, documents, is_named)]
+    if (is_named or look.is_ours) and any(isinstance(each, str) for each in documents):
+        raise BadInput(f"{name}: one of its documents is {unusable.PLAIN_TEXT.what}")
+    return documents
 
 
-def _json_stream(text: str) -> Iterator[object]:
-    """Several kubectl calls into one file give one value after another."""
-    decoder, position = json.JSONDecoder(), 0
-    while (position := next((at for at in range(position, len(text)) if not text[at].isspace()), -1)) >= 0:
-        document, position = decoder.raw_decode(text, position)
-        yield document
+def _without_objects(look: Look, documents: list[object], is_named: bool) -> PassedOver:
+    reason = look.wrong_output
+    if reason is None and is_named and look.is_binary:
+        reason = unusable.BINARY
+    if reason is None and (is_named or look.is_ours) and any(isinstance(each, str) for each in documents):
+        reason = unusable.template(look.head) or unusable.PLAIN_TEXT
+    if reason and (is_named or look.has_suffix):  # it stands where objects were meant to be
+        raise BadInput(reason.about(look.name))
+    if any(isinstance(each, dict) and each.get("kind") == "Status" for each in documents):
+        reason = unusable.ERROR
+    return PassedOver(reason or (unusable.FOREIGN if look.head.strip() else unusable.EMPTY))
+
+
+def _whole(name: str, start: bytes, file: BinaryIO) -> bytes:
+    is_too_large = (path := _expanded(name)).is_file() and path.stat().st_size > LARGEST
+    parts = [start]
+    while not is_too_large and (part := file.read(HEAD)):
+        parts.append(part)
+        is_too_large = (len(parts) - 1) * HEAD >= LARGEST  # a pipe has no size to ask for
+    if is_too_large:
+        raise BadInput(f"{name} is larger than {LARGEST / 2**30:g} GiB; save one namespace or one kind to a file.")
+    return b"".join(parts)
+
+
+def _is_usable(document: object) -> bool:
+    """Unknown kinds and empty lists count: they are an answer of the API's."""
+    if isinstance(document, list):
+        return not document or any(map(_is_usable, document))
+    if not isinstance(document, dict):
+        return False
+    if "kind" in document:
+        return document["kind"] != "Status" and not document.keys().isdisjoint(("metadata", "items", "value", "spec"))
+    return not AWS_KEYS.isdisjoint(document) or {"apiVersion", "metadata"} <= document.keys()

@@ -9,6 +9,7 @@ from bot.sources.autoscaler_reports import log_lines
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
 from bot.sources.files.account import FileAccount
 from bot.sources.files.documents import Log, read_documents
+from bot.sources.files.manifests import as_stored, check_kind, is_stored
 from bot.sources.index import Index
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
@@ -33,19 +34,19 @@ class FileSource:
         self._values: dict[str, MetricValue] = {}
         self._logs: list[str] = []
         self.account = FileAccount()
-        for name, document in read_documents(paths):
+        self._stored: set[tuple[Kind, str, str]] = set()
+        self.passed_over: list[str] = []  # a line for each file that may have been meant for us
+        for name, document in read_documents(paths, self.passed_over):
             if isinstance(document, Log):
                 self._logs.append(document.text)
             item: Document = {}
             try:
                 for item in _items(document):
                     self._add(item)
-            except (*MALFORMED, RecursionError) as error:
-                metadata = item.get("metadata")
-                what = f"{item.get('kind', '')} {metadata.get('name', '') if isinstance(metadata, dict) else ''}"
-                reason = error if isinstance(error, ValueError) else "not in the shape that the API gives it"
-                raise BadInput(f"{name}: {what.strip() or 'a document'}: {reason}") from None
+            except (*MALFORMED, RecursionError, OverflowError) as error:
+                raise BadInput(_complaint(name, item, error)) from None
         self._indexes = {kind: Index(resources) for kind, resources in self._saved.items()}
+        self._default_replicas()
 
     @property
     def saved_at(self) -> datetime | None:
@@ -110,6 +111,18 @@ class FileSource:
             for other in hpa.metrics
         )
 
+    def _default_replicas(self) -> None:
+        """The API server makes it one, but a manifest leaves it out for an HPA: any sign of the count wins."""
+        hpas = [hpa for hpa in self._saved.get(kinds.HPA, ()) if isinstance(hpa, Hpa)]
+        counted = [hpa for hpa in hpas if hpa.reported_replicas is not None]
+        pods = self._indexes.get(kinds.POD, Index(()))
+        for each in (each for kind in kinds.WORKLOAD_KINDS for each in self._saved.get(kind, ())):
+            if not isinstance(each, Workload) or each.spec.replicas is not None or each.running:
+                continue
+            is_counted = any(hpa.namespace == each.namespace and hpa.targets(each.kind, each.name) for hpa in counted)
+            if not is_counted and not pods.find(each.namespace, each.spec.selector or EVERYTHING):
+                each.spec.replicas = 1
+
     def _add(self, item: Document) -> None:
         name, version = item.get("kind", ""), item.get("apiVersion", "")
         if name in ("MetricValue", "ExternalMetricValue"):
@@ -121,11 +134,20 @@ class FileSource:
         metadata = item.get("metadata")
         if not isinstance(name, str) or not isinstance(metadata, dict):
             return
+        if version == "extensions/v1beta1" and name in ("Deployment", "ReplicaSet", "DaemonSet"):
+            version = "apps/v1"
+        check_kind(name, version)
         kind = kinds.EVENT if name == "Event" else kinds.known_kind(name, version)
         if not metadata.get("namespace") and (kind is None or kind.is_namespaced):
             item = item | {"metadata": metadata | {"namespace": self._default_namespace}}
         if kind:
-            self._saved[kind].append(decode(kind, item))
+            resource = decode(kind, as_stored(kind, item))
+            # The cluster's own copy wins over a manifest of it, whichever file comes last.
+            if is_stored(item) or item.get("status"):
+                self._stored.add((kind, resource.namespace, resource.name))
+            elif (kind, resource.namespace, resource.name) in self._stored:
+                return
+            self._saved[kind].append(resource)
         elif name != "Secret":
             self._custom[name, str(item["metadata"]["namespace"]), str(metadata.get("name"))] = item
 
@@ -138,7 +160,17 @@ def _items(document: object) -> Iterator[Document]:
         implied = {"kind": document["kind"].removesuffix("List"), "apiVersion": document.get("apiVersion", "")}
         yield from _items([implied | item for item in document.get("items") or ()])
     elif isinstance(document, dict):
+        if "items" in document and isinstance(document.get("kind"), str):
+            check_kind(document["kind"], "")
         yield document
+
+
+def _complaint(file: str, item: Document, error: Exception) -> str:
+    metadata = item.get("metadata")
+    name = metadata.get("name", "") if isinstance(metadata, dict) else ""
+    what = " ".join(f"{item.get('kind', '')} {name}".split())[:300]
+    reason = error if isinstance(error, ValueError) else "not in the shape that the API gives it"
+    return f"{file}: {what or 'a document'}: {reason}"
 
 
 def _is_value_of(value: MetricValue, namespace: str, metric: Metric) -> bool:
