@@ -78,11 +78,11 @@ def bound_volume(namespace):
     )
 
 
-def pod_and_node_fixes(plane, namespace, stack):
+def pod_and_node_fixes(plane, namespace, stack, claim):
     web = m.workload("web", namespace, 2)
     web["spec"]["template"]["spec"] |= {"nodeSelector": {"pool": "apart"}, "tolerations": [APART]}
     web["spec"]["template"]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
-    stack.enter_context(plane.holding(FULL, *bound_volume(namespace), web))
+    stack.enter_context(plane.holding(FULL, claim, web))
     settle(plane, web)
     stack.enter_context(plane.holding(SPARE))
     pod = plane.pods(namespace, "app=web")[0]
@@ -150,6 +150,9 @@ def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant
         return cluster
 
     with ExitStack() as stack:
+        volume, claim = bound_volume(namespace)
+        # Well ahead of its claim, which would otherwise wait 15 s for the controller's next pass.
+        stack.enter_context(plane.holding(volume))
         name, kubeconfig = stack.enter_context(chart.access(plane, writes=chart.ALL_WRITES))
         reader, reading = stack.enter_context(chart.access(plane))
         read_only, cluster = connected(reading), connected(kubeconfig)
@@ -159,7 +162,7 @@ def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant
         for requests in (
             hpa_fixes(plane, namespace, read_only),
             keda_fixes(plane, namespace),
-            pod_and_node_fixes(plane, namespace, stack),
+            pod_and_node_fixes(plane, namespace, stack, claim),
             workload_fixes(plane, namespace),
             [FixRequest(ref(autoscaler), edits.SetFlag("max-node-provision-time", "20m"))],
         ):
