@@ -2,33 +2,54 @@
 
 import logging
 import sys
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.text import doctor_text, outcome_text, printable, report_text, scan_text
 from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
-from bot.commands.targets import check_namespace, parse_target
+from bot.commands.targets import Target, check_namespace, parse_target
 from bot.commands.what_if import outcome_json, what_if
 from bot.errors import BadInput, Problem
 from bot.settings import StoreEnvironment, load_environment, load_settings
-from bot.sources.files.source import FileSource
+from bot.sources.bundle.finding import bundle_among
+from playbooks.model import kinds
 from playbooks.model.report import Report, Verdict
+from playbooks.model.unread import Unread
 from playbooks.model.world import World
+
+if TYPE_CHECKING:
+    from bot.sources.bundle.manifest import Question
 
 app = typer.Typer(help="Why isn't this shrinking?", add_completion=False, pretty_exceptions_enable=False)
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: all of them.")]
-Saved = Annotated[list[str] | None, typer.Option("--from", metavar="PATH", help="A saved file, a folder, or -.")]
+Saved = Annotated[list[str] | None, typer.Option("--from", metavar="PATH", help="A file, a folder, a bundle, or -.")]
 Now = Annotated[str | None, typer.Option(metavar="TIME", help="The time to judge by, such as 2026-12-14T07:46:44Z.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Cluster = Annotated[str | None, typer.Option(metavar="NAME", help="A cluster from the settings.")]
 Context = Annotated[str | None, typer.Option(metavar="NAME", help="A kubeconfig context.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", envvar="SCALEWHY_CONFIG", help="The settings file.")]
 FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdict.")]
+Save = Annotated[str | None, typer.Option(metavar="DIR", help="Write what was read, less secrets, for --from.")]
+
+
+@dataclass(frozen=True)
+class Opened:
+    world: World
+    home: str  # the namespace that kubectl would assume
+    question: "Question | None" = None  # a bundle's
+
+    def placed(self, asked: Target) -> Target:
+        """A bundle's own target needs no -n."""
+        saved = self.question
+        if saved and saved.name == asked.name and not asked.namespace and asked.may_have_namespace:
+            return replace(asked, namespace=saved.namespace)
+        return asked
 
 
 @app.command()
@@ -42,11 +63,13 @@ def why(
     context: Context = None,
     config: Config = None,
     fail_on: FailOn = None,
+    save: Save = None,
 ) -> None:
     """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
-    world, home = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
-    report = questions.why(world, asked, home)
+    opened = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
+    world, asked = opened.world, opened.placed(asked)
+    report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
     typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
     _exit([report], fail_on)
 
@@ -71,9 +94,9 @@ def suppose(
     """Say what an HPA would do with other targets, bounds, requests or windows. Changes nothing."""
     target, settings = _target_and_settings(words)
     asked = parse_target(target, namespace)
-    world, home = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
-    outcome = what_if(world, asked, settings, home)
-    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, _footer(world)))
+    opened = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
+    outcome = what_if(opened.world, opened.placed(asked), settings, opened.home)
+    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, _footer(opened.world)))
 
 
 @app.command()
@@ -89,7 +112,11 @@ def scan(
 ) -> None:
     """Give a verdict on every HPA, node and Auto Scaling group."""
     scope = check_namespace(namespace)
-    world, _ = _open(config, cluster, context, saved, scope, now, is_scan=True)
+    opened = _open(config, cluster, context, saved, scope, now, is_scan=True)
+    world, own = opened.world, opened.question.target_namespace if opened.question else ""
+    if own and not scope and isinstance(world.source.list(kinds.HPA, ""), Unread):
+        scope = own
+        _remark(f"Namespace {scope} only: the HPAs of the others are not in this bundle.")
     result = questions.scan(world, scope)
     typer.echo(scan_json(result) if as_json else scan_text(result, _footer(world)))
     _exit(result.reports, fail_on)
@@ -155,19 +182,46 @@ def _open(
     now: str | None,
     *,
     is_scan: bool,
-) -> tuple[World, str]:
-    """The World to ask, and the namespace that kubectl would assume."""
+) -> Opened:
+    if path := bundle_among(saved or ()):  # it has its own settings
+        from bot.sources.bundle.opening import open_bundle
+        from bot.sources.bundle.storage import read_files
+
+        bundle = open_bundle(read_files(path), str(path))
+        return Opened(bundle.world(_time(now)), bundle.manifest.question.home_namespace, bundle.manifest.question)
     settings, time = load_settings(config).cluster(cluster), _time(now)
     if saved:
+        from bot.sources.files.source import FileSource
+
         source = FileSource(saved, namespace or "default")
         time = time or source.saved_at or datetime.now(UTC)
-        return World(settings.name, time, source, settings.controller, source.account), "default"
+        return Opened(World(settings.name, time, source, settings.controller, source.account), "default")
     from bot.sources.connection import Cluster
 
     live = Cluster(
         settings.model_copy(update={"context": context, "eks": None, "in_cluster": False}) if context else settings
     )
-    return live.world_for_scan(namespace, time) if is_scan else live.world(time), live.home_namespace
+    return Opened(live.world_for_scan(namespace, time) if is_scan else live.world(time), live.home_namespace)
+
+
+def _save(world: World, asked: Target, home: str, folder: str) -> Report:
+    from bot.commands.bundles import bundle_of
+    from bot.sources.bundle.recorder import Recorder
+    from bot.sources.bundle.storage import write_folder
+
+    if folder in ("", "-"):
+        raise BadInput("--save needs a folder, such as --save incident.")
+    recorder = Recorder()
+    report = questions.why(recorder.watching(world), asked, home)
+    packed = bundle_of(recorder, world, asked, home, report)
+    write_folder(packed.files, Path(folder))
+    if packed.caveat:
+        _remark(packed.caveat)
+    return report
+
+
+def _remark(text: str) -> None:
+    typer.echo(f"scalewhy: {printable(text)}", err=True)
 
 
 def _time(written: str | None, flag: str = "--now") -> datetime | None:

@@ -7,7 +7,7 @@ from typing import Literal
 from bot.commands.targets import Target
 
 THIS = Target("")  # whatever the thread is about
-View = Literal["answer", "details", "pods", "nodes"]
+View = Literal["answer", "details", "pods", "nodes", "bundle"]
 
 
 @dataclass(frozen=True)

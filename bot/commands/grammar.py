@@ -22,6 +22,7 @@ USUAL_MUTE, LONGEST_MUTE = timedelta(days=7), timedelta(days=90)
 USAGE = {
     "scan": "scan -n shop",
     "details": "details checkout",
+    "bundle": "bundle checkout",
     "what-if": "what-if checkout memory=90",
     "watch": "watch checkout 2h",
     "unwatch": "unwatch checkout",
@@ -218,6 +219,7 @@ def _say_it_so(verb: str) -> BadInput:
 
 _OF_TARGETS: dict[str, Callable[[Typed], Command]] = {
     "details": lambda typed: asked.Why(_target(typed.words, typed), typed.options.get("cluster"), "details"),
+    "bundle": lambda typed: asked.Why(_target(typed.words, typed), typed.options.get("cluster"), "bundle"),
     "what-if": _what_if,
     "watch": _watch,
     "unwatch": lambda typed: asked.StopWatch(_target(typed.words, typed), typed.options.get("cluster")),

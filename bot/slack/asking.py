@@ -6,10 +6,12 @@ from contextlib import suppress
 from bot.commands import asked, questions
 from bot.commands.what_if import what_if
 from bot.errors import ChatDown, StoreDown
+from bot.slack.bundles import add_bundle
 from bot.slack.looking import Look, look_at
 from bot.slack.messages import answers, details
 from bot.slack.messages.blocks import Message, context, escape
 from bot.slack.services import Exchange
+from bot.sources.bundle.recorder import Recorder
 from bot.store.records import Conversation, new_id
 from playbooks.model.kinds import Ref
 from playbooks.tracking.listing import node_list, pod_list
@@ -20,9 +22,10 @@ log = logging.getLogger(__name__)
 def why(exchange: Exchange, question: asked.Why) -> None:
     if question.view == "nodes":
         exchange.audience.check("")
-    look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience)
+    recorder = Recorder() if question.view == "bundle" else None
+    look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience, recorder)
     report, user = look.report, exchange.origin.user
-    if question.view == "answer":
+    if question.view in ("answer", "bundle"):
         private = answers.answer(report, user, None, "", details.background(look))
         ts = exchange.reply(private if exchange.audience.why_private else _with_fixes(exchange, look), private)
     elif question.view == "pods":
@@ -36,6 +39,8 @@ def why(exchange: Exchange, question: asked.Why) -> None:
         exchange.services.store.history.note_asked(look.extent.anchor, look.sample.at)
     if ts and question.view == "details":
         _add_chart(exchange, look, exchange.origin.thread_ts or ts)
+    if recorder:
+        add_bundle(exchange, recorder, question.target, look, ts)
 
 
 def suppose(exchange: Exchange, question: asked.WhatIf) -> None:

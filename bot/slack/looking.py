@@ -11,6 +11,7 @@ from bot.errors import StoreDown
 from bot.slack import metrics
 from bot.slack.audience import Audience
 from bot.slack.services import Services
+from bot.sources.bundle.recorder import Recorder
 from bot.sources.connection import Cluster
 from playbooks.model.history import Sample
 from playbooks.model.kinds import Ref
@@ -35,16 +36,20 @@ class Look:
         return next((intent_of(self.extent, each) for each in holding), None)
 
 
-def look_at(services: Services, cluster: Cluster, target: Target, audience: Audience) -> Look:
+def look_at(
+    services: Services, cluster: Cluster, target: Target, audience: Audience, recorder: Recorder | None = None
+) -> Look:
     """Without Redis, the answer only lacks its past."""
-    history, world = services.store.history, audience.view_of(cluster.world(services.clock()))
+    history, world = services.store.history, cluster.world(services.clock())
+    # The recorder is behind the channel's limits, so it never sees what they refuse.
+    world = audience.view_of(recorder.watching(world) if recorder else world)
 
     def samples(ref: Ref) -> Sequence[Sample]:
         with suppress(StoreDown):
             return history.samples(ref)
         return ()
 
-    world.history = samples
+    world.history = recorder.remembering(samples) if recorder else samples
     report = questions.why(world, target, cluster.home_namespace)
     audience.check(report.target.namespace)
     for gap in (each.gap for each in report.unread if each.is_failure):

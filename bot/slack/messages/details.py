@@ -38,7 +38,8 @@ def mute_line(mute: Mute) -> str:
 def details(look: Look, asked_by: str) -> Message:
     report = look.report
     headline = escape(report.headline, 400)
-    head = [section(f"{answers.MARKS[report.verdict]} *{headline}*"), *answers.remarked(background(look))]
+    save = pickers.canned("Save bundle", report.target, "bundle", "bundle")
+    head = [section(f"{answers.MARKS[report.verdict]} *{headline}*", save), *answers.remarked(background(look))]
     footer = answers.footer(report.target.cluster, asked_by, report.unread, "")
     return Message(f"Details. {headline}", within_room([*head, *_parts(look)], footer))
 

@@ -1,0 +1,54 @@
+"""An answer's bundle, whichever front asks for it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bot.commands import questions
+from bot.commands.as_json import report_json
+from bot.commands.targets import Target
+from bot.errors import Problem
+from bot.sources.bundle.manifest import Files, Question
+from bot.sources.bundle.opening import open_bundle
+from bot.sources.bundle.packing import pack
+from bot.sources.bundle.recorder import Recorder
+from playbooks.model.report import Report
+from playbooks.model.world import World
+
+
+@dataclass(frozen=True)
+class Packed:
+    files: Files
+    caveat: str  # how its report differs from the answer, if it does
+
+
+def bundle_of(
+    recorder: Recorder, world: World, asked: Target, home: str, report: Report, confined_to: Sequence[str] = ()
+) -> Packed:
+    """It is replayed at once: only now can someone be told that taking secrets out has changed the report."""
+    question = Question(
+        name=asked.name,
+        namespace=asked.namespace,
+        home_namespace=home,
+        target=str(report.target),
+        target_namespace=report.target.namespace,
+    )
+    told = report_json(report)
+    files = pack(recorder, world, question, told, confined_to)
+    try:
+        replayed = report_json(questions.why(open_bundle(files, "The bundle").world(), asked, home))
+    except Problem as problem:
+        return Packed(files, f"The bundle doesn't give this answer again: {problem}")
+    return Packed(files, _caveat(json.loads(told), json.loads(replayed)))
+
+
+def _caveat(told: dict[str, Any], replayed: dict[str, Any]) -> str:
+    if told == replayed:
+        return ""
+    for report in (told, replayed):
+        for fix in (fix for finding in report["findings"] + report["notes"] for fix in finding["fixes"]):
+            del fix["commands"], fix["change"]
+    if differing := [key for key in told if told[key] != replayed[key]]:
+        return f"Without what may be secret, the bundle's report differs in: {', '.join(differing)}."
+    return "In the bundle's report, a fix's command has [removed] for what may be secret, and won't run as it is."

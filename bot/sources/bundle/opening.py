@@ -1,0 +1,66 @@
+"""From a bundle's files to the World that its answer saw."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from fnmatch import fnmatchcase
+from typing import Any
+
+import msgspec
+
+from bot.errors import BadInput
+from bot.sources.bundle import queries
+from bot.sources.bundle.contents import from_file, is_known
+from bot.sources.bundle.finding import MANIFEST
+from bot.sources.bundle.manifest import Entry, Files, Manifest, Query, read_manifest
+from bot.sources.bundle.replay import ReplaySource
+from bot.sources.bundle.replay_account import ReplayAccount
+from bot.sources.cluster.scoped import ScopedSource
+from bot.sources.decode import MALFORMED
+from playbooks.model.hpa import HpaDefaults
+from playbooks.model.unread import Gap, Unread
+from playbooks.model.world import World
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    reads: dict[Query, Any]
+
+    def world(self, now: datetime | None = None) -> World:
+        manifest, is_partial = self.manifest, self.manifest.is_partial
+        source, account = (
+            ReplaySource(self.reads, is_partial=is_partial),
+            ReplayAccount(self.reads, is_partial=is_partial),
+        )
+        defaults = HpaDefaults(manifest.hpa_defaults.tolerance, manifest.hpa_defaults.downscale_window)
+        if manifest.confined_to:
+            world = World(manifest.cluster, now or manifest.time, ScopedSource(source, self._allows), defaults)
+        else:
+            world = World(manifest.cluster, now or manifest.time, source, defaults, account)
+        past = {(each.kind, each.namespace, each.name): each.samples for each in manifest.history}
+        world.history = lambda ref: past.get((ref.kind, ref.namespace, ref.name), ())
+        world.quotes_boot_logs = manifest.quotes_boot_logs
+        return world
+
+    def _allows(self, namespace: str) -> bool:
+        return bool(namespace) and any(fnmatchcase(namespace, each) for each in self.manifest.confined_to)
+
+
+def open_bundle(files: Files, where: str) -> Bundle:
+    manifest = read_manifest(files[MANIFEST], where)
+    reads = {}
+    for entry in (each for each in manifest.reads if is_known(each.query)):
+        try:
+            reads[entry.query] = _result(entry, files, manifest.time)
+        except (*MALFORMED, msgspec.DecodeError, RecursionError) as error:
+            reason = error if isinstance(error, ValueError) else "not in the shape that the API gives it"
+            raise BadInput(f"{where}: {entry.file or MANIFEST} is damaged: {reason}") from None
+    return Bundle(manifest, reads)
+
+
+def _result(entry: Entry, files: Files, now: datetime) -> Any:
+    if failure := entry.unread:
+        return Unread(failure.source, failure.reason, Gap[failure.gap.upper()], failure.lacks)
+    if entry.file:
+        return from_file(entry.query, files[entry.file], now)
+    return None if entry.query.call == queries.WORKLOAD else []

@@ -1,0 +1,57 @@
+"""From what a recorder noted to a bundle's files."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, cast
+
+from bot.sources.bundle import queries
+from bot.sources.bundle.contents import as_json, kind_of, to_file
+from bot.sources.bundle.finding import MANIFEST
+from bot.sources.bundle.manifest import (
+    READS_FOLDER,
+    Controller,
+    Entry,
+    Failure,
+    Files,
+    History,
+    Manifest,
+    Query,
+    Question,
+)
+from bot.sources.bundle.recorder import Recorder
+from bot.sources.bundle.scrubbing import Scrubber
+from playbooks.model.unread import Unread
+from playbooks.model.world import World
+
+
+def pack(recorder: Recorder, world: World, question: Question, report_json: str, confined_to: Sequence[str]) -> Files:
+    scrubber, files, entries = Scrubber(report_json), Files(), []
+    for query, found in recorder.reads.items():
+        if isinstance(found, Unread):
+            failure = Failure(found.source, scrubber.text(found.reason), cast(Any, found.gap.name.lower()), found.lacks)
+            entries.append(Entry(query, "unread", unread=failure))
+        elif not found:
+            entries.append(Entry(query, "absent" if found is None else "empty"))
+        else:
+            name = _file_name(len(files) + 1, query)
+            files[name] = to_file(query, found, scrubber, quotes_boot_logs=world.quotes_boot_logs)
+            entries.append(Entry(query, "found", name))
+    manifest = Manifest(
+        time=world.now,
+        cluster=world.cluster,
+        question=question,
+        hpa_defaults=Controller(world.hpa_defaults.tolerance, world.hpa_defaults.downscale_window),
+        is_partial=world.is_partial,
+        quotes_boot_logs=world.quotes_boot_logs,
+        confined_to=list(confined_to),
+        history=[History(r.kind, r.namespace, r.name, list(past)) for r, past in recorder.samples.items() if past],
+        reads=entries,
+    )
+    return {MANIFEST: as_json(manifest), **files}
+
+
+def _file_name(number: int, query: Query) -> str:
+    kind = kind_of(query)
+    words = f"{kind.short if kind else query.call.rpartition(':')[2]} {query.name}"
+    told = re.sub(r"[^A-Za-z0-9]+", "-", words)[:60].strip("-")
+    return f"{READS_FOLDER}/{number:03}-{told}.{'log' if query.call == queries.LOG else 'json'}"

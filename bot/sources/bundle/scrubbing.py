@@ -1,0 +1,99 @@
+"""Takes secrets out of documents. What no struct declares, such as environments and user data, never gets here."""
+
+import json
+import re
+from typing import Any
+
+from bot.sources.bundle.command_lines import SECRET_NAME, without_command_line
+from bot.sources.decode import Document
+from playbooks.model.log_secrets import REMOVED, redact_log
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_PLAIN_ANNOTATION = re.compile(
+    r"(cluster-autoscaler\.kubernetes\.io|(deployment|controller)\.kubernetes\.io|karpenter\.sh|autoscaling\.keda\.sh"
+    r"|rollout\.argoproj\.io|meta\.helm\.sh|kustomize\.toolkit\.fluxcd\.io|scalewhy)/.*|argocd\.argoproj\.io/tracking-id"
+)
+_PLAIN_TAG = re.compile(r"k8s\.io/|kubernetes\.io/|aws:|eks:")
+_PROSE = re.compile(r"message|errorMessage|Description|Cause|StatusMessage|(Status|State|Suspension)Reason")
+_TRIGGER_FIELDS = ("type", "name", "metricType", "useCachedMetrics")
+_TRIGGER_SETTINGS = ("type", "mode", "containerName", "timezone", "start", "end")
+_TRIGGER_FIGURE = re.compile(r"activation.*|.*(threshold|value|length|count|size|replicas)", re.IGNORECASE)
+_FIGURE = re.compile(r"[+-]?[\d.]{1,20}([eE][+-]?\d{1,3}|[a-zA-Z]{0,2})")
+_TRIGGER_QUERIES = ("query", "metricName", "expression", "nrql", "filter")
+# The words by which a query tells whether pods share its figure out between them.
+_TELLING = re.compile(
+    r"latency|duration|response.?time|percent|utili[sz]ation|saturation|(?<![a-z])(?:ratio|age|pct|avg|p\d\d)(?![a-z])"
+    r"|quantile|cpu|memory|oldest|(?<![a-z])(?:per[_-])?(?:milli)?seconds",
+    re.IGNORECASE,
+)
+
+
+class Scrubber:
+    def __init__(self, report_json: str) -> None:
+        self._shown = report_json
+        self._texts: dict[str, str] = {}
+
+    def text(self, text: str) -> str:
+        """Stricter than an answer is, so what the answer itself quotes has to stay for it to be the same."""
+        if text not in self._texts:
+            redacted = redact_log(text)
+            lost = {word.strip(".,;") for word in set(text.split()) - set(redacted.split())}
+            self._texts[text] = text if all(json.dumps(word)[1:-1] in self._shown for word in lost) else redacted
+        return self._texts[text]
+
+    def document(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.document(item) for item in value]
+        return {key: self._field(key, item) for key, item in value.items()} if isinstance(value, dict) else value
+
+    def _field(self, key: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value) if _PROSE.fullmatch(key) else value
+        match key, value:
+            case "labels" | "matchLabels" | "nodeSelector" | "metricLabels" | "selector" | "fieldsV1", _:
+                return value  # their keys are other people's, and may happen to be those below
+            case "annotations", dict():
+                return {name: self._annotation(name, str(text)) for name, text in value.items()}
+            case "containers" | "initContainers", list():
+                return [without_command_line(each) for each in value]
+            case "triggers", list():
+                return [self._trigger(each) for each in value]
+            case "Tags", list():
+                return [self._tag(each) for each in value]
+        return self.document(value)
+
+    def _annotation(self, name: str, text: str) -> str:
+        """Every key stays: a patch is spelled differently for an object that has no annotations."""
+        if name == _LAST_APPLIED:
+            try:
+                return json.dumps(_outline(json.loads(text)), separators=(",", ":"))
+            except (ValueError, RecursionError):
+                return REMOVED
+        is_plain = _PLAIN_ANNOTATION.fullmatch(name) and not SECRET_NAME.search(name)
+        return self.text(text) if is_plain or text in ("", "true", "false") else REMOVED
+
+    def _trigger(self, trigger: Document) -> Document:
+        kept = {key: value for key, value in trigger.items() if key in _TRIGGER_FIELDS}
+        if "metadata" in trigger:
+            kept["metadata"] = {key: self._setting(key, value) for key, value in trigger["metadata"].items()}
+        return kept
+
+    def _setting(self, key: str, value: Any) -> Any:
+        if key in _TRIGGER_QUERIES:
+            return " ".join([REMOVED, *dict.fromkeys(_TELLING.findall(str(value)))])
+        if key in _TRIGGER_SETTINGS and isinstance(value, str):
+            return self.text(value)
+        is_figure = _TRIGGER_FIGURE.fullmatch(key) and _FIGURE.fullmatch(str(value)) and not SECRET_NAME.search(key)
+        return value if is_figure or value == "" else REMOVED
+
+    def _tag(self, tag: Document) -> Document:
+        if "Value" not in tag or _PLAIN_TAG.match(tag["Key"]):
+            return tag
+        return tag | {"Value": REMOVED if SECRET_NAME.search(tag["Key"]) else self.text(tag["Value"])}
+
+
+def _outline(value: Any) -> Any:
+    """Rules ask only which fields a manifest sets."""
+    if isinstance(value, dict):
+        return {key: _outline(item) for key, item in value.items() if key != "env"}
+    return [_outline(item) for item in value] if isinstance(value, list) else None if value is None else REMOVED
