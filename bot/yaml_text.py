@@ -35,6 +35,10 @@ def describe(error: Exception, data: bytes) -> str:
                 return f"line {number}: a no-break space, as web pages have; type a plain one"
             if line.lstrip(b" ").startswith(b"\t"):
                 return f"line {number}: indented with a tab; YAML takes only spaces"
+            if line.startswith(b"```"):
+                return f"line {number}: a Markdown code fence; delete it"
+        if error.problem == "exceeded maximum nesting depth":  # newer libyaml looks ahead, and gets there first
+            return f"line {last + 1}: {TOO_DEEP}"
         context = f" ({error.context} from line {first + 1})" if first != last else ""
         return f"line {last + 1}: {error.problem}{context}"
     if isinstance(error, yaml.reader.ReaderError | UnicodeDecodeError):

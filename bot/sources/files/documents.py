@@ -31,7 +31,7 @@ class PassedOver:
 
 
 def read_documents(paths: Iterable[str], passed_over: list[str] | None = None) -> Iterator[tuple[str, object]]:
-    """Each document or Log, with the name of its file. `passed_over` gains a line for each template or wrong output."""
+    """Each document or Log, with the name of its file. `passed_over` gains a line for each that was meant for us."""
     is_any_usable, complaints = False, []
     for name in paths:
         reasons: dict[str, Unusable] = {}
@@ -46,7 +46,7 @@ def read_documents(paths: Iterable[str], passed_over: list[str] | None = None) -
             raise BadInput(f"{error.filename or name}: {error.strerror}") from None
         except MemoryError:
             raise BadInput(f"{name}: too large for this machine's memory; save one namespace.") from None
-        telling = [why.about(file) for file, why in reasons.items() if why not in (unusable.FOREIGN, unusable.EMPTY)]
+        telling = [why.about(file) for file, why in reasons.items() if why is not unusable.FOREIGN]
         if passed_over is not None:
             passed_over += telling
         if _expanded(name).is_dir():
@@ -114,7 +114,8 @@ def _without_objects(look: Look, documents: list[object], is_named: bool) -> Pas
         raise BadInput(reason.about(look.name))
     if any(isinstance(each, dict) and each.get("kind") == "Status" for each in documents):
         reason = unusable.ERROR
-    return PassedOver(reason or (unusable.FOREIGN if look.head.strip() else unusable.EMPTY))
+    is_empty = not look.head.strip() and (is_named or look.has_suffix)
+    return PassedOver(reason or (unusable.EMPTY if is_empty else unusable.FOREIGN))
 
 
 def _whole(name: str, start: bytes, file: BinaryIO) -> bytes:

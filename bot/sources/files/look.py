@@ -15,7 +15,9 @@ _AWS_KEY = rf'(?:{"|".join(sorted(AWS_KEYS))})(?:":|:\s*(?:[-\[]|i-|\n  ))'
 _OUR_KIND = rf"""kind"?:\s*["']?(?:{"|".join(KINDS)}|(?:External)?MetricValue|(?=List))(?:List)?\b"""
 _MAY_HOLD_OBJECTS = re.compile(rf'apiVersion|kind"?\s*:|{_AWS_KEY}')
 # An indented kind may be another tool's reference to one, as in a chart's values.
-_OURS = re.compile(rf'(?:^(?:- )?|"){_OUR_KIND}|\A\W*(?:{_AWS_KEY}|apiVersion\W+v1\W+items)', re.MULTILINE)
+_OURS = re.compile(
+    rf'(?:^(?:- )?|"){_OUR_KIND}|"AutoScalingGroupName":|\A\W*(?:{_AWS_KEY}|apiVersion\W+v1\W+items)', re.MULTILINE
+)
 _OBJECT = re.compile("^apiVersion:", re.MULTILINE)
 _STARTS_AS_OUTPUT = re.compile(rf'(?:\s*#.*\n)*+[\s\[{{"-]*+(?:(?:apiVersion|kind)"?:|{_AWS_KEY})')
 

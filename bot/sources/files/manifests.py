@@ -1,7 +1,6 @@
 """A manifest as the API server would hold it. What the server has stored already is left as it is."""
 
 import json
-import unicodedata
 from difflib import get_close_matches
 from typing import Any
 
@@ -13,8 +12,6 @@ from playbooks.model.kinds import Kind
 TEXT_KEYS = frozenset(
     ("name", "namespace", "labels", "annotations", "matchLabels", "nodeSelector", "values", "tolerations", "taints")
 )
-_BY_LETTERS = {name.lower(): name for name in (*kinds.KINDS, "MetricValue", "ExternalMetricValue", "")}
-_BY_LETTERS |= {f"{letters}list": f"{name}List" for letters, name in _BY_LETTERS.items()}
 _ALL_AT_ONCE = {"type": "Percent", "value": 100, "periodSeconds": 15}
 _BEHAVIOR: dict[str, Document] = {
     "scaleUp": {
@@ -36,15 +33,6 @@ _RULE_FIELDS = ("stabilizationWindowSeconds", "selectPolicy", "policies", "toler
 
 def is_stored(document: Document) -> bool:
     return bool(document["metadata"].get("uid") or document["metadata"].get("resourceVersion"))
-
-
-def check_kind(name: str, api_version: str) -> None:
-    """A misspelt kind would be passed over as unknown, and its object missed."""
-    if name in kinds.KINDS:
-        return
-    meant = _BY_LETTERS.get("".join(filter(str.isalpha, unicodedata.normalize("NFKC", name))).lower())
-    if meant and meant != name and (meant not in kinds.KINDS or kinds.known_kind(meant, api_version)):
-        raise ValueError(f"kind {name!r} is spelled {meant}")
 
 
 def as_stored(kind: Kind, document: Document) -> Document:

@@ -9,7 +9,8 @@ from bot.sources.autoscaler_reports import log_lines
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
 from bot.sources.files.account import FileAccount
 from bot.sources.files.documents import Log, read_documents
-from bot.sources.files.manifests import as_stored, check_kind, is_stored
+from bot.sources.files.manifests import as_stored, is_stored
+from bot.sources.files.spelling import check_kind, respell_object, respelled_reply
 from bot.sources.index import Index
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
@@ -125,18 +126,19 @@ class FileSource:
 
     def _add(self, item: Document) -> None:
         name, version = item.get("kind", ""), item.get("apiVersion", "")
+        check_kind(str(name), str(version or ""))
+        respell_object(item)
         if name in ("MetricValue", "ExternalMetricValue"):
             value = convert(item, MetricValue)
             self._values[repr((value.name, value.described_object, value.metric_labels))] = value
             return
         if not name:
-            self.account.add(item)
+            self.account.add(respelled_reply(item))
         metadata = item.get("metadata")
         if not isinstance(name, str) or not isinstance(metadata, dict):
             return
         if version == "extensions/v1beta1" and name in ("Deployment", "ReplicaSet", "DaemonSet"):
             version = "apps/v1"
-        check_kind(name, version)
         kind = kinds.EVENT if name == "Event" else kinds.known_kind(name, version)
         if not metadata.get("namespace") and (kind is None or kind.is_namespaced):
             item = item | {"metadata": metadata | {"namespace": self._default_namespace}}
@@ -160,8 +162,6 @@ def _items(document: object) -> Iterator[Document]:
         implied = {"kind": document["kind"].removesuffix("List"), "apiVersion": document.get("apiVersion", "")}
         yield from _items([implied | item for item in document.get("items") or ()])
     elif isinstance(document, dict):
-        if "items" in document and isinstance(document.get("kind"), str):
-            check_kind(document["kind"], "")
         yield document
 
 
@@ -169,7 +169,7 @@ def _complaint(file: str, item: Document, error: Exception) -> str:
     metadata = item.get("metadata")
     name = metadata.get("name", "") if isinstance(metadata, dict) else ""
     what = " ".join(f"{item.get('kind', '')} {name}".split())[:300]
-    reason = error if isinstance(error, ValueError) else "not in the shape that the API gives it"
+    reason = " ".join(str(error).split()) if isinstance(error, ValueError) else "not in the shape that the API gives it"
     return f"{file}: {what or 'a document'}: {reason}"
 
 
