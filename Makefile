@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: install test soak demo lint docs lock
+.PHONY: install test soak bench demo lint docs lock
 
 install: $(READY)
 
@@ -21,6 +21,9 @@ soak: $(READY)
 
 demo: $(READY)
 	@$(BIN)/python -m tests.demo
+
+bench: $(READY)
+	@$(BIN)/python -m benchmarks
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from bot.errors import Unreachable
 from bot.settings import ClusterSettings
+from bot.sources.aws.bulk import BulkAccount
 from bot.sources.cluster import credentials
 from bot.sources.cluster.absent import AbsentSource
 from bot.sources.cluster.api import KubernetesApi
 from bot.sources.cluster.bulk import BulkSource
 from bot.sources.cluster.live import LiveSource
+from bot.sources.sharing import Sharing
 from playbooks.model.account import AccountSource, NoAccount
 from playbooks.model.lazy import cached_property
 from playbooks.model.unread import Gap, Unread
@@ -20,11 +22,16 @@ if TYPE_CHECKING:
     from bot.sources.aws.api import AwsApi
 
 T = TypeVar("T")
+Tell = Callable[[str], None]  # hears how far long work has come
+
+
+def _silently(_: str) -> None:
+    pass
 
 
 class Cluster:
     def __init__(self, settings: ClusterSettings) -> None:
-        self.settings = settings
+        self.settings, self._sharing = settings, Sharing()
 
     @cached_property
     def api(self) -> KubernetesApi:
@@ -42,10 +49,18 @@ class Cluster:
         return self.api.default_namespace if "api" in vars(self) else "default"
 
     def world(self, now: datetime | None = None) -> World:
-        return self._world(now, lambda live: live)
+        """Every read is its own, as the check before a write needs."""
+        return self._world(now, LiveSource, self.account())
 
-    def world_for_scan(self, namespace: str, now: datetime | None = None) -> World:
-        return self._world(now, lambda live: BulkSource(live, namespace))
+    def world_for_question(self, now: datetime | None = None, tell: Tell = _silently) -> World:
+        """A list that another question is reading just now is read once for both."""
+        return self._world(now, lambda api: LiveSource(api, sharing=self._sharing, tell=tell), self.account())
+
+    def world_for_scan(self, namespace: str, now: datetime | None = None, tell: Tell = _silently) -> World:
+        def reading(api: KubernetesApi) -> Source:
+            return BulkSource(LiveSource(api, sharing=self._sharing, tell=tell), namespace)
+
+        return self._world(now, reading, BulkAccount(self.account()))
 
     def account(self) -> AccountSource:
         return _Account(self)
@@ -64,13 +79,13 @@ class Cluster:
             credentials.of_this_pod() if self.settings.in_cluster else credentials.of_kubeconfig(self.settings.context)
         )
 
-    def _world(self, now: datetime | None, reading: Callable[[LiveSource], Source]) -> World:
+    def _world(self, now: datetime | None, reading: Callable[[KubernetesApi], Source], aws: AccountSource) -> World:
         try:
-            source = reading(LiveSource(self.api))
+            source = reading(self.api)
         except Unreachable as error:
             is_unset = isinstance(error, credentials.NoKubeconfig) and self.settings.context is None
             source = AbsentSource(str(error).removesuffix("."), Gap.NOT_SET_UP if is_unset else Gap.UNREACHABLE)
-        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, self.account())
+        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, aws)
 
 
 class _Account:

@@ -1,5 +1,6 @@
 """From API documents to typed facts, for the live source and saved files alike."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -48,8 +49,11 @@ _CPU_AT_80 = {
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
 
 
+_quantity = lru_cache(4096)(Quantity)  # most are the same few
+
+
 def quantity_hook(_: type, written: object) -> Quantity:
-    return Quantity(written)
+    return _quantity(str(written))
 
 
 def convert(document: object, into: type[T]) -> T:

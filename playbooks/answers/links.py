@@ -13,7 +13,7 @@ from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.report import Finding, Link, Role
 from playbooks.model.unread import or_empty
 from playbooks.model.world import World
-from playbooks.situation.owners import belongs_to
+from playbooks.situation.owners import top_owner
 
 MOST_NAMESPACES = 3
 _LAYERS = {"hpa": "hpa", "keda": "hpa", "workload": "pods", "pods": "pods", "asg": "group", "launch": "group"}
@@ -67,7 +67,10 @@ def hpas_of(views: Sequence[NodeView]) -> list[Hpa]:
     for namespace in sorted({pod.namespace for pod in pods})[:MOST_NAMESPACES]:
         hpas = (each for each in or_empty(views[0].world.source.list(kinds.HPA, namespace)) if isinstance(each, Hpa))
         own = [pod for pod in pods if pod.namespace == namespace]
-        found += [hpa for hpa in hpas if any(belongs_to(pod, hpa.spec.scale_target_ref, {}) for pod in own)]
+        owners = {
+            (each.kind, each.name) for pod in own for each in (pod.metadata.controller, top_owner(pod, {})) if each
+        }
+        found += [hpa for hpa in hpas if (hpa.spec.scale_target_ref.kind, hpa.spec.scale_target_ref.name) in owners]
     return found
 
 

@@ -30,7 +30,11 @@ def explain_node(view: NodeView) -> Report:
 
 
 def node_findings(view: NodeView) -> list[Finding]:
-    """The most decisive first."""
+    """The most decisive first. A scan asks for them twice: for the node, and for its group."""
+    return list(view.world.once(f"findings of {view.node.name}", lambda: _node_findings(view)))
+
+
+def _node_findings(view: NodeView) -> list[Finding]:
     if view.is_leaving:
         return ranked(of_karpenters_leaving_node(view) if view.is_karpenters else of_leaving_node(view))
     found = ranked([*(of_karpenters_node if view.is_karpenters else of_staying_node)(view), *no_effect.on_node(view)])

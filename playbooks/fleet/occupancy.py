@@ -13,6 +13,7 @@ from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
 from playbooks.replay.fit import Host
 from playbooks.replay.layout import Layout, Stranded
+from playbooks.replay.residents import Residents
 
 NOT_READY = Taint("node.kubernetes.io/not-ready")
 
@@ -61,7 +62,8 @@ def _read(world: World) -> Layout | Unread:
         return Unread(f"node/{min(unsaved)}", "not in these files", Gap.NOT_SAVED)
     # The oldest first: those are the least likely to go themselves.
     by_age = sorted(nodes, key=lambda node: (node.metadata.creation_timestamp or world.now, node.name))
-    return Layout({node.name: _host(node, placed[node.name]) for node in by_age}, dict(placed), lambda _: ())
+    residents = Residents.of({node.name: placed[node.name] for node in by_age})
+    return Layout({node.name: _host(node, placed[node.name]) for node in by_age}, residents, lambda _: ())
 
 
 def _host(node: Node, pods: Sequence[Pod]) -> Host:

@@ -13,7 +13,7 @@ from playbooks.model.pods import Pod
 from playbooks.model.selector import Requirement
 from playbooks.model.unread import Unread
 from playbooks.model.world import World
-from playbooks.replay.fit import shortages, unmet_selectors, untolerated
+from playbooks.replay.fit import requests_of, shortages, unmet_selectors, untolerated
 
 _FROM_THE_TYPE = ("cpu", "memory", "nvidia.com/gpu", "pods")
 
@@ -54,5 +54,5 @@ def candidates(world: World, pod: Pod, groups: Sequence[Group], autoscaler: Auto
 
 def candidate(view: GroupView, pod: Pod) -> Candidate:
     host, spec = next_node(view, pod.spec), pod.spec
-    misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(spec, host)
+    misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(requests_of(spec), host)
     return Candidate(view, model_node(view) is None, *misfits)

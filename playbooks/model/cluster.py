@@ -44,6 +44,7 @@ class NodeStatus(Status):
 
 
 class Node(Resource, kw_only=True):
+    kind: str = "Node"
     spec: NodeSpec = field(default_factory=NodeSpec)
     status: NodeStatus = field(default_factory=NodeStatus)
 

@@ -12,8 +12,8 @@ Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Path = tuple[str | int, ...]
 
 
-class Fact(Struct, rename="camel", kw_only=True):
-    pass
+class Fact(Struct, rename="camel", kw_only=True, gc=False):
+    """Facts form no cycles, and the collector would visit a large cluster's million of them again and again."""
 
 
 class Owner(Fact):
@@ -37,7 +37,10 @@ class Metadata(Fact):
 
     @property
     def controller(self) -> Owner | None:
-        return next((owner for owner in self.owner_references if owner.controller), None)
+        for owner in self.owner_references:
+            if owner.controller:
+                return owner
+        return None
 
 
 class FieldManager(Fact):

@@ -152,6 +152,10 @@ class World:
             self._derived[name] = derive()
         return cast(T, self._derived[name])
 
+    def once(self, name: str, derive: Callable[[], T]) -> T:
+        """For what one answer needs more than once. Unlike `derived`, its failed reads count against this answer."""
+        return self._reads.once(("once", name), "", derive)
+
     def deployments(self, namespace: str) -> Sequence[Workload] | Unread:
         return self._list(kinds.DEPLOYMENT, namespace, "the autoscaler's flags and version")
 

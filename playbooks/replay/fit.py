@@ -25,30 +25,38 @@ class Host:
 
     @classmethod
     def of(cls, node: Node, pods: Iterable[Pod] = ()) -> "Host":
-        room = Counter({name: quantity.milli for name, quantity in node.status.allocatable.items()})
+        room = {name: quantity.milli for name, quantity in node.status.allocatable.items()}
         for pod in pods:
             if not pod.is_finished:
-                room.subtract(requests_of(pod.spec))
+                for name, milli in requests_of(pod.spec).items():
+                    room[name] = room.get(name, 0) - milli
         is_untold = node.spec.unschedulable and not any(taint.key == CORDON.key for taint in node.spec.taints)
         return cls(node.name, node.metadata.labels, (*node.spec.taints, *([CORDON] if is_untold else [])), room)
 
 
 def requests_of(spec: PodSpec) -> Counter[str]:
     """Init containers run one at a time, beside the sidecars that started before them."""
-    sidecars: Counter[str] = Counter()
-    peak: Counter[str] = Counter()
+    total, peak = Counter[str](), Counter[str]()
     for container in spec.init_containers:
         if container.restart_policy == "Always":
-            sidecars += _asked(container.resources)
+            _add(total, container.resources)
         else:
-            peak |= sidecars + _asked(container.resources)
-    total = sum((_asked(container.resources) for container in spec.containers), sidecars) | peak
+            peak |= _add(total.copy(), container.resources)
+    for container in spec.containers:
+        _add(total, container.resources)
+    if peak:
+        total |= peak
     for name, quantity in spec.resources.requests.items():
         total[name] = quantity.milli
-    return total + Counter({name: quantity.milli for name, quantity in spec.overhead.items()}) + Counter(pods=1000)
+    for name, quantity in spec.overhead.items():
+        total[name] += quantity.milli
+    total["pods"] += 1000
+    return total
 
 
 def unmet_selectors(spec: PodSpec, host: Host) -> list[Requirement]:
+    if not spec.node_selector and spec.affinity.node_affinity.required is None:
+        return []
     wanted = (Requirement(key, "In", (value,)) for key, value in sorted(spec.node_selector.items()))
     unmet = [each for each in wanted if each.key not in host.unknown and not each.matches(host.labels)]
     return unmet + unmet_terms(spec.affinity.node_affinity.required, host)
@@ -65,12 +73,12 @@ def untolerated(spec: PodSpec, host: Host) -> list[Taint]:
     return [taint for taint in host.taints if taint.repels and not any(t.tolerates(taint) for t in spec.tolerations)]
 
 
-def shortages(spec: PodSpec, host: Host) -> dict[str, str]:
+def shortages(requests: Mapping[str, int], host: Host) -> dict[str, str]:
     """Each resource that is short, with the figures."""
     return {
         name: f"{name} {size(name, asked)} asked, {size(name, max(0, host.room.get(name, 0)))} free"
-        for name, asked in sorted(requests_of(spec).items())
-        if name not in host.unknown and asked > host.room.get(name, 0)
+        for name, asked in sorted(requests.items())
+        if asked and name not in host.unknown and asked > host.room.get(name, 0)
     }
 
 
@@ -85,6 +93,8 @@ def spelled(requirement: Requirement) -> str:
     return f"{requirement.key}={requirement.values[0]}" if is_plain else str(requirement)
 
 
-def _asked(resources: Resources) -> Counter[str]:
+def _add(total: Counter[str], resources: Resources) -> Counter[str]:
     """A limit without a request is its own request."""
-    return Counter({name: quantity.milli for name, quantity in (resources.limits | resources.requests).items()})
+    for name, quantity in (resources.limits | resources.requests).items():
+        total[name] = total.get(name, 0) + quantity.milli
+    return total

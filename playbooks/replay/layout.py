@@ -17,6 +17,7 @@ from playbooks.replay.fit import (
     unmet_terms,
     untolerated,
 )
+from playbooks.replay.residents import Residents
 
 Volumes = Callable[[Pod], Sequence[tuple[str, NodeTerms]]]  # each bound volume's claim, and the nodes that reach it
 
@@ -38,60 +39,68 @@ class Stranded:
 @dataclass(frozen=True)
 class Layout:
     hosts: Mapping[str, Host]  # each with the room that its pods leave
-    pods: Mapping[str, Sequence[Pod]]  # by node, without the finished
+    pods: Residents  # without the finished
     volumes: Volumes
 
     def obstacles(self, pod: Pod) -> Iterator[tuple[str, list[Obstacle]]]:
         """For each node, in the order of `hosts`. The pod itself must not be in the layout."""
-        of_neighbours, volumes = neighbours.checks(pod, self.hosts, self.pods), self.volumes(pod)
-        for name, host in self.hosts.items():
-            found = [Obstacle("selector", f"it needs {spelled(each)}") for each in unmet_selectors(pod.spec, host)]
-            found += (Obstacle("taint", f"it doesn't tolerate {each}") for each in untolerated(pod.spec, host))
-            found += (Obstacle("room", text) for text in shortages(pod.spec, host).values())
-            found += (
-                Obstacle("volume", f"its volume {claim} needs {spelled(each)}")
-                for claim, terms in volumes
-                for each in unmet_terms(terms, host)
-            )
-            yield name, [*found, *(Obstacle(*each) for check in of_neighbours if (each := check(host)))]
+        against = self._against(pod)
+        return ((name, list(against(host))) for name, host in self.hosts.items())
 
     def without(self, pods: Collection[Pod]) -> "Layout":
-        hosts, placed = dict(self.hosts), dict(self.pods)
-        for pod in pods:
-            node = pod.spec.node_name
-            staying = [each for each in placed.get(node, ()) if each.path != pod.path]
-            if node in hosts and len(staying) < len(placed.get(node, ())):
-                hosts[node], placed[node] = _with_room(hosts[node], requests_of(pod.spec), +1), staying
-        return replace(self, hosts=hosts, pods=placed)
-
-    def with_pod(self, pod: Pod, node: str) -> "Layout":
-        hosts = {**self.hosts, node: _with_room(self.hosts[node], requests_of(pod.spec), -1)}
-        return replace(self, hosts=hosts, pods={**self.pods, node: [*self.pods.get(node, ()), pod]})
+        hosts, leaving = dict(self.hosts), {pod.path: pod for pod in pods}
+        for node in {pod.spec.node_name for pod in pods} & hosts.keys():
+            for pod in (each for each in self.pods.on(node) if each.path in leaving):
+                hosts[node] = _with_room(hosts[node], requests_of(pod.spec), +1)
+        return Layout(hosts, self.pods.without(pods), self.volumes)
 
     def rehoming(
         self, pods: Sequence[Pod], emptied: Collection[str], *, do_nodes_stay: bool
     ) -> dict[str, str] | Stranded:
         """A new node for each pod, the largest first. A node that stays, cordoned, still counts for spread."""
-        layout = self.without(pods)
-        if do_nodes_stay:
-            cordoned = {name: _cordoned(layout.hosts[name]) for name in emptied if name in layout.hosts}
-            layout = replace(layout, hosts={**layout.hosts, **cordoned})
-        else:
-            hosts = {name: host for name, host in layout.hosts.items() if name not in emptied}
-            layout = replace(layout, hosts=hosts, pods={name: layout.pods.get(name, ()) for name in hosts})
-        homes = {}
-        for pod in sorted(pods, key=_bulk):
-            refused = {}
-            for name, obstacles in layout.obstacles(pod):
-                if name in emptied:
-                    continue
-                if not obstacles:
-                    homes[pod.path], layout = name, layout.with_pod(pod, name)
-                    break
-                refused[name] = obstacles
+        layout, homes = self.without(pods), {}
+        hosts = dict(layout.hosts)
+        for name in hosts.keys() & emptied:
+            if do_nodes_stay:
+                hosts[name] = _cordoned(hosts[name])
             else:
-                return Stranded(pod, refused)
+                del hosts[name]
+        layout = replace(layout, hosts=hosts)
+        for pod in sorted(pods, key=_bulk):
+            against, requests = layout._against(pod), requests_of(pod.spec)
+            roomy = (host for host in hosts.values() if _may_have_room(host, requests) and host.name not in emptied)
+            home = next((host for host in roomy if not any(against(host))), None)
+            if home is None:
+                return Stranded(pod, {name: list(against(host)) for name, host in hosts.items() if name not in emptied})
+            homes[pod.path], hosts[home.name] = home.name, _with_room(home, requests, -1)
+            layout = replace(layout, pods=layout.pods.with_pod(pod, home.name))
         return homes
+
+    def _against(self, pod: Pod) -> Callable[[Host], Iterator[Obstacle]]:
+        of_neighbours, volumes = neighbours.checks(pod, self.hosts, self.pods), self.volumes(pod)
+        requests = requests_of(pod.spec)
+
+        def against(host: Host) -> Iterator[Obstacle]:
+            for unmet in unmet_selectors(pod.spec, host):
+                yield Obstacle("selector", f"it needs {spelled(unmet)}")
+            for taint in untolerated(pod.spec, host):
+                yield Obstacle("taint", f"it doesn't tolerate {taint}")
+            for text in shortages(requests, host).values():
+                yield Obstacle("room", text)
+            for claim, terms in volumes:
+                for unmet in unmet_terms(terms, host):
+                    yield Obstacle("volume", f"its volume {claim} needs {spelled(unmet)}")
+            for check in of_neighbours:
+                if found := check(host):
+                    yield Obstacle(*found)
+
+        return against
+
+
+def _may_have_room(host: Host, requests: Counter[str]) -> bool:
+    """A quick look, which rules out most nodes of a packed cluster."""
+    room = host.room
+    return max(0, room.get("cpu", 0)) >= requests["cpu"] and max(0, room.get("memory", 0)) >= requests["memory"]
 
 
 def _bulk(pod: Pod) -> tuple[int, int, str]:

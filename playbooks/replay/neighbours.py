@@ -1,18 +1,18 @@
 """The scheduler's checks that depend on other pods: host ports, pod affinity and topology spread."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from playbooks.model.placement import PodTerm, Spread
 from playbooks.model.pods import Pod
 from playbooks.replay.fit import Host, unmet_selectors, untolerated
+from playbooks.replay.residents import Residents, Seat
 
 Check = Callable[[Host], tuple[str, str] | None]  # the kind of obstacle, and the obstacle in words
 Hosts = Mapping[str, Host]
-Placed = Mapping[str, Sequence[Pod]]
 
 
-def checks(pod: Pod, hosts: Hosts, placed: Placed) -> list[Check]:
+def checks(pod: Pod, hosts: Hosts, placed: Residents) -> list[Check]:
     """Each looks at the cluster once, and can then be asked about any node."""
     found = [_ports(pod, placed)] if pod.spec.host_ports else []
     found += [_affinity(pod, hosts, placed)] if pod.spec.affinity.pod_affinity.required else []
@@ -21,29 +21,29 @@ def checks(pod: Pod, hosts: Hosts, placed: Placed) -> list[Check]:
     return found + [_spread(pod, each, hard, hosts, placed) for each in hard]
 
 
-def _everyone(hosts: Hosts, placed: Placed) -> Iterator[tuple[Host, Pod]]:
-    return ((host, other) for name, host in hosts.items() for other in placed.get(name, ()))
+def _hosted(hosts: Hosts, seats: Iterable[Seat]) -> Iterator[tuple[Host, Pod]]:
+    return ((hosts[name], other) for name, other in seats if name in hosts)
 
 
 def _selects(term: PodTerm, owner: Pod, other: Pod) -> bool:
     return term.selects(owner.namespace, other.namespace, other.metadata.labels)
 
 
-def _ports(pod: Pod, placed: Placed) -> Check:
+def _ports(pod: Pod, placed: Residents) -> Check:
     def check(host: Host) -> tuple[str, str] | None:
-        taken = ((other, port) for other in placed.get(host.name, ()) for port in other.spec.host_ports)
+        taken = ((other, port) for other in placed.on(host.name) for port in other.spec.host_ports)
         clashes = ((other, port) for other, port in taken if any(map(port.clashes, pod.spec.host_ports)))
         return next((("port", f"{other.path} has host port {port.host_port}") for other, port in clashes), None)
 
     return check
 
 
-def _affinity(pod: Pod, hosts: Hosts, placed: Placed) -> Check:
+def _affinity(pod: Pod, hosts: Hosts, placed: Residents) -> Check:
     """One pod must match all the terms. The first of a set that attracts itself may go anywhere."""
     terms = pod.spec.affinity.pod_affinity.required
     company = {
         (term.topology_key, host.labels[term.topology_key])
-        for host, other in _everyone(hosts, placed)
+        for host, other in _hosted(hosts, placed.perhaps_matching(terms[0].label_selector))
         if all(_selects(each, pod, other) for each in terms)
         for term in terms
         if term.topology_key in host.labels
@@ -63,18 +63,17 @@ def _affinity(pod: Pod, hosts: Hosts, placed: Placed) -> Check:
     return check
 
 
-def _anti_affinity(pod: Pod, hosts: Hosts, placed: Placed) -> Check:
+def _anti_affinity(pod: Pod, hosts: Hosts, placed: Residents) -> Check:
     """It works both ways."""
     own, barred = pod.spec.affinity.pod_anti_affinity.required, {}
-    for host, other in _everyone(hosts, placed):
-        theirs = other.spec.affinity.pod_anti_affinity.required
-        if own or theirs:
-            terms = [
-                *(each for each in own if _selects(each, pod, other)),
-                *(e for e in theirs if _selects(e, other, pod)),
-            ]
-            keys = (term.topology_key for term in terms if term.topology_key in host.labels)
-            barred.update({(key, host.labels[key]): other.path for key in keys})
+    for term in own:
+        for host, other in _hosted(hosts, placed.perhaps_matching(term.label_selector)):
+            if term.topology_key in host.labels and _selects(term, pod, other):
+                barred[term.topology_key, host.labels[term.topology_key]] = other.path
+    for host, other in _hosted(hosts, placed.perhaps_repelling(pod)):
+        for term in other.spec.affinity.pod_anti_affinity.required:
+            if term.topology_key in host.labels and _selects(term, other, pod):
+                barred[term.topology_key, host.labels[term.topology_key]] = other.path
     keys_in_use = sorted({key for key, _ in barred})
 
     def check(host: Host) -> tuple[str, str] | None:
@@ -86,15 +85,20 @@ def _anti_affinity(pod: Pod, hosts: Hosts, placed: Placed) -> Check:
     return check
 
 
-def _spread(pod: Pod, spread: Spread, every: Sequence[Spread], hosts: Hosts, placed: Placed) -> Check:
+def _spread(pod: Pod, spread: Spread, every: Sequence[Spread], hosts: Hosts, placed: Residents) -> Check:
     key, labels = spread.topology_key, pod.metadata.labels
-    counts: Counter[str] = Counter()
-    for name, host in hosts.items():
-        is_selected = spread.node_affinity_policy != "Honor" or not unmet_selectors(pod.spec, host)
-        is_tolerated = spread.node_taints_policy != "Honor" or not untolerated(pod.spec, host)
-        if is_selected and is_tolerated and all(each.topology_key in host.labels for each in every):
-            peers = (e for e in placed.get(name, ()) if e.namespace == pod.namespace and not e.is_terminating)
-            counts[host.labels[key]] += sum(spread.counts(labels, each.metadata.labels) for each in peers)
+    keys = {each.topology_key for each in every}
+    domains = {
+        name: host.labels[key]
+        for name, host in hosts.items()
+        if keys <= host.labels.keys()
+        and (spread.node_affinity_policy != "Honor" or not unmet_selectors(pod.spec, host))
+        and (spread.node_taints_policy != "Honor" or not untolerated(pod.spec, host))
+    }
+    counts = Counter(dict.fromkeys(domains.values(), 0))
+    for name, other in placed.perhaps_matching(spread.label_selector):
+        if name in domains and other.namespace == pod.namespace and not other.is_terminating:
+            counts[domains[name]] += spread.counts(labels, other.metadata.labels)
     fewest = min(counts.values(), default=0) if len(counts) >= spread.min_domains else 0
     itself = spread.label_selector is not None and spread.label_selector.matches(labels)
 

@@ -27,10 +27,11 @@ def test_without_a_terminal_the_demo_plays_the_story(lab_programs):
 
 def test_in_a_terminal_the_newcomer_types_and_presses(lab_programs):
     keyboard, terminal = os.openpty()
-    os.write(keyboard, b"/scalewhy checkout\n2\n3\n3\nquit\n")
+    os.write(keyboard, b"/scalewhy checkout\n@scalewhy pods\n2\n5\n5\nquit\n")
     shown = run_demo(terminal)
     os.close(keyboard)
     os.close(terminal)
+    assert "has 3 pods on" in shown
     assert "approver presses [Approve]" in shown
     assert "Done, and verified" in shown
     assert "its buttons are gone" in shown

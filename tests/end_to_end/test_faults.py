@@ -150,6 +150,6 @@ def test_fifty_clicks_over_two_replicas_make_one_write(plane, namespace, slack, 
     slack.message_with("verified")
     wait_for(lambda: sum("already approved" in each.text for each in slack.messages) == 49)
     assert plane.writes_by_scalewhy(namespace) == [("patch", "horizontalpodautoscalers", 200)]
-    lines = [line.partition("bot.audit: ")[2] for bot in bots for line in bot.log.read_text().splitlines()]
-    events = [json.loads(line)["event"] for line in lines if line]
+    lines = [json.loads(line) for bot in bots for line in bot.log.read_text().splitlines()]
+    events = [line["entry"]["event"] for line in lines if line["logger"] == "bot.audit"]
     assert [events.count(each) for each in ("approved", "refused", "write")] == [1, 49, 1]

@@ -15,6 +15,23 @@ def stamp(seconds_ago=0):
     return (datetime.now(UTC) - timedelta(seconds=seconds_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def serve_logs(plane, logs):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(logs.get(self.path.partition("?")[0].rpartition("/")[2], "").encode())
+
+        def log_message(self, *_):
+            pass
+
+    server, tls = ThreadingHTTPServer(("127.0.0.1", 0), Handler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(plane.folder / "tls.crt", plane.folder / "tls.key")
+    server.socket = tls.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return server
+
+
 class Kubelets:
     def __init__(self, plane):
         self.unready = set()  # (namespace, pod name)
@@ -26,7 +43,7 @@ class Kubelets:
     def __enter__(self):
         size = {"cpu": "1000", "memory": "4000Gi", "pods": "5000"}
         status = {"capacity": size, "allocatable": size, "conditions": [{"type": "Ready", "status": "True"}]}
-        self._server = self._serve_logs()
+        self._server = serve_logs(self._plane, self.logs)
         status["addresses"] = [{"type": "InternalIP", "address": "127.0.0.1"}]
         status["daemonEndpoints"] = {"kubeletEndpoint": {"Port": self._server.server_port}}
         self._plane.call("POST", "/api/v1/nodes", {"metadata": {"name": NODE}, "status": status})
@@ -39,24 +56,6 @@ class Kubelets:
         self._thread.join()
         self._server.shutdown()
         self._server.server_close()
-
-    def _serve_logs(self):
-        logs = self.logs
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self):
-                self.send_response(200)
-                self.end_headers()
-                self.wfile.write(logs.get(self.path.partition("?")[0].rpartition("/")[2], "").encode())
-
-            def log_message(self, *_):
-                pass
-
-        server, tls = ThreadingHTTPServer(("127.0.0.1", 0), Handler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(self._plane.folder / "tls.crt", self._plane.folder / "tls.key")
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        return server
 
     def _run(self):
         while not self._stopped.wait(0.2):

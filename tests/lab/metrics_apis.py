@@ -99,14 +99,16 @@ class MetricsApis:
         if group == "metrics.k8s.io" and not self.lists_pods:
             return None
         if group == "metrics.k8s.io":
-            samples = map(self._pod_metrics, self._plane.pods(namespace, selector))
-            return head | {"kind": "PodMetricsList", "items": [sample for sample in samples if sample]}
+            return head | {"kind": "PodMetricsList", "items": self._samples(namespace, selector)}
         if group == "external.metrics.k8s.io":
             values = self.external.get((namespace, rest))
             items = [{"metricName": rest, "timestamp": stamp(), "value": value} for value in values or ()]
             return None if values is None else head | {"kind": "ExternalMetricValueList", "items": items}
         items = self._custom_values(namespace, *rest.split("/"), selector) if rest.count("/") == 2 else []
         return head | {"kind": "MetricValueList", "items": items} if items else None
+
+    def _samples(self, namespace, selector):
+        return [*filter(None, map(self._pod_metrics, self._plane.pods(namespace, selector)))]
 
     def _custom_values(self, namespace, resource, name, metric, selector):
         names = [pod["metadata"]["name"] for pod in self._plane.pods(namespace, selector)] if name == "*" else [name]

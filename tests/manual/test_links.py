@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 ROOT = Path(__file__).parents[2]
-AWAITED = {ROOT / "docs" / "helm.md", ROOT / "docs" / "operations.md"}
 
 
 def tokens(page: Path) -> list[Token]:
@@ -30,7 +29,7 @@ def broken_links(page: Path) -> Iterator[str]:
     for inline in (child for each in tokens(page) for child in each.children or []):
         link = urlsplit(str(inline.attrs.get("href") or inline.attrs.get("src") or ""))
         target = (page.parent / unquote(link.path)).resolve() if link.path else page
-        if link.scheme or link.netloc or (target in AWAITED and not target.exists()):
+        if link.scheme or link.netloc:
             continue
         has_anchor = link.fragment and target.suffix == ".md"
         if not target.exists() or (has_anchor and unquote(link.fragment) not in anchors(target)):

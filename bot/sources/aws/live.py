@@ -15,7 +15,7 @@ from playbooks.model.unread import Gap, Unread
 
 T = TypeVar("T")
 MOST_ACTIVITIES = 500  # AWS keeps six weeks of them, the unfinished and the newest first
-BATCH = 50
+BATCH, FILTER_BATCH = 50, 200
 _ABSENT = ("InvalidInstanceID.NotFound", "InvalidInstanceID.Malformed", "ResourceNotFoundException")
 _BAD_CREDENTIALS = (
     "InvalidClientTokenId",
@@ -46,8 +46,9 @@ class LiveAccount:
 
     def _pages(self, record: type, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
         read, most = READS[record], MOST_ACTIVITIES if record is Activity else None
-        for start in range(0, len(keys) or 1, BATCH):
-            parameters = _parameters(record, list(keys[start : start + BATCH]))
+        batch = FILTER_BATCH if record is Instance else BATCH
+        for start in range(0, len(keys) or 1, batch):
+            parameters = _parameters(record, list(keys[start : start + batch]))
             try:
                 yield from self._api.pages(read.service, read.operation, most, **parameters)
             except AwsError as error:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Generic, TypeVar, cast
@@ -12,13 +13,14 @@ from bot.sources.autoscaler_reports import log_lines
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.paths import discover, path_of, preferred_version
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload, quantity_hook
+from bot.sources.sharing import Sharing
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import LogLine
-from playbooks.model.cluster import Event
+from playbooks.model.cluster import Event, Node
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
-from playbooks.model.pods import Pod
+from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.secrets import redact
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Gap, Unread
@@ -29,21 +31,33 @@ PAGE_SIZE = 500
 MOST_LOG_LINES = 10_000
 # A cluster without their definitions has none.
 _OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT, kinds.NODE_POOL, kinds.NODE_CLAIM)
+# The bulk of any cluster goes straight from bytes into the few fields in use.
+_STRAIGHT: dict[Kind, type] = {kinds.POD: Pod, kinds.NODE: Node, kinds.POD_METRICS: PodMetrics}
 
 
 class _ListMeta(msgspec.Struct):
     next_page: str = msgspec.field(default="", name="continue")
 
 
-class _Page(msgspec.Struct, Generic[T]):
+class _Head(msgspec.Struct):
     metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
+
+
+class _Page(msgspec.Struct, Generic[T]):
     items: list[T] | None = None
 
 
 class LiveSource:
     is_partial = False
 
-    def __init__(self, api: KubernetesApi, page_size: int = PAGE_SIZE) -> None:
+    def __init__(
+        self,
+        api: KubernetesApi,
+        page_size: int = PAGE_SIZE,
+        sharing: Sharing | None = None,
+        tell: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._sharing, self._tell = sharing or Sharing(), tell
         self._api = api
         self._page_size = page_size
         self._outage: Unread | None = None
@@ -119,16 +133,18 @@ class LiveSource:
     def _list(self, kind: Kind, namespace: str, query: dict[str, str]) -> Sequence[Resource] | Unread:
         def read() -> list[Resource]:
             path, paged = path_of(kind, namespace), query | {"limit": str(self._page_size)}
-            if kind is kinds.POD:  # the bulk of any cluster: straight from bytes into the few fields in use
-                return [*self._items(path, paged, Pod)]
+            items: Iterator[Any] = self._items(path, paged, _STRAIGHT.get(kind, Document), kind.plural)
             try:
-                return [decode(kind, item) for item in self._items(path, paged, Document)]
+                return [*items] if kind in _STRAIGHT else [decode(kind, item) for item in items]
             except ApiError as error:
                 if error.status == 404 and kind in _OPTIONAL:
                     return []
                 raise
 
-        found = self._read(kind.resource, "list", namespace if kind.is_namespaced else "", read)
+        def shared() -> list[Resource]:
+            return self._sharing.once((kind, namespace, *query.items()), read)
+
+        found = self._read(kind.resource, "list", namespace if kind.is_namespaced else "", shared)
         # Authorization comes first, so a denial doesn't show that the kind exists.
         is_denied = isinstance(found, Unread) and found.gap is Gap.DENIED
         return [] if is_denied and kind in _OPTIONAL and self._lacks_group(kind.group) else found
@@ -140,15 +156,17 @@ class LiveSource:
             return isinstance(error, ApiError) and error.status == 404
         return False
 
-    def _items(self, path: str, query: dict[str, str], item_type: type[T]) -> Iterator[T]:
+    def _items(self, path: str, query: dict[str, str], item_type: type[T], noun: str = "values") -> Iterator[T]:
+        """The next page is fetched while this one is decoded."""
         query = {key: value for key, value in query.items() if value}
-        page_type = cast(Any, _Page)[item_type]
-        while True:
-            page = msgspec.json.decode(self._api.call("GET", path, query), type=page_type, dec_hook=quantity_hook)
-            yield from page.items or ()
-            if not page.metadata.next_page:
-                return
-            query = query | {"continue": page.metadata.next_page}
+        data, count = self._api.call("GET", path, query), 0
+        with ThreadPoolExecutor(1, "page") as fetcher:
+            while token := msgspec.json.decode(data, type=_Head).metadata.next_page:
+                coming = fetcher.submit(self._api.call, "GET", path, query | {"continue": token})
+                yield from (items := _items_in(data, item_type))
+                self._tell(f"read {(count := count + len(items)):,} {noun}")
+                data = coming.result()
+        yield from _items_in(data, item_type)
 
     def _get(self, kind: Kind, namespace: str, name: str, *subresource: str) -> Document | Unread | None:
         def read() -> Document | None:
@@ -188,6 +206,14 @@ class LiveSource:
             scope = f"in namespace {namespace}" if namespace else "across the cluster"
             return Unread(resource, f"denied: needs the permission to {verb} {resource} {scope}", Gap.DENIED)
         return Unread(resource, str(error), Gap.UNREACHABLE if error.status == 429 else Gap.FAILED)
+
+
+def _items_in(data: bytes, item_type: type[T]) -> list[T]:
+    page = cast(Any, _Page)[item_type]
+    try:
+        return msgspec.json.decode(data, type=page, dec_hook=quantity_hook).items or []
+    except msgspec.ValidationError:  # a metrics adapter may write null for what is empty
+        return convert(msgspec.json.decode(data), page).items or []
 
 
 def _fields(wanted: dict[str, str]) -> str:

@@ -16,7 +16,7 @@ def web(name, node, cpu="100m", **spec):
 def rehoming(*documents, do_nodes_stay=False):
     """Of the pods on the node named old."""
     layout = layout_of(world_of(list(documents)))
-    return layout.rehoming(layout.pods["old"], {"old"}, do_nodes_stay=do_nodes_stay)
+    return layout.rehoming(layout.pods.on("old"), {"old"}, do_nodes_stay=do_nodes_stay)
 
 
 def obstacles(stranded):

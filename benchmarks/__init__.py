@@ -1,0 +1,1 @@
+"""`make bench`: scalewhy beside kubectl on a big cluster."""
