@@ -17,9 +17,7 @@ from bot.commands.what_if import outcome_json, what_if
 from bot.errors import BadInput, Problem
 from bot.settings import StoreEnvironment, load_environment, load_settings
 from bot.sources.bundle.finding import bundle_among
-from playbooks.model import kinds
 from playbooks.model.report import Report, Verdict
-from playbooks.model.unread import Unread
 from playbooks.model.world import World
 
 if TYPE_CHECKING:
@@ -113,11 +111,13 @@ def scan(
     """Give a verdict on every HPA, node and Auto Scaling group."""
     scope = check_namespace(namespace)
     opened = _open(config, cluster, context, saved, scope, now, is_scan=True)
-    world, own = opened.world, opened.question.target_namespace if opened.question else ""
-    if own and not scope and isinstance(world.source.list(kinds.HPA, ""), Unread):
-        scope = own
-        _remark(f"Namespace {scope} only: the HPAs of the others are not in this bundle.")
-    result = questions.scan(world, scope)
+    world = opened.world
+    if opened.question:
+        from bot.commands.bundles import scan_of_bundle
+
+        result = scan_of_bundle(world, opened.question, scope)
+    else:
+        result = questions.scan(world, scope)
     typer.echo(scan_json(result) if as_json else scan_text(result, _footer(world)))
     _exit(result.reports, fail_on)
 
@@ -216,12 +216,8 @@ def _save(world: World, asked: Target, home: str, folder: str) -> Report:
     packed = bundle_of(recorder, world, asked, home, report)
     write_folder(packed.files, Path(folder))
     if packed.caveat:
-        _remark(packed.caveat)
+        typer.echo(f"scalewhy: {printable(packed.caveat)}", err=True)
     return report
-
-
-def _remark(text: str) -> None:
-    typer.echo(f"scalewhy: {printable(text)}", err=True)
 
 
 def _time(written: str | None, flag: str = "--now") -> datetime | None:

@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bot.commands import questions
 from bot.commands.as_json import report_json
-from bot.commands.targets import Target
+from bot.commands.questions import ScanResult
+from bot.commands.targets import Target, parse_target
 from bot.errors import Problem
 from bot.sources.bundle.manifest import Files, Question
 from bot.sources.bundle.opening import open_bundle
 from bot.sources.bundle.packing import pack
 from bot.sources.bundle.recorder import Recorder
+from playbooks.model import kinds
 from playbooks.model.report import Report
+from playbooks.model.unread import Unread
 from playbooks.model.world import World
 
 
@@ -41,6 +44,21 @@ def bundle_of(
     except Problem as problem:
         return Packed(files, f"The bundle doesn't give this answer again: {problem}")
     return Packed(files, _caveat(json.loads(told), json.loads(replayed)))
+
+
+def scan_of_bundle(world: World, question: Question, namespace: str) -> ScanResult:
+    """Few answers list every HPA, so this falls back on the namespace of the bundle's target, or on that alone."""
+    unlisted = world.source.list(kinds.HPA, namespace)
+    if namespace or not isinstance(unlisted, Unread):
+        return questions.scan(world, namespace)
+    own = question.target_namespace
+    if own and not isinstance(world.source.list(kinds.HPA, own), Unread):
+        result = questions.scan(world, own)
+    else:
+        report = questions.why(world, parse_target([question.target], None), question.home_namespace)
+        result = ScanResult(f"{report.target}: {report.verdict}.", [report], list(report.unread))
+    rest = Unread("the rest of the cluster", "not in this bundle", unlisted.gap, "other HPAs, nodes and groups")
+    return replace(result, gaps=[rest, *result.gaps])
 
 
 def _caveat(told: dict[str, Any], replayed: dict[str, Any]) -> str:
