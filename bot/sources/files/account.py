@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from bot.sources.aws_replies import READS, records_in
 from bot.sources.decode import Document
+from bot.sources.files.times import with_reckonable_times
 from playbooks.model.aws.groups import Group, Membership, PooledInstance
 from playbooks.model.aws.machines import Console, Instance, InstanceType, Nodegroup, TemplateVersion
 from playbooks.model.aws.scaling import Attribute
@@ -22,7 +23,7 @@ class FileAccount:
 
     def add(self, reply: Document) -> None:
         for record in (each for each in READS if _is_reply_of(each, reply)):
-            self._saved.setdefault(record, []).extend(records_in(reply, record))
+            self._saved.setdefault(record, []).extend(map(with_reckonable_times, records_in(reply, record)))
 
     @property
     def saved_at(self) -> datetime | None:

@@ -40,7 +40,7 @@ def as_stored(kind: Kind, document: Document) -> Document:
         document = _with_hpa_version(document)
     if is_stored(document) or kind is kinds.CONFIG_MAP:
         return document
-    document = _with_text(without_nulls(document))
+    document = dict(_with_text(without_nulls(document)))
     spec = document.get("spec", {})
     if kind is kinds.HPA:
         _default_hpa(spec)

@@ -11,6 +11,7 @@ from bot.sources.files.account import FileAccount
 from bot.sources.files.documents import Log, read_documents
 from bot.sources.files.manifests import as_stored, is_stored
 from bot.sources.files.spelling import check_kind, respell_object, respelled_reply
+from bot.sources.files.times import with_reckonable_times
 from bot.sources.index import Index
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
@@ -77,7 +78,7 @@ class FileSource:
             return _lacking(target)
         try:
             names = {"kind": target.kind, "apiVersion": target.api_version}
-            return decode_custom_workload((document or scale or {}) | names, scale)
+            return with_reckonable_times(decode_custom_workload((document or scale or {}) | names, scale))
         except MALFORMED as error:
             raise BadInput(f"{target.kind} {target.name}: {error}") from None
 
@@ -129,7 +130,7 @@ class FileSource:
         check_kind(str(name), str(version or ""))
         respell_object(item)
         if name in ("MetricValue", "ExternalMetricValue"):
-            value = convert(item, MetricValue)
+            value = with_reckonable_times(convert(item, MetricValue))
             self._values[repr((value.name, value.described_object, value.metric_labels))] = value
             return
         if not name:
@@ -143,7 +144,7 @@ class FileSource:
         if not metadata.get("namespace") and (kind is None or kind.is_namespaced):
             item = item | {"metadata": metadata | {"namespace": self._default_namespace}}
         if kind:
-            resource = decode(kind, as_stored(kind, item))
+            resource = with_reckonable_times(decode(kind, as_stored(kind, item)))
             # The cluster's own copy wins over a manifest of it, whichever file comes last.
             if is_stored(item) or item.get("status"):
                 self._stored.add((kind, resource.namespace, resource.name))

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import suppress
 from datetime import datetime
 
@@ -70,8 +71,7 @@ def answer_or_complain(folder, paths):
 
 
 @pytest.mark.parametrize("mutation", ["bytes", "structure"])
-@pytest.mark.parametrize("seed", range(1))
-def test_a_mutated_incident_never_gives_a_traceback(tmp_path, mutation, seed):
+def test_a_mutated_incident_never_gives_a_traceback(tmp_path, mutation, seed=0):
     draw = random.Random(f"{mutation}{seed}")
     for _ in range(ROUNDS):
         folder = draw.choice(FOLDERS)
@@ -87,6 +87,14 @@ def test_a_mutated_incident_never_gives_a_traceback(tmp_path, mutation, seed):
             data = json.dumps(documents).encode()
         (tmp_path / victim.name).write_bytes(data)
         answer_or_complain(folder, [*files, tmp_path / victim.name])
+
+
+@pytest.mark.parametrize("never", ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59-12:00"])
+@pytest.mark.parametrize("name", ["groups/gpu-from-zero-times-out", "replicas/bad-edit-leaves-old-bounds"])
+def test_the_ends_of_the_calendar_give_an_answer(tmp_path, name, never):
+    for path in (INCIDENTS / name / "input").iterdir():
+        (tmp_path / path.name).write_text(re.sub(r"20[\d-]{8}T[\d:.]+(Z|\+00:00)", never, path.read_text()))
+    assert report_json(why(*incident(INCIDENTS / name, tmp_path)))
 
 
 def test_mutated_settings_never_give_a_traceback(tmp_path):
