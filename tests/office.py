@@ -21,7 +21,7 @@ class Office:
         self.ahead, self.announced, self.is_slack_down = timedelta(), [], False
         self.clusters = {"lab": cluster}
         self.configure()
-        self._lifecycle = Lifecycle(store, self.clusters, self._announce, self.clock)
+        self.lifecycle = Lifecycle(store, self.clusters, self._announce, self.clock)
 
     def configure(self, **approvals):
         everyone = SimpleNamespace(members_of=lambda _: [], standing_of=lambda _: "")
@@ -46,7 +46,7 @@ class Office:
 
     def look(self, plan, **later):
         self.ahead += timedelta(**later)
-        self._lifecycle.look_at(plan.id)
+        self.lifecycle.look_at(plan.id)
         return self.store.plan(plan.id)
 
     def _announce(self, plan):

@@ -9,6 +9,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from threading import Event
 
 from msgspec.structs import replace
 
@@ -42,6 +43,7 @@ class Execution:
     store: Store
     cluster: Cluster
     clock: Callable[[], datetime]
+    stopping: Event  # then the next step is left to another replica
 
     def run(self, plan: Plan) -> Ending | None:
         """Take the steps as far as they go. None: a step is in doubt or in other hands, so look again."""
@@ -52,7 +54,7 @@ class Execution:
                 is_under_way = isinstance(step, EvictPod) and self._is_within(DRAIN_PATIENCE, journal)
                 if self.clock() > plan.expires_at + APPROVAL_GRACE and not is_under_way:
                     return stopped(steps, journal, index, State.EXPIRED, "the approval ran out before the write")
-                if not is_checked and self._must_wait(plan):
+                if self.stopping.is_set() or (not is_checked and self._must_wait(plan)):
                     return None
                 if not is_checked and (objection := checks.objection_to_plan(self.cluster, plan.fix, steps[index:])):
                     return stopped(steps, journal, index, State.STALE, objection)

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from threading import Event
 
 from msgspec.structs import replace
 
@@ -30,6 +31,7 @@ class Lifecycle:
     clusters: Mapping[str, Cluster]
     announce: Callable[[Plan], None]
     clock: Callable[[], datetime]
+    stopping: Event = field(default_factory=Event)
 
     def look_at(self, plan_id: str) -> None:
         plan = self.store.plan(plan_id)
@@ -50,7 +52,11 @@ class Lifecycle:
         if plan.gave_up_at:
             return self._fall_back(plan, cluster)
         is_approved = plan.state is State.APPROVED
-        ending = Execution(self.store, cluster, self.clock).run(plan) if is_approved else self._verify(plan, cluster)
+        ending = (
+            Execution(self.store, cluster, self.clock, self.stopping).run(plan)
+            if is_approved
+            else self._verify(plan, cluster)
+        )
         if ending is None or not plan.fix.fallback or ending.state not in (State.FAILED, State.UNVERIFIED):
             return ending
 

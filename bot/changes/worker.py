@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from datetime import timedelta
 
 from bot.changes.lifecycle import Lifecycle
@@ -17,7 +18,7 @@ OUTAGE_SECONDS = 2
 class Workers:
     def __init__(self, lifecycle: Lifecycle) -> None:
         self._lifecycle = lifecycle
-        self._stopped = threading.Event()
+        self._stopped = lifecycle.stopping
         self._threads = [
             threading.Thread(target=self._work, args=(cluster,), name=f"plans-{cluster}", daemon=True)
             for cluster in lifecycle.clusters
@@ -29,9 +30,12 @@ class Workers:
             thread.start()
 
     def stop(self) -> None:
+        """No further step is begun. The steps under way get until `wait` ends."""
         self._stopped.set()
+
+    def wait(self, deadline: float) -> None:
         for thread in self._threads:
-            thread.join(LEASE.total_seconds() / len(self._threads))
+            thread.join(max(0, deadline - time.monotonic()))
 
     def _work(self, cluster: str) -> None:
         lifecycle, was_down = self._lifecycle, False

@@ -1,7 +1,9 @@
 """The scalewhy command. The heavy clients are imported only by the paths that use them."""
 
+import gc
 import logging
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,13 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bot.cli.progress import Progress
 from bot.cli.text import doctor_text, outcome_text, printable, report_text, scan_text
 from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
 from bot.commands.targets import Target, check_namespace, parse_target
 from bot.commands.what_if import outcome_json, what_if
 from bot.errors import BadInput, Problem
-from bot.settings import StoreEnvironment, load_environment, load_settings
+from bot.settings import load_settings
 from bot.sources.bundle.finding import bundle_among
 from playbooks.model.report import Report, Verdict
 from playbooks.model.world import World
@@ -65,9 +68,10 @@ def why(
 ) -> None:
     """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
-    opened = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
-    world, asked = opened.world, opened.placed(asked)
-    report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
+    with Progress() as progress:
+        opened = _open(config, cluster, context, saved, asked.namespace, now, progress, is_scan=False)
+        world, asked = opened.world, opened.placed(asked)
+        report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
     typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
     _exit([report], fail_on)
 
@@ -110,14 +114,15 @@ def scan(
 ) -> None:
     """Give a verdict on every HPA, node and Auto Scaling group."""
     scope = check_namespace(namespace)
-    opened = _open(config, cluster, context, saved, scope, now, is_scan=True)
-    world = opened.world
-    if opened.question:
-        from bot.commands.bundles import scan_of_bundle
+    with Progress() as progress:
+        opened = _open(config, cluster, context, saved, scope, now, progress, is_scan=True)
+        world = opened.world
+        if opened.question:
+            from bot.commands.bundles import scan_of_bundle
 
-        result = scan_of_bundle(world, opened.question, scope)
-    else:
-        result = questions.scan(world, scope)
+            result = scan_of_bundle(world, opened.question, scope)
+        else:
+            result = questions.scan(world, scope)
     typer.echo(scan_json(result) if as_json else scan_text(result, _footer(world)))
     _exit(result.reports, fail_on)
 
@@ -131,6 +136,7 @@ def audit(
 ) -> None:
     """Print who proposed, approved and changed what, from the Redis at SCALEWHY_REDIS_URL."""
     from bot.commands.audit import audit_json, audit_line
+    from bot.environment import StoreEnvironment
     from bot.store.store import Store
 
     settings, store = load_settings(config), Store(*StoreEnvironment().redis)
@@ -160,6 +166,8 @@ def doctor(
 @app.command()
 def serve(config: Config = None) -> None:
     """Run the Slack bot."""
+    from bot.environment import load_environment
+
     settings, environment = load_settings(config), load_environment()
     from bot.slack.server import run
 
@@ -180,6 +188,7 @@ def _open(
     saved: list[str] | None,
     namespace: str,
     now: str | None,
+    tell: Callable[[str], None] = lambda _: None,
     *,
     is_scan: bool,
 ) -> Opened:
@@ -194,6 +203,8 @@ def _open(
         from bot.sources.files.source import FileSource
 
         source = FileSource(saved, namespace or "default")
+        for line in source.passed_over:
+            typer.echo(f"scalewhy: passed over {printable(line)}", err=True)
         time = time or source.saved_at or datetime.now(UTC)
         return Opened(World(settings.name, time, source, settings.controller, source.account), "default")
     from bot.sources.connection import Cluster
@@ -201,7 +212,8 @@ def _open(
     live = Cluster(
         settings.model_copy(update={"context": context, "eks": None, "in_cluster": False}) if context else settings
     )
-    return Opened(live.world_for_scan(namespace, time) if is_scan else live.world(time), live.home_namespace)
+    world = live.world_for_scan(namespace, time, tell) if is_scan else live.world_for_question(time, tell)
+    return Opened(world, live.home_namespace)
 
 
 def _save(world: World, asked: Target, home: str, folder: str) -> Report:
@@ -244,6 +256,8 @@ def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:
 
 
 def main() -> None:
+    sys.setswitchinterval(0.001)  # so that threads that only send a request or an acknowledgement get their turn
+    gc.set_threshold(50_000)  # a large cluster is millions of objects, and the default collects after every 700
     logging.getLogger().addHandler(logging.NullHandler())  # libraries would add lines of their own to an error
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="scalewhy", standalone_mode=False)

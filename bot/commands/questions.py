@@ -26,6 +26,7 @@ from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
 
+TELL_EVERY = 50
 _WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)
 _NOUNS = {kinds.GROUP: "group", kinds.NODE.name: "node"}
 
@@ -52,7 +53,8 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanRe
     bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
     refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
     nodes = () if namespace else or_empty(world.nodes())
-    reports = with_rules(_answers(world, refs, or_empty(groups), nodes, follows_nodes))
+    answers = _answers(world, refs, or_empty(groups), nodes, follows_nodes)
+    reports = with_rules(_counted(world, answers, len(refs) + len(or_empty(groups)) + len(nodes)))
     reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     unread += (failure.unread for failure in installed().failures)  # even where there are no reports
@@ -82,6 +84,13 @@ def _answers(
         group = group_of.get(node.instance_id)
         own = group.world if group else world.afresh()
         yield Answered(own, explain_node(NodeView(own, node, group)), node)
+
+
+def _counted(world: World, answers: Iterator[Answered], total: int) -> Iterator[Answered]:
+    for count, answer in enumerate(answers, 1):
+        if count % TELL_EVERY == 0:
+            world.tell(f"judged {count:,} of {total:,}")
+        yield answer
 
 
 def _tally(reports: list[Report]) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from bot.doctor.results import Result, failed, ok, warning
+from bot.environment import load_environment
 from bot.errors import BadInput, ChatDown
-from bot.settings import Settings, load_environment
+from bot.settings import Settings
 from bot.slack.chat import Chat
 from bot.slack.scopes import SCOPES
 from playbooks.model.secrets import redact
@@ -37,7 +38,8 @@ def check_slack(settings: Settings) -> Iterator[Result]:
             chat.check_app_token(environment.slack_app_token.get_secret_value())
             yield ok("The app token opens a socket.")
         except ChatDown as error:
-            yield failed(f"Slack refuses the app token ({error.code}).", _APP_TOKEN)
+            remedy = _APP_TOKEN if error.is_about_the_token else "Try again, and check the way to Slack."
+            yield failed(f"The app token opens no socket ({error.code}).", remedy)
     missing = [scope for scope in SCOPES if scope not in chat.scopes]
     yield from (
         failed(f"The scope {each} is missing, which is needed for {SCOPES[each]}.", _REINSTALL) for each in missing
@@ -63,7 +65,7 @@ def _check_channels(settings: Settings, chat: Chat) -> Iterator[Result]:
 def _check_approvers(settings: Settings, chat: Chat) -> Iterator[Result]:
     approvals = settings.approvals
     if approvals.is_read_only:
-        yield ok("There are no approvers, so the bot is read-only.")
+        yield ok("The bot is read-only: no approvers are in force. The chart drops them while all writes are off.")
     for who in dict.fromkeys([*approvals.approvers, *(each for rule in approvals.rules for each in rule.approvers)]):
         try:
             fault = ("" if chat.members_of(who) else "empty") if who.startswith("S") else chat.standing_of(who)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from bot.doctor.results import Result, failed, ok, warning
+from bot.environment import StoreEnvironment
 from bot.errors import Problem
-from bot.settings import StoreEnvironment
 from bot.store.store import Store
 
 OLDEST_REDIS = (6, 2)
@@ -12,7 +12,8 @@ _REMEDIES = {
     "password": "Set SCALEWHY_REDIS_PASSWORD, or put the password in SCALEWHY_REDIS_URL.",
     "certificate": "Name its authority in SCALEWHY_REDIS_URL, as in rediss://HOST:PORT?ssl_ca_certs=/path/ca.crt.",
     "refuses": "Use the primary, outside cluster mode, as a user who may run scripts and write keys scalewhy:*.",
-    "": "Start Redis, or correct SCALEWHY_REDIS_URL. One that needs TLS takes rediss://.",
+    "": "Start Redis, or correct SCALEWHY_REDIS_URL. One that needs TLS takes rediss://. "
+    "If the chart's stays Pending, set redis.storageClass.",
 }
 
 

@@ -10,6 +10,7 @@ from bot.slack.bundles import add_bundle
 from bot.slack.looking import Look, look_at
 from bot.slack.messages import answers, details
 from bot.slack.messages.blocks import Message, context, escape
+from bot.slack.progress import Progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
 from bot.store.records import Conversation, new_id
@@ -23,7 +24,9 @@ def why(exchange: Exchange, question: asked.Why) -> None:
     if question.view == "nodes":
         exchange.audience.check("")
     recorder = Recorder() if question.view == "bundle" else None
-    look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience, recorder)
+    look = look_at(
+        exchange.services, exchange.cluster, question.target, exchange.audience, recorder, Progress(exchange)
+    )
     report, user = look.report, exchange.origin.user
     if question.view in ("answer", "bundle"):
         private = answers.answer(report, user, None, "", details.background(look))
@@ -44,7 +47,7 @@ def why(exchange: Exchange, question: asked.Why) -> None:
 
 
 def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
-    world = exchange.audience.view_of(exchange.cluster.world(exchange.services.clock()))
+    world = exchange.audience.view_of(exchange.cluster.world_for_question(exchange.services.clock()))
     outcome = what_if(world, question.target, question.settings, exchange.cluster.home_namespace)
     exchange.audience.check(outcome.target.namespace)
     remember(exchange, exchange.reply(answers.what_if_answer(outcome, exchange.origin.user)), outcome.target)
@@ -52,7 +55,9 @@ def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
 
 def scan(exchange: Exchange, question: asked.Scan) -> None:
     namespace = exchange.audience.namespace(question.namespace)
-    world = exchange.audience.view_of(exchange.cluster.world_for_scan(namespace, exchange.services.clock()))
+    world = exchange.audience.view_of(
+        exchange.cluster.world_for_scan(namespace, exchange.services.clock(), Progress(exchange))
+    )
     result = questions.scan(world, namespace)
     remark = f"Namespace {namespace} only." if namespace else ""
     exchange.reply(answers.scan_answer(result, exchange.cluster_name, exchange.origin.user, remark))

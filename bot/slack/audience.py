@@ -45,7 +45,7 @@ class Audience:
 
     def view_of(self, world: World) -> World:
         if self.namespaces:
-            world = World(world.cluster, world.now, ScopedSource(world.source, self.allows), world.hpa_defaults)
+            world = world.through(ScopedSource(world.source, self.allows), None)
         world.quotes_boot_logs = self.sees_boot_logs
         return world
 

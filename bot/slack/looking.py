@@ -12,7 +12,7 @@ from bot.slack import metrics
 from bot.slack.audience import Audience
 from bot.slack.services import Services
 from bot.sources.bundle.recorder import Recorder
-from bot.sources.connection import Cluster
+from bot.sources.connection import Cluster, Tell, silently
 from playbooks.model.history import Sample
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Report, Role
@@ -37,10 +37,15 @@ class Look:
 
 
 def look_at(
-    services: Services, cluster: Cluster, target: Target, audience: Audience, recorder: Recorder | None = None
+    services: Services,
+    cluster: Cluster,
+    target: Target,
+    audience: Audience,
+    recorder: Recorder | None = None,
+    tell: Tell = silently,
 ) -> Look:
     """Without Redis, the answer only lacks its past."""
-    history, world = services.store.history, cluster.world(services.clock())
+    history, world = services.store.history, cluster.world_for_question(services.clock(), tell)
     # The recorder is behind the channel's limits, so it never sees what they refuse.
     world = audience.view_of(recorder.watching(world) if recorder else world)
 

@@ -32,7 +32,7 @@ class Catalogs:
         with self._lock:
             started, read = self._reads.get(cluster, (0, None))
             if read is None or (read.done() and time.monotonic() - started > FRESH_SECONDS):
-                read = self._pool.submit(lambda: catalog_of(self._clusters[cluster].world()))
+                read = self._pool.submit(lambda: catalog_of(self._clusters[cluster].world_for_question()))
                 self._reads[cluster] = time.monotonic(), read
             return read
 

@@ -16,7 +16,8 @@ from slack_bolt.adapter.wsgi import SlackRequestHandler
 from bot.changes.desk import Desk
 from bot.changes.lifecycle import Lifecycle
 from bot.changes.worker import Workers
-from bot.settings import Environment, Settings
+from bot.environment import Environment
+from bot.settings import Settings
 from bot.slack.approving import Approving
 from bot.slack.chat import Chat
 from bot.slack.handlers import Handlers
@@ -33,7 +34,7 @@ from bot.sources.connection import Cluster
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
-DRAIN_SECONDS = 20
+DRAIN_SECONDS, STOP_SECONDS = 20, 45
 DEFAULT_LISTEN = "127.0.0.1:3000"
 
 
@@ -86,10 +87,12 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
 
     while not received:
         time.sleep(0.2)
-    health.is_stopping = True
+    health.is_stopping, deadline = True, time.monotonic() + STOP_SECONDS
+    workers.stop()
+    routines.stop()
     log.info("stopping")
     if socket:
         socket.client.close()
     lanes.drain(DRAIN_SECONDS)
-    workers.stop()
-    routines.stop()
+    workers.wait(deadline)
+    routines.wait()

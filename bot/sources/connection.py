@@ -1,6 +1,7 @@
 """A configured cluster and its account: their APIs, opened on first use, and fresh Worlds on them."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
@@ -22,16 +23,18 @@ if TYPE_CHECKING:
     from bot.sources.aws.api import AwsApi
 
 T = TypeVar("T")
+READERS = 4  # for all of a cluster's questions together
 Tell = Callable[[str], None]  # hears how far long work has come
 
 
-def _silently(_: str) -> None:
+def silently(_: str) -> None:
     pass
 
 
 class Cluster:
     def __init__(self, settings: ClusterSettings) -> None:
         self.settings, self._sharing = settings, Sharing()
+        self._readers = ThreadPoolExecutor(READERS, f"reader-{settings.name}")
 
     @cached_property
     def api(self) -> KubernetesApi:
@@ -52,15 +55,19 @@ class Cluster:
         """Every read is its own, as the check before a write needs."""
         return self._world(now, LiveSource, self.account())
 
-    def world_for_question(self, now: datetime | None = None, tell: Tell = _silently) -> World:
+    def world_for_question(self, now: datetime | None = None, tell: Tell = silently) -> World:
         """A list that another question is reading just now is read once for both."""
-        return self._world(now, lambda api: LiveSource(api, sharing=self._sharing, tell=tell), self.account())
+        world = self._world(now, lambda api: LiveSource(api, sharing=self._sharing, tell=tell), self.account())
+        world.for_each = self._readers.map
+        return world
 
-    def world_for_scan(self, namespace: str, now: datetime | None = None, tell: Tell = _silently) -> World:
+    def world_for_scan(self, namespace: str, now: datetime | None = None, tell: Tell = silently) -> World:
         def reading(api: KubernetesApi) -> Source:
             return BulkSource(LiveSource(api, sharing=self._sharing, tell=tell), namespace)
 
-        return self._world(now, reading, BulkAccount(self.account()))
+        world = self._world(now, reading, BulkAccount(self.account()))
+        world.tell = tell
+        return world
 
     def account(self) -> AccountSource:
         return _Account(self)

@@ -18,7 +18,9 @@ class Index:
             self._by_namespace[key[0]].append(self._by_name[key])
 
     def find(self, namespace: str, selector: Selector = EVERYTHING, name: str = "") -> Sequence[Resource]:
-        if not namespace:
+        if not namespace and name:
+            candidates = [found for each in self._by_namespace if (found := self._by_name.get((each, name)))]
+        elif not namespace:
             candidates = [resource for group in self._by_namespace.values() for resource in group]
         elif name:
             candidates = [found] if (found := self._by_name.get((namespace, name))) else []

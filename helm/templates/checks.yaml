@@ -21,4 +21,7 @@
 {{- if and .networkPolicy.enabled (eq .slack.mode "http") (not .networkPolicy.from) -}}
   {{- fail "with slack.mode=http, networkPolicy.from must admit whatever forwards Slack's requests" -}}
 {{- end -}}
+{{- if and .networkPolicy.enabled .serviceMonitor.enabled (not .networkPolicy.from) -}}
+  {{- fail "with serviceMonitor.enabled, networkPolicy.from must admit Prometheus" -}}
+{{- end -}}
 {{- end -}}

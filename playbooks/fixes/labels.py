@@ -78,6 +78,8 @@ def _check(key: str, value: str) -> None:
         raise Refused(f"{domain} is reserved: kubelet refuses to start with such a label, so a new node wouldn't join")
     if _OWNED.fullmatch(domain) or key == "node.kubernetes.io/instance-type":
         raise Refused(f"{key} is set by the platform, and controllers go by it")
+    if key == "node.kubernetes.io/exclude-from-external-load-balancers":
+        raise Refused(f"{key} takes nodes out of load balancers, which scalewhy can't judge to be safe")
 
 
 def _whole_groups(pairs: Sequence[tuple[NodeView, str]]) -> dict[str, tuple[GroupView, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from playbooks.fleet.node_view import NodeView
+from playbooks.fleet.occupancy import layout_of
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import DO_NOT_DISRUPT
 from playbooks.model.lazy import cached_property
@@ -17,7 +18,7 @@ from playbooks.situation.removal_order import coming_counts, victims
 from playbooks.situation.situation import Situation
 
 OUR_COST = "scalewhy/deletion-cost"  # repeats a cost that a fix set, so that it is known as ours
-NODES_READ_SINGLY = 12
+NODES_READ_SINGLY = 200  # past that, one list of the whole cluster costs less
 MOST_COSTS = 25  # each is named on the card
 COST_STEP = 100
 LOWEST_COST = -(2**31)
@@ -47,36 +48,52 @@ class Seating:
     @cached_property
     def nodes(self) -> dict[str, Node]:
         """Empty unless all could be read."""
-        world = self.situation.world
-        are_few = len(self.by_node) <= NODES_READ_SINGLY and not world.is_partial
-        read = map(world.node, self.by_node) if are_few else or_empty(world.nodes())
-        found = {node.name: node for node in read if isinstance(node, Node) and node.name in self.by_node}
-        return found if len(found) == len(self.by_node) else {}
+        return self._read_nodes(list(self.by_node))
 
     @cached_property
     def sole_tenancies(self) -> list[str]:
         """The nodes that only this workload keeps. Those with the fewest pods first, then the newest."""
-        own, now = {pod.path for pod in self.situation.own_pods}, self.situation.world.now
+        own, world, cutoff = (
+            {pod.path for pod in self.situation.own_pods},
+            self.situation.world,
+            Rules().expendable_below,
+        )
 
-        def is_own_or_expendable(pod: Pod) -> bool:
-            return pod.path in own or not is_movable(pod) or pod.spec.priority < Rules().expendable_below
+        def is_sole(pods: Sequence[Pod] | Unread) -> bool:
+            others = (pod for pod in or_empty(pods) if pod.path not in own and pod.spec.priority >= cutoff)
+            return not isinstance(pods, Unread) and not any(map(is_movable, others))
 
-        def is_sole(node: Node) -> bool:
-            notes, pods = node.metadata.annotations, self.situation.world.pods_on(node.name)
-            is_kept = "true" in (notes.get(SCALE_DOWN_DISABLED), notes.get(DO_NOT_DISRUPT))
-            return not is_kept and not isinstance(pods, Unread) and all(is_own_or_expendable(e) for e in pods)
+        def is_kept(node: Node) -> bool:
+            return "true" in map(node.metadata.annotations.get, (SCALE_DOWN_DISABLED, DO_NOT_DISRUPT))
 
         def order(node: Node) -> tuple[int, float, str]:
-            return len(self.by_node[node.name]), -(node.metadata.creation_timestamp or now).timestamp(), node.name
+            return len(self.by_node[node.name]), -(node.metadata.creation_timestamp or world.now).timestamp(), node.name
 
-        return [node.name for node in sorted(filter(is_sole, self.nodes.values()), key=order)]
+        if world.is_partial and not self.nodes:
+            return []
+        sole = [name for name, pods in zip(self.by_node, self._tenants(), strict=True) if is_sole(pods)]
+        return [node.name for node in sorted(self._read_nodes(sole).values(), key=order) if not is_kept(node)]
+
+    def _tenants(self) -> Iterable[Sequence[Pod] | Unread]:
+        world = self.situation.world
+        if len(self.by_node) <= NODES_READ_SINGLY or world.is_partial:
+            return world.for_each(world.pods_on, self.by_node)
+        layout = layout_of(world)
+        return (layout if isinstance(layout, Unread) else layout.pods.on(name) for name in self.by_node)
+
+    def _read_nodes(self, names: list[str]) -> dict[str, Node]:
+        world, wanted = self.situation.world, set(names)
+        are_few = len(names) <= NODES_READ_SINGLY and not world.is_partial
+        read = world.for_each(world.node, names) if are_few else or_empty(world.nodes())
+        found = {node.name: node for node in read if isinstance(node, Node) and node.name in wanted}
+        return found if len(found) == len(wanted) else {}
 
     @cached_property
     def removable(self) -> list[str]:
         """As many of those as their groups' minimums would let go."""
         taken: Counter[str] = Counter()
         found = []
-        for name in self.sole_tenancies:
+        for name in self.sole_tenancies if self.sole_tenancies and self.nodes else ():
             group = NodeView(self.situation.world, self.nodes[name]).group
             if group is None or taken[group.group.name] < group.group.desired_capacity - group.minimum:
                 taken[group.group.name if group else ""] += 1

@@ -7,7 +7,7 @@ from playbooks.fleet.attempts import expects_gpu
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
 from playbooks.fleet.flags import seconds_in
 from playbooks.fleet.occupancy import rehoming
-from playbooks.fleet.options import Options
+from playbooks.fleet.options import DEFAULT_THRESHOLD, Options
 from playbooks.fleet.view import GroupView
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.aws.groups import LEAVING, Group, Member
@@ -101,6 +101,13 @@ class NodeView:
             pods = [pod for pod in or_empty(self.pods) if not pod.is_finished]
             return scale_down.utilization(self.node, pods, scale_down.Rules(), is_gpu_node=self.is_gpu_node)
         return scale_down.utilization(self.node, self.counted, self.options.rules, is_gpu_node=self.is_gpu_node)
+
+    @property
+    def is_needed(self) -> bool:
+        """Its workloads' own requests put it over the threshold, so nothing else holds it."""
+        figure, threshold = self.utilization, self.options.threshold(is_gpu_node=self.is_gpu_node).value
+        is_over = not self.options.rules.allows(figure.share, threshold)
+        return is_over and figure.own_share > DEFAULT_THRESHOLD and self.node.is_ready
 
     @cached_property
     def homes(self) -> dict[str, str] | Stranded | Unread:

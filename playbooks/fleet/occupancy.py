@@ -11,6 +11,7 @@ from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
+from playbooks.replay.domains import Domains
 from playbooks.replay.fit import Host
 from playbooks.replay.layout import Layout, Stranded
 from playbooks.replay.residents import Residents
@@ -63,7 +64,8 @@ def _read(world: World) -> Layout | Unread:
     # The oldest first: those are the least likely to go themselves.
     by_age = sorted(nodes, key=lambda node: (node.metadata.creation_timestamp or world.now, node.name))
     residents = Residents.of({node.name: placed[node.name] for node in by_age})
-    return Layout({node.name: _host(node, placed[node.name]) for node in by_age}, residents, lambda _: ())
+    hosts = {node.name: _host(node, placed[node.name]) for node in by_age}
+    return Layout(hosts, residents, lambda _: (), Domains(hosts))
 
 
 def _host(node: Node, pods: Sequence[Pod]) -> Host:

@@ -8,6 +8,7 @@ from playbooks.fleet.flags import Flags, number_in, seconds_in
 from playbooks.fleet.template import PREFIX
 from playbooks.model.aws.groups import Group
 from playbooks.model.edits import SetFlag, TagGroup
+from playbooks.model.lazy import cached_property
 from playbooks.replay.scale_down import Rules
 
 DEFAULT_THRESHOLD = 0.5
@@ -47,7 +48,7 @@ class Options:
     def ignores_daemons(self) -> Option:
         return self._option("ignore-daemonsets-utilization", False, _switch, tags_from=(1, 28))
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         flags, is_old = self.flags, self._version is not None and self._version < (1, 27)
         return Rules(

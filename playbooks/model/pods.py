@@ -76,6 +76,8 @@ class PodSpec(Fact):
     @property
     def lasting_containers(self) -> tuple[Container, ...]:
         """App containers and native sidecars."""
+        if not self.init_containers:
+            return self.containers
         return (*self.containers, *(each for each in self.init_containers if each.restart_policy == "Always"))
 
     @property

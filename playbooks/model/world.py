@@ -1,6 +1,6 @@
 """A read-only view of one cluster and its AWS account at one time. Every read is found, absent (None) or Unread."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Protocol, TypeVar, cast
 
@@ -22,6 +22,7 @@ from playbooks.model.unread import Reads, Unread, only, or_empty
 from playbooks.model.workloads import Workload
 
 T = TypeVar("T")
+ForEach = Callable[[Callable[[str], Any], Iterable[str]], Iterable[Any]]
 EVENT_LIFETIME = timedelta(hours=1)  # the API server's default; older ones in a file are history
 
 
@@ -57,6 +58,8 @@ class World:
         self.hpa_defaults = hpa_defaults
         self.quotes_boot_logs = True
         self.history: Callable[[Ref], Sequence[Sample]] = lambda _: ()  # oldest first
+        self.tell: Callable[[str], None] = lambda _: None  # hears how far long work has come
+        self.for_each: ForEach = map  # a live World reads side by side
         self._reads = Reads()
         self._derived: dict[str, object] = {}
         self.account = Account(aws or NoAccount(), self._reads)
@@ -71,8 +74,15 @@ class World:
 
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
-        world = World(self.cluster, self.now, self.source, self.hpa_defaults, self.account.source)
-        world._derived, world.quotes_boot_logs, world.history = self._derived, self.quotes_boot_logs, self.history
+        world = self.through(self.source, self.account.source)
+        world._derived = self._derived
+        return world
+
+    def through(self, source: Source, aws: AccountSource | None) -> "World":
+        """The same cluster and time, behind other sources."""
+        world = World(self.cluster, self.now, source, self.hpa_defaults, aws)
+        world.quotes_boot_logs, world.history = self.quotes_boot_logs, self.history
+        world.tell, world.for_each = self.tell, self.for_each
         return world
 
     def ref(self, resource: Resource) -> Ref:

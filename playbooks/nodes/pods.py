@@ -8,6 +8,7 @@ from playbooks.model.edits import AllowEviction
 from playbooks.model.fix import FixRequest
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
+from playbooks.model.unread import Unread
 from playbooks.node_findings import finding
 from playbooks.replay.layout import Stranded
 from playbooks.replay.scale_down import SAFE_TO_EVICT, Blocker, blockers
@@ -27,6 +28,8 @@ def unevictable_pods(view: NodeView) -> Iterator[Finding]:
         if not pod.is_work:
             continue
         found = blockers(pod, view.budgets_of(pod), view.options.rules, view.world.now)
+        if found and isinstance(budgets := view.world.budgets(pod.namespace), Unread) and budgets.is_failure:
+            found = [each for each in found if each.reason != "system-pod"]  # it may have a budget
         yield from (_finding(view, pod, each, found) for each in found if each.reason in _CODES)
 
 
@@ -40,8 +43,8 @@ def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -
     }
     # One annotation lifts them all; naming the volumes is the narrower one where they are all there is.
     is_narrow = [each.reason for each in every] == ["local-storage"] and view.options.rules.is_from(1, 27)
-    is_stranded = isinstance(view.homes, Stranded)
-    is_useful = not is_stranded and blocker.reason != "on-completion" and all(each.reason != "pdb" for each in every)
+    stays_anyway = view.is_needed or isinstance(view.homes, Stranded)
+    is_useful = not stays_anyway and blocker.reason != "on-completion" and all(each.reason != "pdb" for each in every)
     edits = [FixRequest(ref, AllowEviction(blocker.volumes if is_narrow else ()))] if is_useful else []
     until = pod.metadata.deletion_timestamp or blocker.until
     ends = until is not None or blocker.reason == "on-completion"

@@ -37,7 +37,7 @@ def utilization(view: NodeView) -> Iterator[Finding]:
         ],
         "has_overhead": bool(overhead),
     }
-    is_load = figure.own_share > DEFAULT_THRESHOLD and view.node.is_ready
+    is_load = view.is_needed
     edits = [] if is_load or isinstance(view.homes, Stranded) else _remedies(view, threshold)
     facts["is_ready"] = view.node.is_ready
     yield finding(view, "node.utilization", Role.EXPLAINS if is_load else Role.HOLDS, facts, edits=edits)

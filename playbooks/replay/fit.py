@@ -36,21 +36,22 @@ class Host:
 
 def requests_of(spec: PodSpec) -> Counter[str]:
     """Init containers run one at a time, beside the sidecars that started before them."""
-    total, peak = Counter[str](), Counter[str]()
+    total: Counter[str] = Counter()
+    peaks = []
     for container in spec.init_containers:
         if container.restart_policy == "Always":
             _add(total, container.resources)
         else:
-            peak |= _add(total.copy(), container.resources)
+            peaks.append(_add(total.copy(), container.resources))
     for container in spec.containers:
         _add(total, container.resources)
-    if peak:
+    for peak in peaks:
         total |= peak
     for name, quantity in spec.resources.requests.items():
         total[name] = quantity.milli
     for name, quantity in spec.overhead.items():
         total[name] += quantity.milli
-    total["pods"] += 1000
+    total["pods"] = 1000
     return total
 
 

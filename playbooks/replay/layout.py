@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from playbooks.model.placement import NodeTerms
 from playbooks.model.pods import Pod
 from playbooks.replay import neighbours
+from playbooks.replay.domains import Domains
 from playbooks.replay.fit import (
     CORDON,
     Host,
@@ -41,6 +42,7 @@ class Layout:
     hosts: Mapping[str, Host]  # each with the room that its pods leave
     pods: Residents  # without the finished
     volumes: Volumes
+    domains: Domains
 
     def obstacles(self, pod: Pod) -> Iterator[tuple[str, list[Obstacle]]]:
         """For each node, in the order of `hosts`. The pod itself must not be in the layout."""
@@ -52,7 +54,7 @@ class Layout:
         for node in {pod.spec.node_name for pod in pods} & hosts.keys():
             for pod in (each for each in self.pods.on(node) if each.path in leaving):
                 hosts[node] = _with_room(hosts[node], requests_of(pod.spec), +1)
-        return Layout(hosts, self.pods.without(pods), self.volumes)
+        return replace(self, hosts=hosts, pods=self.pods.without(pods))
 
     def rehoming(
         self, pods: Sequence[Pod], emptied: Collection[str], *, do_nodes_stay: bool
@@ -60,12 +62,12 @@ class Layout:
         """A new node for each pod, the largest first. A node that stays, cordoned, still counts for spread."""
         layout, homes = self.without(pods), {}
         hosts = dict(layout.hosts)
-        for name in hosts.keys() & emptied:
+        for name in filter(hosts.__contains__, set(emptied)):
             if do_nodes_stay:
                 hosts[name] = _cordoned(hosts[name])
             else:
                 del hosts[name]
-        layout = replace(layout, hosts=hosts)
+        layout = replace(layout, hosts=hosts, domains=self.domains.changing(emptied))
         for pod in sorted(pods, key=_bulk):
             against, requests = layout._against(pod), requests_of(pod.spec)
             roomy = (host for host in hosts.values() if _may_have_room(host, requests) and host.name not in emptied)
@@ -77,7 +79,7 @@ class Layout:
         return homes
 
     def _against(self, pod: Pod) -> Callable[[Host], Iterator[Obstacle]]:
-        of_neighbours, volumes = neighbours.checks(pod, self.hosts, self.pods), self.volumes(pod)
+        of_neighbours, volumes = neighbours.checks(pod, self.hosts, self.pods, self.domains), self.volumes(pod)
         requests = requests_of(pod.spec)
 
         def against(host: Host) -> Iterator[Obstacle]:

@@ -1,24 +1,25 @@
 """The scheduler's checks that depend on other pods: host ports, pod affinity and topology spread."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from playbooks.model.placement import PodTerm, Spread
 from playbooks.model.pods import Pod
-from playbooks.replay.fit import Host, unmet_selectors, untolerated
+from playbooks.replay.domains import Domains, Eligible
+from playbooks.replay.fit import Host
 from playbooks.replay.residents import Residents, Seat
 
 Check = Callable[[Host], tuple[str, str] | None]  # the kind of obstacle, and the obstacle in words
 Hosts = Mapping[str, Host]
 
 
-def checks(pod: Pod, hosts: Hosts, placed: Residents) -> list[Check]:
+def checks(pod: Pod, hosts: Hosts, placed: Residents, domains: Domains) -> list[Check]:
     """Each looks at the cluster once, and can then be asked about any node."""
     found = [_ports(pod, placed)] if pod.spec.host_ports else []
     found += [_affinity(pod, hosts, placed)] if pod.spec.affinity.pod_affinity.required else []
     found.append(_anti_affinity(pod, hosts, placed))
     hard = [each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable == "DoNotSchedule"]
-    return found + [_spread(pod, each, hard, hosts, placed) for each in hard]
+    return found + [_spread(pod, each, domains.of(pod.spec, each, hard, hosts), placed) for each in hard]
 
 
 def _hosted(hosts: Hosts, seats: Iterable[Seat]) -> Iterator[tuple[Host, Pod]]:
@@ -85,21 +86,14 @@ def _anti_affinity(pod: Pod, hosts: Hosts, placed: Residents) -> Check:
     return check
 
 
-def _spread(pod: Pod, spread: Spread, every: Sequence[Spread], hosts: Hosts, placed: Residents) -> Check:
+def _spread(pod: Pod, spread: Spread, eligible: Eligible, placed: Residents) -> Check:
     key, labels = spread.topology_key, pod.metadata.labels
-    keys = {each.topology_key for each in every}
-    domains = {
-        name: host.labels[key]
-        for name, host in hosts.items()
-        if keys <= host.labels.keys()
-        and (spread.node_affinity_policy != "Honor" or not unmet_selectors(pod.spec, host))
-        and (spread.node_taints_policy != "Honor" or not untolerated(pod.spec, host))
-    }
-    counts = Counter(dict.fromkeys(domains.values(), 0))
+    counts = Counter[str]()
     for name, other in placed.perhaps_matching(spread.label_selector):
-        if name in domains and other.namespace == pod.namespace and not other.is_terminating:
-            counts[domains[name]] += spread.counts(labels, other.metadata.labels)
-    fewest = min(counts.values(), default=0) if len(counts) >= spread.min_domains else 0
+        if eligible.has(name) and other.namespace == pod.namespace and not other.is_terminating:
+            counts[eligible.domain_of[name]] += spread.counts(labels, other.metadata.labels)
+    is_everywhere = len(counts) == eligible.domains >= spread.min_domains
+    fewest = min(counts.values(), default=0) if is_everywhere else 0
     itself = spread.label_selector is not None and spread.label_selector.matches(labels)
 
     def check(host: Host) -> tuple[str, str] | None:

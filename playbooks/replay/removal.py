@@ -135,6 +135,10 @@ def _by_the_rest(ranks: list[_Rank]) -> list[list[Pod]]:
 
     So a line is drawn only where every pod above it goes before every pod below.
     """
+    if len({(rank.ready_since, rank.restarts, rank.pod.metadata.creation_timestamp) for rank in ranks}) == 1:
+        return [[rank.pod for rank in ranks]]
+    if len({rank.ready_since for rank in ranks}) == len({rank.pod.metadata.uid for rank in ranks}) == len(ranks):
+        return [[rank.pod] for rank in sorted(ranks, key=lambda rank: rank.pod.metadata.uid)]
     ordered = sorted(ranks, key=lambda rank: -sum(_goes_before(rank, other) for other in ranks))
     ties: list[list[Pod]] = []
     reach = -1  # the last position that some pod so far doesn't beat

@@ -36,8 +36,10 @@ class _Index:
         for seat in self.seats:
             for term in seat[1].spec.affinity.pod_anti_affinity.required:
                 key, values = _needed(term.label_selector)
-                for value in values or [None]:
-                    found[None if value is None else (key, value)].append(seat)
+                for value in values:
+                    found[key, value].append(seat)
+                if not values:
+                    found[None].append(seat)
         return found
 
 

@@ -205,7 +205,7 @@ def test_the_autoscaler_takes_only_the_flags_that_fixes_set(plane, token):
         (flags, [*words[:3], "--nodes=1:2:a", *words[3:]]),
         *(
             (flags, [*words, more])
-            for more in ("--kubeconfig=/other", "--nodes-other=1", "--nodes=$(HOME)", "word", "")
+            for more in ("--kubeconfig=/other", "--nodes-other=1", "--nodes=$(HOME)", "--ignore-taint", "word", "")
         ),
     ]
     allowed = [

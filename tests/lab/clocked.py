@@ -4,7 +4,8 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bot.settings import load_environment, load_settings
+from bot.environment import load_environment
+from bot.settings import load_settings
 from bot.slack.server import run
 
 

@@ -9,6 +9,7 @@ from bot.slack.audience import Audience
 from bot.slack.messages.blocks import Message, context, escape, line, local_date, mention, section
 from bot.slack.messages.digest import digest_message
 from bot.slack.origin import Origin
+from bot.slack.progress import Progress
 from bot.slack.routines.digests import digests_of, scope_of
 from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Exchange, Services
@@ -83,15 +84,16 @@ def now(exchange: Exchange, command: DigestNow) -> None:
     is_bare = not (command.cluster or command.namespace or command.labels or command.is_anywhere)
     own = [each for each in _in_channel(services, exchange.origin.channel) if is_bare or scope_of(each) == named]
     runs = {scope_of(each): services.store.routines.last_run(each) for each in own}
+    progress = Progress(exchange)
     for scope, last in (runs or {named: None}).items():
-        found = survey(services, scope, exchange.audience, last.listed if last else ())
+        found = survey(services, scope, exchange.audience, last.listed if last else (), tell=progress)
         message = digest_message(found, scope, services.clock(), marks_new=last is not None)
         (exchange.whisper if found.is_silent else exchange.reply)(message)
 
 
 def held_now(exchange: Exchange, namespace: str) -> None:
     scope = Scope(exchange.cluster_name, namespace)
-    found = survey(exchange.services, scope, exchange.audience, tells_near_misses=True)
+    found = survey(exchange.services, scope, exchange.audience, tell=Progress(exchange), tells_near_misses=True)
     exchange.whisper(digest_message(found, scope, exchange.services.clock(), marks_new=False))
 
 

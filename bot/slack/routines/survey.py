@@ -10,6 +10,7 @@ from bot.slack.looking import is_worth_keeping
 from bot.slack.mutes import in_force
 from bot.slack.services import Services
 from bot.sources.cluster.scoped import OUTSIDE
+from bot.sources.connection import Tell, silently
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Report, Verdict
 from playbooks.model.selector import Selector
@@ -43,12 +44,18 @@ class Survey:
 
 
 def survey(
-    services: Services, scope: Scope, audience: Audience, before: Sequence[Ref] = (), *, tells_near_misses: bool = False
+    services: Services,
+    scope: Scope,
+    audience: Audience,
+    before: Sequence[Ref] = (),
+    *,
+    tell: Tell = silently,
+    tells_near_misses: bool = False,
 ) -> Survey:
     if scope.namespace:
         audience.check(scope.namespace)
     store, cluster = services.store, services.clusters[scope.cluster]
-    world = cluster.world_for_scan(scope.namespace, services.clock())
+    world = cluster.world_for_scan(scope.namespace, services.clock(), tell)
     visible = audience.view_of(world)
     reports, gaps = _scanned(world, visible, scope, audience)
     extents = [(Extent(visible, report.target), report) for report in reports]

@@ -29,8 +29,10 @@ class Routines:
             thread.start()
 
     def stop(self) -> None:
-        """What is cut short comes due again for another replica."""
         self._stopped.set()
+
+    def wait(self) -> None:
+        """What is cut short comes due again for another replica."""
         deadline = time.monotonic() + STOP_SECONDS
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))

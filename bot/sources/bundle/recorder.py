@@ -33,8 +33,8 @@ class Recorder:
 
     def watching(self, world: World) -> World:
         source, account = _RecordedSource(world.source, self), _RecordedAccount(world.account.source, self)
-        watched = World(world.cluster, world.now, source, world.hpa_defaults, account)
-        watched.quotes_boot_logs, watched.history = world.quotes_boot_logs, self.remembering(world.history)
+        watched = world.through(source, account)
+        watched.history = self.remembering(world.history)
         return watched
 
     def remembering(self, history: Past) -> Past:

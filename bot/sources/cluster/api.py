@@ -19,6 +19,7 @@ from playbooks.model.secrets import redact
 
 CONNECT_SECONDS = 4
 READ_SECONDS = 15
+CONNECTIONS = 24  # as many as a cluster's threads can use
 RENEW_SECONDS = 10  # between two tries
 
 
@@ -59,6 +60,7 @@ class KubernetesApi:
 
     def _connect(self, access: Access) -> None:
         access.configuration.retries = False  # a write must never be sent twice
+        access.configuration.connection_pool_maxsize = CONNECTIONS
         self._client, self._access = ApiClient(access.configuration), access
 
     def _renew(self) -> bool:
@@ -73,6 +75,7 @@ class KubernetesApi:
 
     def _call(self, method: str, path: str, query: dict[str, str] | None, body: Any, media: str) -> bytes:
         headers = {"Accept": "application/json", "Content-Type": f"application/{media}", "User-Agent": "scalewhy"}
+        headers["Accept-Encoding"] = "gzip"
         url = self._access.configuration.host + path + (f"?{urlencode(query)}" if query else "")
         try:
             if authorization := self._access.authorization():

@@ -1,10 +1,12 @@
 """One list a kind for a scan, so that calls grow with pages and not with objects."""
 
+import threading
 from collections.abc import Sequence
 from datetime import datetime
 
 from bot.sources.cluster.live import LiveSource
 from bot.sources.index import Index
+from bot.sources.sharing import Sharing
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import LogLine
 from playbooks.model.cluster import Event
@@ -23,7 +25,7 @@ class BulkSource:
     def __init__(self, live: LiveSource, namespace: str) -> None:
         self._live = live
         self._namespace = namespace
-        self._indexes: dict[Kind, Index | Unread] = {}
+        self._indexes = Sharing(keeps=True)
         self._passed_on = Reads()
         self._custom: dict[tuple[str, ...], Workload | Unread | None] = {}
 
@@ -64,7 +66,11 @@ class BulkSource:
         return self._passed_on.once(key, "", lambda: self._live.autoscaler_log(pod, container, now))
 
     def _index(self, kind: Kind) -> Index | Unread:
-        if kind not in self._indexes:
-            found = self._live.list(kind, self._namespace)
-            self._indexes[kind] = found if isinstance(found, Unread) else Index(found)
-        return self._indexes[kind]
+        return self._indexes.once(kind.name, lambda: self._read(kind))
+
+    def _read(self, kind: Kind) -> Index | Unread:
+        if kind is kinds.HPA and not self._namespace:
+            # The pods take longest, and much of that is the server's time, in which we can read the rest.
+            threading.Thread(target=self._index, args=(kinds.POD,), name="pods", daemon=True).start()
+        found = self._live.list(kind, self._namespace)
+        return found if isinstance(found, Unread) else Index(found)

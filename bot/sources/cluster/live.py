@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, Generic, TypeVar, cast
-
-import msgspec
+from typing import Any, TypeVar, cast
 
 from bot.sources.autoscaler_reports import log_lines
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
+from bot.sources.cluster.pages import items_at
 from bot.sources.cluster.paths import discover, path_of, preferred_version
-from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload, quantity_hook
+from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
 from bot.sources.sharing import Sharing
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import LogLine
@@ -27,24 +25,12 @@ from playbooks.model.unread import Gap, Unread
 from playbooks.model.workloads import Workload
 
 T = TypeVar("T")
-PAGE_SIZE = 500
+PAGE_SIZE = 1000
 MOST_LOG_LINES = 10_000
 # A cluster without their definitions has none.
 _OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT, kinds.NODE_POOL, kinds.NODE_CLAIM)
 # The bulk of any cluster goes straight from bytes into the few fields in use.
 _STRAIGHT: dict[Kind, type] = {kinds.POD: Pod, kinds.NODE: Node, kinds.POD_METRICS: PodMetrics}
-
-
-class _ListMeta(msgspec.Struct):
-    next_page: str = msgspec.field(default="", name="continue")
-
-
-class _Head(msgspec.Struct):
-    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
-
-
-class _Page(msgspec.Struct, Generic[T]):
-    items: list[T] | None = None
 
 
 class LiveSource:
@@ -57,7 +43,8 @@ class LiveSource:
         sharing: Sharing | None = None,
         tell: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._sharing, self._tell = sharing or Sharing(), tell
+        """With `sharing`, it is for questions, whose reads may be a moment old."""
+        self._sharing, self._tell, self._may_lag = sharing or Sharing(), tell, sharing is not None
         self._api = api
         self._page_size = page_size
         self._outage: Unread | None = None
@@ -131,6 +118,10 @@ class LiveSource:
         return served(kind.resource, about.name, metric.name), query
 
     def _list(self, kind: Kind, namespace: str, query: dict[str, str]) -> Sequence[Resource] | Unread:
+        # To pick a few out of a whole cluster, etcd is read from end to end. The server's cache has an index.
+        if self._may_lag and not namespace and query.get("fieldSelector") and kind is not kinds.EVENT:
+            query = query | {"resourceVersion": "0"}
+
         def read() -> list[Resource]:
             path, paged = path_of(kind, namespace), query | {"limit": str(self._page_size)}
             items: Iterator[Any] = self._items(path, paged, _STRAIGHT.get(kind, Document), kind.plural)
@@ -157,16 +148,7 @@ class LiveSource:
         return False
 
     def _items(self, path: str, query: dict[str, str], item_type: type[T], noun: str = "values") -> Iterator[T]:
-        """The next page is fetched while this one is decoded."""
-        query = {key: value for key, value in query.items() if value}
-        data, count = self._api.call("GET", path, query), 0
-        with ThreadPoolExecutor(1, "page") as fetcher:
-            while token := msgspec.json.decode(data, type=_Head).metadata.next_page:
-                coming = fetcher.submit(self._api.call, "GET", path, query | {"continue": token})
-                yield from (items := _items_in(data, item_type))
-                self._tell(f"read {(count := count + len(items)):,} {noun}")
-                data = coming.result()
-        yield from _items_in(data, item_type)
+        return items_at(self._api, path, query, item_type, lambda count: self._tell(f"read {count:,} {noun}"))
 
     def _get(self, kind: Kind, namespace: str, name: str, *subresource: str) -> Document | Unread | None:
         def read() -> Document | None:
@@ -206,14 +188,6 @@ class LiveSource:
             scope = f"in namespace {namespace}" if namespace else "across the cluster"
             return Unread(resource, f"denied: needs the permission to {verb} {resource} {scope}", Gap.DENIED)
         return Unread(resource, str(error), Gap.UNREACHABLE if error.status == 429 else Gap.FAILED)
-
-
-def _items_in(data: bytes, item_type: type[T]) -> list[T]:
-    page = cast(Any, _Page)[item_type]
-    try:
-        return msgspec.json.decode(data, type=page, dec_hook=quantity_hook).items or []
-    except msgspec.ValidationError:  # a metrics adapter may write null for what is empty
-        return convert(msgspec.json.decode(data), page).items or []
 
 
 def _fields(wanted: dict[str, str]) -> str:

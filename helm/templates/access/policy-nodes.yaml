@@ -13,7 +13,7 @@ validations:
 {{ include "scalewhy.keepIdentity" . }}
 {{ include "scalewhy.allow" (list "spec" "unschedulable") }}
 - expression: >-
-    {{ include "scalewhy.changesOnly" (list "metadata.labels" "!key.matches(variables.reserved) || key.matches(variables.forKubelet) && key != 'node.kubernetes.io/instance-type'") }}
+    {{ include "scalewhy.changesOnly" (list "metadata.labels" "!key.matches(variables.reserved) || key.matches(variables.forKubelet) && !(key in ['node.kubernetes.io/instance-type', 'node.kubernetes.io/exclude-from-external-load-balancers'])") }}
   message: scalewhy may change no label that the platform sets
 - expression: >-
     {{ include "scalewhy.changesOnly" (list "metadata.annotations" "key in variables.marks && !(key in object.metadata.?annotations.orValue({}))") }}

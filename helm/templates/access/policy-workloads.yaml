@@ -20,13 +20,15 @@ variables:
     expression: >-
       {{ $writes.autoscaler }} && request.resource.resource == 'deployments' &&
       request.namespace == {{ toJson .Values.autoscaler.namespace }} && request.name == {{ toJson .Values.autoscaler.deployment }}
-  # A value holds nothing that a shell or the kubelet would expand.
+  # A value holds nothing that a shell or the kubelet would expand. Only a switch may stand bare: any other flag
+  # would take the next one as its value.
   - name: settable
     expression: >-
-      '^--?(max-node-provision-time|max-nodes-total|nodes|scale-down-enabled|scale-down-delay-after-add' +
-      '|scale-down-unneeded-time|scale-down-unready-time|scale-down-unready-enabled|scale-down-utilization-threshold' +
-      '|scale-down-gpu-utilization-threshold|ignore-daemonsets-utilization|ignore-mirror-pods-utilization' +
-      '|ignore-taint|startup-taint|scale-up-timeout)' + r'([=\x00][\w.:/@+=,-]*)?\x00$'
+      '^--?((max-node-provision-time|max-nodes-total|nodes|scale-down-delay-after-add|scale-down-unneeded-time' +
+      '|scale-down-unready-time|scale-down-utilization-threshold|scale-down-gpu-utilization-threshold' +
+      '|ignore-taint|startup-taint)' + r'[=\x00][\w.:/@+=,-]*' +
+      '|(scale-down-enabled|scale-down-unready-enabled|ignore-daemonsets-utilization|ignore-mirror-pods-utilization' +
+      '|scale-up-timeout)' + r'([=\x00][\w.:/@+=,-]*)?)\x00$'
   - {name: containers, expression: "dyn(object).spec.?template.?spec.?containers.orValue([])"}
   - {name: oldContainers, expression: "dyn(oldObject).spec.?template.?spec.?containers.orValue([])"}
 validations:
