@@ -105,6 +105,7 @@ def big_lab(nodes):
                 size = {"minimum": 1, "maximum": 50, "desired": population.NODES_A_GROUP}
                 aws.add_group(f"workers-{number:02}", tags=m.discovery_tags("lab"), **size)
         aws.advance(population.DAY)
+        aws.clock.is_stopped = True
         kubeconfig = plane.kubeconfig_allowing(documented_rules()[0])
         environment = sealed_environment(KUBECONFIG=kubeconfig, **aws.environment)
         yield SimpleNamespace(plane=plane, aws=aws, folder=plane.folder, kubeconfig=kubeconfig, environment=environment)

@@ -267,4 +267,5 @@ def main() -> None:
     except typer.TyperException as error:
         typer.echo(f"scalewhy: {printable(error.format_message())} See scalewhy --help.", err=True)
         status = BadInput.exit_status
+    gc.freeze()  # or the exit would take a whole cluster's objects apart, one by one
     sys.exit(status)

@@ -60,6 +60,10 @@ class Lanes:
             f"scalewhy is {'restarting' if self._is_closed else 'busy'}, and did nothing. Try again in a minute.",
         )
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._open()
+
     def drain(self, seconds: float) -> None:
         """Finishes what it can in that time, and tells the rest to ask again."""
         deadline = time.monotonic() + seconds

@@ -29,6 +29,7 @@ from bot.slack.picking import Catalogs
 from bot.slack.routines.threads import Routines
 from bot.slack.services import Services
 from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
+from bot.slack.tidying import Tidying
 from bot.slack.web import THREADS, serve_http
 from bot.sources.connection import Cluster
 from bot.store.store import Store
@@ -85,8 +86,11 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
     warn_of_limits(settings, store, chat)
     log.info("serving over %s", "Socket Mode" if socket else "HTTP")
 
+    memory = Tidying()
     while not received:
         time.sleep(0.2)
+        if lanes.is_idle:
+            memory.tidy()
     health.is_stopping, deadline = True, time.monotonic() + STOP_SECONDS
     workers.stop()
     routines.stop()

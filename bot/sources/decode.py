@@ -1,6 +1,5 @@
 """From API documents to typed facts, for the live source and saved files alike."""
 
-from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -49,11 +48,8 @@ _CPU_AT_80 = {
 MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
 
 
-_quantity = lru_cache(4096)(Quantity)  # most are the same few
-
-
 def quantity_hook(_: type, written: object) -> Quantity:
-    return _quantity(str(written))
+    return Quantity(written)
 
 
 def convert(document: object, into: type[T]) -> T:
@@ -109,5 +105,10 @@ def decode_custom_workload(document: Document, scale: Document | None) -> Worklo
 def without_nulls(value: Any) -> Any:
     """Go writes null for many empty things, and to the API null means unset."""
     if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+        # Managed fields are most of an object, and hold none.
+        return {
+            key: item if key == "fieldsV1" or isinstance(item, str) else without_nulls(item)
+            for key, item in value.items()
+            if item is not None
+        }
     return [without_nulls(item) for item in value] if isinstance(value, list) else value

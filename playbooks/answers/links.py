@@ -62,6 +62,12 @@ def came_down_at(world: World, hpa: Hpa) -> datetime | None:
 
 def hpas_of(views: Sequence[NodeView]) -> list[Hpa]:
     """Those that scale the pods on these nodes. Not finding any is no gap in the answer."""
+    if not views:
+        return []
+    return views[0].world.once(f"HPAs on {' '.join(view.node.name for view in views)}", lambda: _hpas_of(views))
+
+
+def _hpas_of(views: Sequence[NodeView]) -> list[Hpa]:
     pods = [pod for view in views for pod in view.work if pod.namespace != "kube-system"]
     found = []
     for namespace in sorted({pod.namespace for pod in pods})[:MOST_NAMESPACES]:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -49,10 +49,16 @@ def latest_pause(view: NodeView, autoscaler: Autoscaler) -> tuple[datetime, str,
 
 
 def _happenings(view: NodeView, autoscaler: Autoscaler) -> Iterator[tuple[str, datetime, str]]:
-    events = [
-        (each.reason, each.last_seen or view.world.now, each.message) for each in (*autoscaler.events, *view.events)
-    ]
-    for reason, time, text in (*events, *(("", line.time, line.text) for line in autoscaler.log)):
+    now, log = view.world.now, autoscaler.log
+    yield from _among((e.reason, e.last_seen or now, e.message) for e in (*autoscaler.events, *view.events))
+    yield from view.world.derived("scale-ups", lambda: set(_among(("", line.time, line.text) for line in log)))
+    for standing in autoscaler.status.node_groups if autoscaler.status else ():
+        if standing.scale_up.status == "InProgress" and standing.scale_up.last_transition_time:
+            yield "add", standing.scale_up.last_transition_time, standing.name
+
+
+def _among(told: Iterable[tuple[str, datetime, str]]) -> Iterator[tuple[str, datetime, str]]:
+    for reason, time, text in told:
         if grew := _GREW.search(text):
             yield "add", time, grew[1]
         elif "scaleDownInCooldown=true" in text and (last := _LAST_SCALE_UP.search(text)):
@@ -62,6 +68,3 @@ def _happenings(view: NodeView, autoscaler: Autoscaler) -> Iterator[tuple[str, d
             yield "failure", time, ""
         elif reason in ("ScaleDown", "ScaleDownEmpty"):
             yield "delete", time, ""
-    for standing in autoscaler.status.node_groups if autoscaler.status else ():
-        if standing.scale_up.status == "InProgress" and standing.scale_up.last_transition_time:
-            yield "add", standing.scale_up.last_transition_time, standing.name

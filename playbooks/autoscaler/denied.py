@@ -21,7 +21,8 @@ def denied(autoscaler: Autoscaler, about: Ref, events: Sequence[Event] = ()) -> 
     """IAM refuses a call that the autoscaler needs: to grow a group if `about` is a pod, otherwise to shrink one."""
     world, is_pod = autoscaler.world, about.kind == "Pod"
     told = [(each.last_seen or world.now, each.message) for each in (*events, *autoscaler.events)]
-    told += ((line.time, line.text) for line in autoscaler.log)
+    log = autoscaler.log
+    told += world.derived("denials", lambda: [(line.time, line.text) for line in log if _DENIAL.search(line.text)])
     irrelevant = ("TerminateInstanceInAutoScalingGroup", "DescribeNodegroup") if is_pod else _ONLY_FOR_GROWING
     denials = [
         (time, text)

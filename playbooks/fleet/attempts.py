@@ -126,6 +126,10 @@ class Attempt:
 
 def attempts_of(view: GroupView) -> list[Attempt]:
     """Every member, and the latest instances that are gone. Newest first."""
+    return view.world.once(f"attempts of {view.group.name}", lambda: _attempts_of(view))
+
+
+def _attempts_of(view: GroupView) -> list[Attempt]:
     oldest_first = [each for each in reversed(view.activities) if each.instance_id]
     launches = {each.instance_id: each for each in oldest_first if each.is_launch}
     removals = {each.instance_id: each for each in oldest_first if each.is_termination and not each.has_failed}

@@ -97,8 +97,13 @@ class Autoscaler:
         """Events and log lines with this fragment that name this group, instance or node. Oldest first."""
         events = [(event.last_seen or self.world.now, event.message) for event in self.events]
         named = re.compile(rf"(?<![\w.-]){re.escape(about)}(?![\w-]|\.\w)")
-        lines = [*events, *((line.time, line.text) for line in self.log)]
-        return sorted(line for line in lines if fragment.lower() in line[1].lower() and named.search(line[1]))
+        lines = [*(e for e in events if fragment.lower() in e[1].lower()), *self.logged(fragment)]
+        return sorted(line for line in lines if about in line[1] and named.search(line[1]))
+
+    def logged(self, fragment: str) -> list[tuple[datetime, str]]:
+        """The log is searched once for all of a scan's nodes."""
+        log, lower = self.log, fragment.lower()
+        return self.world.derived(f"logged {lower}", lambda: [(e.time, e.text) for e in log if lower in e.text.lower()])
 
     def explicit_bounds(self, group: str) -> tuple[int, int] | None:
         """A group given by --nodes takes its bounds from there, not from AWS."""

@@ -48,7 +48,8 @@ class NodeView:
         return sorted((pod for pod in or_empty(self.pods) if pod.is_work), key=lambda pod: pod.path)
 
     def budgets_of(self, pod: Pod) -> list[DisruptionBudget]:
-        return [budget for budget in or_empty(self.world.budgets(pod.namespace)) if budget.covers(pod)]
+        budgets, likeness = or_empty(self.world.budgets(pod.namespace)), (pod.namespace, *pod.metadata.labels.items())
+        return self.world.derived(("budgets", likeness), lambda: [each for each in budgets if each.covers(pod)])
 
     @cached_property
     def events(self) -> list[Event]:

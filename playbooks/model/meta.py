@@ -1,6 +1,7 @@
 """What all Kubernetes objects share. Structs declare only the fields that rules read."""
 
 from datetime import datetime
+from sys import intern
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
@@ -92,6 +93,7 @@ class Condition(Fact):
     last_update_time: Time | None = None
 
     def __post_init__(self) -> None:
+        self.type, self.status = intern(self.type), intern(self.status)  # five a pod, and all alike
         if self.message:
             self.message = redact(self.message)
 

@@ -14,9 +14,13 @@ _PATTERNS = (
     ),
     re.compile(r"()\b(?:xox[a-z]|xapp)-[\w-]+|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\beyJ[\w-]+\.[\w-]+\.[\w-]+"),
 )
+# Each pattern needs one of these, and most text has none.
+_SIGNS = re.compile("://|@|bearer|basic|pass|pwd|secret|token|key|sig|xox|xapp|akia|asia|eyj")
 
 
 def redact(text: str) -> str:
+    if text.isascii() and not _SIGNS.search(text.lower()):
+        return text
     for pattern in _PATTERNS:
         text = pattern.sub(r"\1[removed]", text)
     return text

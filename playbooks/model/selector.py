@@ -58,9 +58,9 @@ class Selector(Struct, frozen=True, rename="camel"):
         return cls(labels, tuple(expressions))
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return self.match_labels.items() <= labels.items() and all(
-            requirement.matches(labels) for requirement in self.match_expressions
-        )
+        if not self.match_labels.items() <= labels.items():
+            return False
+        return not self.match_expressions or all(each.matches(labels) for each in self.match_expressions)
 
     def __str__(self) -> str:
         terms = [f"{key}={value}" for key, value in sorted(self.match_labels.items())]

@@ -1,6 +1,6 @@
 """A read-only view of one cluster and its AWS account at one time. Every read is found, absent (None) or Unread."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Protocol, TypeVar, cast
 
@@ -61,7 +61,7 @@ class World:
         self.tell: Callable[[str], None] = lambda _: None  # hears how far long work has come
         self.for_each: ForEach = map  # a live World reads side by side
         self._reads = Reads()
-        self._derived: dict[str, object] = {}
+        self._derived: dict[Hashable, object] = {}
         self.account = Account(aws or NoAccount(), self._reads)
 
     @property
@@ -156,7 +156,7 @@ class World:
     def node_claims(self) -> Sequence[NodeClaim] | Unread:
         return self._list(kinds.NODE_CLAIM, "", "Karpenter's timers and launches")
 
-    def derived(self, name: str, derive: Callable[[], T]) -> T:
+    def derived(self, name: Hashable, derive: Callable[[], T]) -> T:
         """For what takes a look at the whole cluster. The questions of one scan share it."""
         if name not in self._derived:
             self._derived[name] = derive()
@@ -181,7 +181,7 @@ class World:
         """Recent lines, oldest first. It only corroborates, so an unread one is empty."""
         lacks, key = "the autoscaler's own account of events", ("log", pod.name if pod else "")
         lines = or_empty(self._reads.once(key, lacks, lambda: self.source.autoscaler_log(pod, container, self.now)))
-        return [line for line in lines if self.now - line.time <= EVENT_LIFETIME]
+        return self.derived(key, lambda: [each for each in lines if self.now - each.time <= EVENT_LIFETIME])
 
     def events(self, about: Ref) -> list[Event]:
         """Recent events, oldest first. Their absence proves nothing, so unread ones give an empty list."""
@@ -198,5 +198,5 @@ class World:
     def _list(
         self, kind: Kind, namespace: str, lacks: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Any] | Unread:
-        key = kind.name, namespace, str(selector), name
+        key = kind.name, namespace, "" if selector is EVERYTHING else str(selector), name
         return self._reads.once(key, lacks, lambda: self.source.list(kind, namespace, selector, name))

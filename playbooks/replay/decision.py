@@ -57,7 +57,7 @@ class Pass:
     def proposals(self) -> list[Proposal]:
         return [proposal for gauge in self.gauges if (proposal := gauge.propose(self.standing))]
 
-    @property
+    @cached_property
     def asked(self) -> int | None:
         """The highest proposal among the metrics that have a value, before any bound."""
         return max((max(0, proposal.replicas) for proposal in self.proposals), default=None)

@@ -107,6 +107,8 @@ def structural_failure(metric: Metric, pods: Sequence[Pod]) -> Failure | None:
 
 def request_of(pod: Pod, metric: Metric) -> int | None:
     spec, resource = pod.spec, metric.name
+    if len(spec.containers) == 1 and not (spec.init_containers or spec.resources.requests or metric.container):
+        return spec.containers[0].request(resource)
     requests = [each.request(resource) for each in spec.lasting_containers if metric.container in ("", each.name)]
     total = sum(request or 0 for request in requests)
     if metric.container or not spec.resources.requests:

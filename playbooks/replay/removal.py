@@ -4,9 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, repeat
+
+from msgspec import Struct
 
 from playbooks.model.pods import Pod
 
@@ -15,13 +16,14 @@ _PHASES = {"Unknown": 1, "Running": 2}
 REASONS = ("unscheduled", "phase", "unready", "cost", "crowded", "age")
 
 
-@dataclass(frozen=True)
-class _Rank:
+class _Rank(Struct, frozen=True):
     pod: Pod
     plain: tuple[int, ...]  # the ranks that simply compare, in the order of REASONS; lower goes first
     ready_since: datetime | None
     restarts: tuple[int, int]
     created_bucket: int
+    created: datetime | None
+    uid: str
 
 
 def deletion_cost(pod: Pod) -> int:
@@ -92,6 +94,7 @@ def _ranks(pods: Sequence[Pod], siblings: Sequence[Pod], now: datetime, costs: M
     for pod in (each for each in pods if each.is_live):
         ready = pod.status.condition("Ready")
         since = ready.last_transition_time if ready.is_true else None
+        created = pod.metadata.creation_timestamp
         plain = (
             bool(pod.spec.node_name),
             _PHASES.get(pod.status.phase, 0),
@@ -100,7 +103,7 @@ def _ranks(pods: Sequence[Pod], siblings: Sequence[Pod], now: datetime, costs: M
             -crowd[pod.spec.node_name],
             _bucket(since, now),
         )
-        ranks.append(_Rank(pod, plain, since, _restarts(pod), _bucket(pod.metadata.creation_timestamp, now)))
+        ranks.append(_Rank(pod, plain, since, _restarts(pod), _bucket(created, now), created, pod.metadata.uid))
     return ranks
 
 
@@ -121,13 +124,13 @@ def _restarts(pod: Pod) -> tuple[int, int]:
 def _goes_before(a: _Rank, b: _Rank) -> bool:
     """The ranks that come after a tie in `plain`."""
     if a.ready_since != b.ready_since:
-        return a.pod.metadata.uid < b.pod.metadata.uid
+        return a.uid < b.uid
     if a.restarts != b.restarts:
         return a.restarts > b.restarts
     if a.created_bucket != b.created_bucket:
         return a.created_bucket < b.created_bucket
-    is_same_moment = a.pod.metadata.creation_timestamp == b.pod.metadata.creation_timestamp
-    return not is_same_moment and a.pod.metadata.uid < b.pod.metadata.uid
+    is_same_moment = a.created == b.created
+    return not is_same_moment and a.uid < b.uid
 
 
 def _by_the_rest(ranks: list[_Rank]) -> list[list[Pod]]:
@@ -135,17 +138,19 @@ def _by_the_rest(ranks: list[_Rank]) -> list[list[Pod]]:
 
     So a line is drawn only where every pod above it goes before every pod below.
     """
-    if len({(rank.ready_since, rank.restarts, rank.pod.metadata.creation_timestamp) for rank in ranks}) == 1:
+    if len({(rank.ready_since, rank.restarts, rank.created) for rank in ranks}) == 1:
         return [[rank.pod for rank in ranks]]
-    if len({rank.ready_since for rank in ranks}) == len({rank.pod.metadata.uid for rank in ranks}) == len(ranks):
-        return [[rank.pod] for rank in sorted(ranks, key=lambda rank: rank.pod.metadata.uid)]
-    ordered = sorted(ranks, key=lambda rank: -sum(_goes_before(rank, other) for other in ranks))
+    if len({rank.ready_since for rank in ranks}) == len({rank.uid for rank in ranks}) == len(ranks):
+        return [[rank.pod] for rank in sorted(ranks, key=lambda rank: rank.uid)]
+    ordered = sorted(ranks, key=lambda rank: -sum(map(_goes_before, repeat(rank), ranks)))
     ties: list[list[Pod]] = []
     reach = -1  # the last position that some pod so far doesn't beat
     for position, rank in enumerate(ordered):
         if position > reach:
             ties.append([])
         ties[-1].append(rank.pod)
-        unbeaten = (at for at in range(len(ordered) - 1, position, -1) if not _goes_before(rank, ordered[at]))
+        unbeaten = (
+            at for at in range(len(ordered) - 1, max(position, reach), -1) if not _goes_before(rank, ordered[at])
+        )
         reach = max(reach, next(unbeaten, position))
     return [sorted(tie, key=lambda pod: pod.name) for tie in ties]

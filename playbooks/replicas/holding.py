@@ -1,5 +1,6 @@
 """A metric that asks for the present count or more: what the rules about single metrics look at."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -81,7 +82,7 @@ class Holding:
         if all_the_way and targets:
             others = (each.replicas for each in alone.proposals if each.metric.key != metric.key)
             goal = min(goal, max([resting(targets[-1]), *others]))
-        target = next((target for target in targets if resting(target) <= goal), None)
+        target = next(iter(targets[bisect_left(targets, True, key=lambda each: resting(each) <= goal) :]), None)
         return SetTarget(metric.key, metric.target_type, target, metric.container) if target else None
 
 

@@ -15,7 +15,8 @@ def rivals_of(world: World, hpa: Hpa, pods: Sequence[Pod]) -> list[str]:
     hpas = world.hpas(hpa.namespace)
     others = [other for other in or_empty(hpas) if other.name != hpa.name and not other.cannot_find_target]
     target = hpa.spec.scale_target_ref
-    found = {other.name for other in others if other.targets(target.kind, target.name) or _selects(world, other, pods)}
+    unlike = list({tuple(pod.metadata.labels.items()): pod for pod in pods}.values())
+    found = {e.name for e in others if e.targets(target.kind, target.name) or _selects(world, e, unlike)}
 
     active = hpa.status.condition("ScalingActive")
     if active.reason == "AmbiguousSelector":

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, TypeVar, cast
 
 from bot.sources.autoscaler_reports import log_lines
+from bot.sources.cluster.alike import sharing_parts
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.pages import items_at
 from bot.sources.cluster.paths import discover, path_of, preferred_version
@@ -126,7 +127,9 @@ class LiveSource:
             path, paged = path_of(kind, namespace), query | {"limit": str(self._page_size)}
             items: Iterator[Any] = self._items(path, paged, _STRAIGHT.get(kind, Document), kind.plural)
             try:
-                return [*items] if kind in _STRAIGHT else [decode(kind, item) for item in items]
+                if kind in _STRAIGHT:
+                    return [*(items if kind is kinds.NODE else sharing_parts(items))]
+                return [decode(kind, item) for item in items]
             except ApiError as error:
                 if error.status == 404 and kind in _OPTIONAL:
                     return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -47,4 +47,5 @@ def items_at(
 
 @cache
 def _decoder(item_type: type) -> "msgspec.json.Decoder[Any]":
-    return msgspec.json.Decoder(item_type, dec_hook=quantity_hook)
+    hook = lru_cache(4096, typed=True)(quantity_hook)  # most quantities are the same few
+    return msgspec.json.Decoder(item_type, dec_hook=hook)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 class Clock:
     def __init__(self, groups):
         self.at = time.time()  # the moment being played; everything is stamped with it
+        self.is_stopped = False  # for a large account at rest, where looking for due events would be most of the work
         self._groups, self._offset = groups, 0
         self._lock, self._is_inside = threading.RLock(), False
 
@@ -33,7 +34,7 @@ class Clock:
 
     def _play(self):
         now = max(self.at, time.time() + self._offset)
-        while True:
+        while not self.is_stopped:
             for group in self._groups:
                 group.reconcile()
             due = [event for group in self._groups for event in group.events() if event[0] <= now]
