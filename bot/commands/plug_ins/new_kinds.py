@@ -53,7 +53,8 @@ def _without_playbook(target: Target, built_in: Callable[[], Report]) -> Report:
             raise
         # The playbook for this kind may be among them.
         told = " ".join(f"Plug-in {each.name} was {each.reason}." for each in failures)
-        raise type(problem)(f"{problem} {told}") from None
+        problem.args = (f"{problem} {told}",)
+        raise
 
 
 def _explain(playbook: Playbook, context: Context, subject: Ref) -> list[Finding] | None:

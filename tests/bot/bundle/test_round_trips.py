@@ -29,7 +29,8 @@ def test_a_live_cluster(plane, namespace, cluster, round_trip, run, bundle, monk
     settings.write_text("clusters: [{name: prod, hpa_defaults: {tolerance: 0.3, downscale_window: 7m}}]")
     report = round_trip("checkout", "-n", namespace, "--config", settings)
     assert (report["cluster"], report["unread"]) == ("prod", [])
-    assert "2 replicas" in run("what-if", "checkout", "memory=95", "--from", bundle)[1]
+    said = " ".join(run("what-if", "checkout", "memory=95", "--from", bundle)[1].split())
+    assert "from 3 to 2 replicas within about 7 minutes" in said
     assert json.loads(run("scan", "--from", bundle, "--json")[1])["reports"][0]["target"] == report["target"]
 
     lost = m.hpa(m.workload("gone", namespace, 1), m.resource("cpu", 80))
