@@ -175,6 +175,7 @@ def test_a_node_takes_only_a_cordon_plain_labels_and_the_loss_of_a_mark(plane, t
     )
     node["metadata"]["annotations"] = {SCALE_DOWN_DISABLED: "true"}
     reserved = "node-restriction.kubernetes.io/secure", "node.kubernetes.io/instance-type", "karpenter.sh/nodepool"
+    reserved += ("node.kubernetes.io/exclude-from-external-load-balancers",)
     denied = [
         *METADATA,
         *((f"metadata labels {key}", "other") for key in reserved),

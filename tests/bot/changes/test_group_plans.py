@@ -72,6 +72,15 @@ def test_each_instance_is_read_again_just_before_its_own_call(aws, office):
     assert written(aws) == ["CompleteLifecycleAction"]
 
 
+def test_a_replica_that_is_stopping_leaves_the_next_step_to_another(aws, office):
+    hook_holds_scale_in(aws)
+    aws.after("CompleteLifecycleAction", office.lifecycle.stopping.set)
+    plan = office.look(office.approved("asg.abandon"))
+    assert [entry.state for entry in plan.journal] == [StepState.APPLIED, StepState.PENDING]
+    plan = played_out(Office(office.cluster, office.store, office.target), aws, plan)
+    assert (plan.state, written(aws)) == (State.VERIFIED, ["CompleteLifecycleAction"] * 2)
+
+
 def test_no_active_lifecycle_action_is_a_skip_not_a_failure(aws, office):
     hook_holds_scale_in(aws)
     aws.fail("CompleteLifecycleAction", "ValidationError", "No active Lifecycle Action found with instance ID", times=2)

@@ -141,6 +141,18 @@ def test_a_label_that_displaces_a_daemon_set_says_so_and_needs_a_second_person(o
     assert (fix.risk.startswith(f"No longer selected: DaemonSet {namespace}/agent"), fix.is_reversible) == (True, False)
 
 
+def test_a_label_that_the_platform_goes_by_is_refused(office, web):
+    reasons = {
+        "node-role.kubernetes.io/worker": "is reserved",
+        "karpenter.sh/nodepool": "set by the platform",
+        "node.kubernetes.io/instance-type": "set by the platform",
+        "node.kubernetes.io/exclude-from-external-load-balancers": "out of load balancers",
+    }
+    for key, reason in reasons.items():
+        with pytest.raises(BadInput, match=reason):
+            direct(office, f"label leaving {key}=true")
+
+
 def test_grace_does_not_guess_between_a_workload_and_a_group(office, aws, web):
     aws.add_group("web")
     with pytest.raises(BadInput, match=r"could mean deploy/.* or asg/web"):

@@ -48,6 +48,16 @@ def test_a_sound_set_up_is_ready_and_nothing_is_written(doctor, aws, slack):
     )
 
 
+@pytest.mark.parametrize("is_confined", [True, False])
+def test_credentials_that_could_run_anything_are_warned_of(doctor, plane, namespace, bot_kubeconfig, is_confined):
+    deployment = m.workload("web", namespace, 0)
+    plane.apply(deployment)
+    anything = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]
+    done = doctor("-n", namespace, KUBECONFIG=bot_kubeconfig if is_confined else plane.kubeconfig_allowing(anything))
+    assert ("and so run anything" in " ".join(done.stdout.split())) != is_confined
+    assert (plane.get(deployment)["metadata"]["generation"], plane.writes_by_scalewhy(namespace)) == (1, [])
+
+
 def test_each_fault_is_named_with_its_remedy(doctor, plane, aws, slack, redis_server):
     slack.scopes.remove("files:write")
     aws.deny("ec2:GetConsoleOutput")

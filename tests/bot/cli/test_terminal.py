@@ -74,6 +74,23 @@ def test_kubectls_spellings_work(run, target):
     assert json.loads(run("why", *target.split(), "--from", STORY, "--json")[1])["verdict"] == "held"
 
 
+def test_a_file_that_was_passed_over_is_named_beside_the_answer(run, tmp_path):
+    (tmp_path / "pods.yaml").touch()
+    status, out, error = run("why", "my-hpa", "--from", STORY, "--from", tmp_path, "--json")
+    assert (status, json.loads(out)["verdict"], "pods.yaml is empty" in error) == (0, "held", True)
+
+
+@pytest.mark.parametrize("is_a_terminal", [True, False])
+def test_progress_goes_only_to_a_terminal_and_is_wiped(run, plane, namespace, cluster, monkeypatch, is_a_terminal):
+    plane.apply(m.hpa(m.workload("web", namespace, 1), CPU))
+    monkeypatch.setattr("bot.cli.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("bot.commands.questions.TELL_EVERY", 1)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_a_terminal)
+    _, out, error = run("scan", "-n", namespace, "--json")
+    assert len(json.loads(out)["reports"]) == 1
+    assert error == "\r\x1b[Kscalewhy: judged 1 of 1 …\r\x1b[K" * is_a_terminal
+
+
 def test_fail_on_sets_the_exit_status(run):
     assert [run("why", "my-hpa", "--from", STORY, "--fail-on", verdict)[0] for verdict in ("held", "waiting")] == [1, 0]
 

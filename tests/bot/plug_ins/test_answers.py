@@ -164,7 +164,7 @@ def test_what_cannot_be_loaded_is_listed_and_reported(install, hang, tmp_path):
     assert ([*found.rules, *found.playbooks], {each.name for each in found.failures}) == (["good", "first"], set(bad))
     assert (report.verdict, len(failures(report.unread))) == ("held", len(bad))
     assert len(failures(scan(world_of([m.workload("web", "shop", 1)]), "shop").gaps)) == len(bad)
-    with pytest.raises(BadInput, match=r"No pipeline/x .* Plug-in missing was not loaded"):
+    with pytest.raises(BadInput, match=r"x in namespace pipeline .* Plug-in missing was not loaded"):
         BUILT_IN["fine"]().ask("pipeline/x")
 
 

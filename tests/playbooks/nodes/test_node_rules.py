@@ -1,5 +1,9 @@
 import pytest
 
+from bot.commands.questions import why
+from bot.commands.targets import Target
+from playbooks.model import kinds
+from playbooks.model.unread import Gap, Unread
 from playbooks.replay.scale_down import SAFE_TO_EVICT
 from tests import manifests as m
 from tests.saved import NOW, ago, codes, notes, offers, outcome
@@ -90,6 +94,16 @@ def test_a_system_pod_blocks_for_an_hour_only_in_later_releases(version, age, ex
     saved = Pair(version=version)
     saved.here(namespace="kube-system")["metadata"]["creationTimestamp"] = ago(age)
     assert outcome(saved.why()) == expected
+
+
+def test_a_system_pod_is_not_blamed_for_lacking_a_budget_that_could_not_be_read():
+    saved = Pair(version="1.32.0")
+    saved.here(namespace="kube-system")
+    world, denied = saved.world(), Unread("poddisruptionbudgets", "denied", Gap.DENIED)
+    listed = world.source.list
+    world.source.list = lambda kind, *rest, **more: denied if kind is kinds.BUDGET else listed(kind, *rest, **more)
+    report = why(world, Target(f"node-{saved.asked}", "Node"))
+    assert ("node.system-pod" in codes(report), report.verdict) == (False, "unknown")
 
 
 @pytest.mark.parametrize(("allowed", "is_held"), [((1,), False), ((0,), True), ((1, 1), True)])
