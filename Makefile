@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
+# The tests start the bot many times, and would compile it each time.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install test soak bench demo lint docs lock
 
