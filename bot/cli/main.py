@@ -19,7 +19,8 @@ from bot.commands.targets import Target, check_namespace, parse_target
 from bot.commands.what_if import outcome_json, what_if
 from bot.errors import BadInput, Problem
 from bot.settings import load_settings
-from bot.sources.bundle.finding import bundle_among
+from bot.sources.bundle.finding import bundle_among, files_beside
+from playbooks import wording
 from playbooks.model.report import Report, Verdict
 from playbooks.model.world import World
 
@@ -69,7 +70,7 @@ def why(
     """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
     with Progress() as progress:
-        opened = _open(config, cluster, context, saved, asked.namespace, now, progress, is_scan=False)
+        opened = _open(config, cluster, context, saved, asked.written_namespace, now, progress, is_scan=False)
         world, asked = opened.world, opened.placed(asked)
         report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
     typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
@@ -96,7 +97,7 @@ def suppose(
     """Say what an HPA would do with other targets, bounds, requests or windows. Changes nothing."""
     target, settings = _target_and_settings(words)
     asked = parse_target(target, namespace)
-    opened = _open(config, cluster, context, saved, asked.namespace, now, is_scan=False)
+    opened = _open(config, cluster, context, saved, asked.written_namespace, now, is_scan=False)
     outcome = what_if(opened.world, opened.placed(asked), settings, opened.home)
     typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, _footer(opened.world)))
 
@@ -197,6 +198,8 @@ def _open(
         from bot.sources.bundle.storage import read_files
 
         bundle = open_bundle(read_files(path), str(path))
+        if others := files_beside(path):
+            _pass_over(f"{path} is a bundle, so the rest in it isn't read: {wording.names(others, 3)}")
         return Opened(bundle.world(_time(now)), bundle.manifest.question.home_namespace, bundle.manifest.question)
     settings, time = load_settings(config).cluster(cluster), _time(now)
     if saved:
@@ -204,7 +207,7 @@ def _open(
 
         source = FileSource(saved, namespace or "default")
         for line in source.passed_over:
-            typer.echo(f"scalewhy: passed over {printable(line)}", err=True)
+            _pass_over(line)
         time = time or source.saved_at or datetime.now(UTC)
         return Opened(World(settings.name, time, source, settings.controller, source.account), "default")
     from bot.sources.connection import Cluster
@@ -214,6 +217,10 @@ def _open(
     )
     world = live.world_for_scan(namespace, time, tell) if is_scan else live.world_for_question(time, tell)
     return Opened(world, live.home_namespace)
+
+
+def _pass_over(line: str) -> None:
+    typer.echo(f"scalewhy: passed over: {printable(line)}", err=True)
 
 
 def _save(world: World, asked: Target, home: str, folder: str) -> Report:

@@ -56,6 +56,10 @@ class Target:
         kind = kinds.KINDS.get(self.kind)
         return kind.is_namespaced if kind else self.kind not in (kinds.GROUP, kinds.INSTANCE, NODE_GROUP)
 
+    @property
+    def written_namespace(self) -> str:
+        return self.kind if self.as_path else self.namespace
+
     def __str__(self) -> str:
         return f"{kinds.short_name(self.kind)}/{self.name}".lstrip("/")
 

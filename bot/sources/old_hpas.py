@@ -1,4 +1,4 @@
-"""An autoscaling/v1 HPA in the v2 shape. v1 keeps all but the cpu target in annotations, spelled as v2beta1."""
+"""A v1 or v2beta1 HPA in the v2 shape. v1 keeps all but the cpu target in annotations, spelled as v2beta1."""
 
 import json
 from typing import Any

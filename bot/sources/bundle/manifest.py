@@ -7,11 +7,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from bot.errors import BadInput
+from bot.sources.bundle.finding import READS_FOLDER
 from playbooks.model.history import Sample
 from playbooks.model.meta import Time
 
 VERSION = 1
-READS_FOLDER = "scalewhy-reads"
 _FILE = re.compile(rf"{READS_FOLDER}/\w[\w.-]{{0,99}}", re.ASCII)
 
 Files = dict[str, bytes]  # by path within the bundle

@@ -6,9 +6,8 @@ from typing import Any, cast
 
 from bot.sources.bundle import queries
 from bot.sources.bundle.contents import as_json, kind_of, to_file
-from bot.sources.bundle.finding import MANIFEST
+from bot.sources.bundle.finding import MANIFEST, READS_FOLDER
 from bot.sources.bundle.manifest import (
-    READS_FOLDER,
     Controller,
     Entry,
     Failure,

@@ -13,7 +13,7 @@ _PLAIN_ANNOTATION = re.compile(
     r"(cluster-autoscaler\.kubernetes\.io|(deployment|controller)\.kubernetes\.io|karpenter\.sh|autoscaling\.keda\.sh"
     r"|rollout\.argoproj\.io|meta\.helm\.sh|kustomize\.toolkit\.fluxcd\.io|scalewhy)/.*|argocd\.argoproj\.io/tracking-id"
 )
-_PLAIN_TAG = re.compile(r"k8s\.io/|kubernetes\.io/|aws:|eks:")
+_PLAIN_TAG_VALUES = ("", "true", "false", "owned", "shared")  # a cluster's name in the key may sound secret
 _PROSE = re.compile(r"message|errorMessage|Description|Cause|StatusMessage|(Status|State|Suspension)Reason")
 _TRIGGER_FIELDS = ("type", "name", "metricType", "useCachedMetrics")
 _TRIGGER_SETTINGS = ("type", "mode", "containerName", "timezone", "start", "end")
@@ -87,7 +87,7 @@ class Scrubber:
         return value if is_figure or value == "" else REMOVED
 
     def _tag(self, tag: Document) -> Document:
-        if "Value" not in tag or _PLAIN_TAG.match(tag["Key"]):
+        if tag.get("Value", "") in _PLAIN_TAG_VALUES:
             return tag
         return tag | {"Value": REMOVED if SECRET_NAME.search(tag["Key"]) else self.text(tag["Value"])}
 

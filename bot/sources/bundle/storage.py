@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from bot.errors import BadInput
-from bot.sources.bundle.finding import MANIFEST
-from bot.sources.bundle.manifest import READS_FOLDER, Files, read_manifest
+from bot.sources.bundle.finding import MANIFEST, READS_FOLDER
+from bot.sources.bundle.manifest import Files, read_manifest
 
 MOST_BYTES = 512 * 2**20  # unpacked
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bot.errors import BadInput
+from bot.sources.bundle.finding import MANIFEST
 from bot.sources.files import unusable
 from bot.sources.files.folders import files_under
 from bot.sources.files.look import AWS_KEYS, HEAD, SUFFIXES, Look
@@ -79,6 +80,8 @@ def _at(name: str) -> Iterator[tuple[str, object]]:
 def _read(name: str, file: BinaryIO, *, is_named: bool) -> list[object]:
     """A file that was named, or is evidently ours, must be readable. The rest of a folder may be anything."""
     start = file.read(HEAD)
+    if name.endswith(MANIFEST):
+        return [PassedOver(unusable.BUNDLE)]
     encoding = json.detect_encoding(start)
     look = Look(name, unwrapped(start.decode(encoding, errors="replace")))
     if look.is_log:
@@ -99,6 +102,8 @@ def _read(name: str, file: BinaryIO, *, is_named: bool) -> list[object]:
         return [PassedOver(unusable.FOREIGN)]
     if not any(map(_is_usable, documents)):
         return [_without_objects(look, documents, is_named)]
+    if not is_named and all(map(unusable.is_hpa_patch, filter(None, documents))):
+        return [PassedOver(unusable.PATCH)]
     if (is_named or look.is_ours) and any(isinstance(each, str) for each in documents):
         raise BadInput(f"{name}: one of its documents is {unusable.PLAIN_TEXT.what}")
     return documents
@@ -110,10 +115,10 @@ def _without_objects(look: Look, documents: list[object], is_named: bool) -> Pas
         reason = unusable.BINARY
     if reason is None and (is_named or look.is_ours) and any(isinstance(each, str) for each in documents):
         reason = unusable.template(look.head) or unusable.PLAIN_TEXT
-    if reason and (is_named or look.has_suffix):  # it stands where objects were meant to be
-        raise BadInput(reason.about(look.name))
     if any(isinstance(each, dict) and each.get("kind") == "Status" for each in documents):
         reason = unusable.ERROR
+    if any(map(unusable.is_queried, documents)):
+        reason = unusable.QUERIED
     is_empty = not look.head.strip() and (is_named or look.has_suffix)
     return PassedOver(reason or (unusable.EMPTY if is_empty else unusable.FOREIGN))
 
@@ -133,7 +138,7 @@ def _is_usable(document: object) -> bool:
     """Unknown kinds and empty lists count: they are an answer of the API's."""
     if isinstance(document, list):
         return not document or any(map(_is_usable, document))
-    if not isinstance(document, dict):
+    if not isinstance(document, dict) or unusable.is_queried(document):
         return False
     if "kind" in document:
         return document["kind"] != "Status" and not document.keys().isdisjoint(("metadata", "items", "value", "spec"))

@@ -4,9 +4,11 @@ import os
 from pathlib import Path
 
 from bot.errors import BadInput
+from bot.sources.bundle.finding import READS_FOLDER
 
 MOST_FILES = 100_000
-_NEVER_SAVED_IN = ("node_modules", "__pycache__", "site-packages")
+_NEVER_SAVED_IN = ("node_modules", "__pycache__", "site-packages", READS_FOLDER)
+_NEVER_SAVED_AS = (".md", "~", ".bak", ".orig")
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -26,6 +28,6 @@ def files_under(folder: Path) -> list[Path]:
                 path = Path(entry.path)
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(path)
-                elif path.suffix != ".md" and path.is_file():
+                elif not entry.name.endswith(_NEVER_SAVED_AS) and path.is_file():
                     found.append(path)
     return sorted(found)

@@ -38,7 +38,8 @@ class Look:
     @property
     def is_ours(self) -> bool:
         """A script or a note may quote a manifest, but neither starts like one nor is named like one."""
-        return (self.has_suffix or self.is_output) and bool(_OURS.search(self.head))
+        is_audit_log = "audit.k8s.io/" in self.head[:100]
+        return (self.has_suffix or self.is_output) and not is_audit_log and bool(_OURS.search(self.head))
 
     @property
     def is_binary(self) -> bool:

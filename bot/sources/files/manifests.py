@@ -29,6 +29,11 @@ _HPA_FIELDS = {
     "autoscaling/v2": ("metrics", "behavior"),
 }
 _RULE_FIELDS = ("stabilizationWindowSeconds", "selectPolicy", "policies", "tolerance")
+_HOMES = {
+    **dict.fromkeys(("minReplicas", "maxReplicas", "metrics", "behavior"), "spec"),
+    **dict.fromkeys(_BEHAVIOR, "spec.behavior"),
+    **dict.fromkeys(_RULE_FIELDS, "spec.behavior.scaleDown or scaleUp"),
+}
 
 
 def is_stored(document: Document) -> bool:
@@ -41,6 +46,9 @@ def as_stored(kind: Kind, document: Document) -> Document:
     if is_stored(document) or kind is kinds.CONFIG_MAP:
         return document
     document = dict(_with_text(without_nulls(document)))
+    status = document.get("status", {})
+    if not any(status.values()) and (kind is kinds.HPA or "expectedPods" in status):
+        document.pop("status", None)  # the zeros that --dry-run=client writes for an HPA or a budget
     spec = document.get("spec", {})
     if kind is kinds.HPA:
         _default_hpa(spec)
@@ -68,6 +76,8 @@ def _with_hpa_version(hpa: Document) -> Document:
         if homes := [each for each, fields in _HPA_FIELDS.items() if key in fields]:
             raise ValueError(f"{version[:40]} has no spec.{key}; {homes[-1]} has")
     if not is_stored(hpa):  # a newer server may know more fields than these
+        if misplaced := sorted(hpa.keys() & {*known, *_HOMES}):
+            raise ValueError(f"{misplaced[0]} belongs under {_HOMES.get(misplaced[0], 'spec')}")
         _check_spelling("spec", spec, known)
         _check_spelling("spec.behavior", spec.get("behavior", {}), tuple(_BEHAVIOR))
         for side in _BEHAVIOR:
@@ -77,7 +87,10 @@ def _with_hpa_version(hpa: Document) -> Document:
 
 def _check_spelling(path: str, section: Document, known: tuple[str, ...]) -> None:
     for key in sorted(section.keys() - known):
-        if near := get_close_matches(key[:60], known, 1, cutoff=0.75):
+        if key in _HOMES:
+            raise ValueError(f"{path}.{key} belongs under {_HOMES[key]}")
+        longer = [each for each in known if each.startswith(key)]
+        if near := get_close_matches(key[:60], known, 1, cutoff=0.75) or longer:
             raise ValueError(f"{path}.{key[:60]} is unknown. Did you mean {near[0]}?")
 
 

@@ -11,7 +11,8 @@ from bot.sources.files.manifests import TEXT_KEYS
 # The AWS CLI's YAML leaves words such as `on`, and numbers with a leading zero, unquoted.
 _TEXT_KEYS = TEXT_KEYS | {"args", "command", "Key", "Value", "Version", "AutoScalingGroupName"}
 _JSON = re.compile(r'\s*(?:\[\s*)*+(?:\{\s*["}]|\]|\Z)|\s*(?://|/\*)')
-_PASTED_BEFORE = re.compile(r"\A\s*(?:(?:```[a-z]*|[$%>] (?:kubectl|aws|cat) .*)[ \t]*\r?\n\s*)+")
+_PROMPT = r'(?![\s#])(?:(?!: )[^"\n]){0,120}?[$%>#\u276f] (?:sudo )?(?:kubectl|k|oc|aws|cat) .*'
+_PASTED_BEFORE = re.compile(rf"\A\s*(?:(?:```[a-z]*|{_PROMPT})[ \t]*\r?\n\s*)+")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
 
@@ -21,10 +22,11 @@ class Damaged(Exception):
 
 
 def unwrapped(text: str) -> str:
-    """Less the prompt or code fence of a paste, and the marks that joined files leave. Lines keep their numbers."""
+    """Less the prompts or code fence of a paste, and the marks that joined files leave. Lines keep their numbers."""
     text = text.replace("\ufeff", "")
     if before := _PASTED_BEFORE.match(text):
-        return "\n" * before[0].count("\n") + text[before.end() :].rstrip().removesuffix("```")
+        rest = text[before.end() :].rstrip().removesuffix("```")
+        return "\n" * before[0].count("\n") + re.sub(f"(?m)^{_PROMPT}", "" if _JSON.match(rest) else "---", rest)
     return text
 
 

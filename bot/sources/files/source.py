@@ -8,20 +8,23 @@ from bot.errors import BadInput
 from bot.sources.autoscaler_reports import log_lines
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
 from bot.sources.files.account import FileAccount
+from bot.sources.files.copies import Copies
 from bot.sources.files.documents import Log, read_documents
-from bot.sources.files.manifests import as_stored, is_stored
-from bot.sources.files.spelling import check_kind, respell_object, respelled_reply
+from bot.sources.files.manifests import as_stored
+from bot.sources.files.spelling import check_kind, is_other_autoscaler, respell_object, respelled_reply
 from bot.sources.files.times import with_reckonable_times
 from bot.sources.index import Index
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import Event
 from playbooks.model.hpa import Hpa
+from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.steps import value_at
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.workloads import Workload
 
@@ -36,17 +39,19 @@ class FileSource:
         self._values: dict[str, MetricValue] = {}
         self._logs: list[str] = []
         self.account = FileAccount()
-        self._stored: set[tuple[Kind, str, str]] = set()
         self.passed_over: list[str] = []  # a line for each file that may have been meant for us
+        self._copies = Copies(self.passed_over)
         for name, document in read_documents(paths, self.passed_over):
             if isinstance(document, Log):
                 self._logs.append(document.text)
             item: Document = {}
             try:
                 for item in _items(document):
-                    self._add(item)
+                    self._add(item, name)
             except (*MALFORMED, RecursionError, OverflowError) as error:
                 raise BadInput(_complaint(name, item, error)) from None
+        for kind, resource in self._copies:
+            self._saved[kind].append(resource)
         self._indexes = {kind: Index(resources) for kind, resources in self._saved.items()}
         self._default_replicas()
 
@@ -114,20 +119,24 @@ class FileSource:
         )
 
     def _default_replicas(self) -> None:
-        """The API server makes it one, but a manifest leaves it out for an HPA: any sign of the count wins."""
-        hpas = [hpa for hpa in self._saved.get(kinds.HPA, ()) if isinstance(hpa, Hpa)]
-        counted = [hpa for hpa in hpas if hpa.reported_replicas is not None]
+        """The API server makes it one, but a manifest leaves it out for an autoscaler: then the count is unknown."""
+        saved = [*self._saved.get(kinds.HPA, ()), *self._saved.get(kinds.SCALED_OBJECT, ())]
+        targets = [(each.namespace, each.spec.scale_target_ref) for each in saved if isinstance(each, Hpa)]
+        targets += [(each.namespace, each.workload) for each in saved if isinstance(each, ScaledObject)]
+        scaled = {(namespace, target.kind.lower(), target.name) for namespace, target in targets}
         pods = self._indexes.get(kinds.POD, Index(()))
         for each in (each for kind in kinds.WORKLOAD_KINDS for each in self._saved.get(kind, ())):
             if not isinstance(each, Workload) or each.spec.replicas is not None or each.running:
                 continue
-            is_counted = any(hpa.namespace == each.namespace and hpa.targets(each.kind, each.name) for hpa in counted)
-            if not is_counted and not pods.find(each.namespace, each.spec.selector or EVERYTHING):
+            is_scaled = (each.namespace, each.kind.lower(), each.name) in scaled
+            if not is_scaled and not pods.find(each.namespace, each.spec.selector or EVERYTHING):
                 each.spec.replicas = 1
 
-    def _add(self, item: Document) -> None:
+    def _add(self, item: Document, file: str) -> None:
         name, version = item.get("kind", ""), item.get("apiVersion", "")
         check_kind(str(name), str(version or ""))
+        if is_other_autoscaler(item):
+            self.passed_over.append(f"{file} has a {name[:60]}, an autoscaler that scalewhy doesn't know")
         respell_object(item)
         if name in ("MetricValue", "ExternalMetricValue"):
             value = with_reckonable_times(convert(item, MetricValue))
@@ -138,20 +147,15 @@ class FileSource:
         metadata = item.get("metadata")
         if not isinstance(name, str) or not isinstance(metadata, dict):
             return
-        if version == "extensions/v1beta1" and name in ("Deployment", "ReplicaSet", "DaemonSet"):
-            version = "apps/v1"
-        kind = kinds.EVENT if name == "Event" else kinds.known_kind(name, version)
+        # An HPA beside such a manifest names it by the old group, under which it is found as any other kind is.
+        is_old = version == "extensions/v1beta1" and name in ("Deployment", "ReplicaSet", "DaemonSet")
+        kind = kinds.EVENT if name == "Event" else kinds.known_kind(name, "apps/v1" if is_old else version)
         if not metadata.get("namespace") and (kind is None or kind.is_namespaced):
             item = item | {"metadata": metadata | {"namespace": self._default_namespace}}
         if kind:
-            resource = with_reckonable_times(decode(kind, as_stored(kind, item)))
-            # The cluster's own copy wins over a manifest of it, whichever file comes last.
-            if is_stored(item) or item.get("status"):
-                self._stored.add((kind, resource.namespace, resource.name))
-            elif (kind, resource.namespace, resource.name) in self._stored:
-                return
-            self._saved[kind].append(resource)
-        elif name != "Secret":
+            item = as_stored(kind, item)
+            self._copies.add(kind, with_reckonable_times(decode(kind, item)), item, file)
+        if is_old or (kind is None and name != "Secret"):
             self._custom[name, str(item["metadata"]["namespace"]), str(metadata.get("name"))] = item
 
 
@@ -159,11 +163,16 @@ def _items(document: object) -> Iterator[Document]:
     """The objects in a document. Items of a typed list have no kind of their own."""
     if isinstance(document, list):
         yield from (item for each in document for item in _items(each))
-    elif isinstance(document, dict) and str(document.get("kind", "")).endswith("List"):
+    elif isinstance(document, dict) and _is_list(document):
         implied = {"kind": document["kind"].removesuffix("List"), "apiVersion": document.get("apiVersion", "")}
         yield from _items([implied | item for item in document.get("items") or ()])
     elif isinstance(document, dict):
         yield document
+
+
+def _is_list(document: Document) -> bool:
+    """With a name, it is a custom resource, such as an AllowList."""
+    return str(document.get("kind", "")).endswith("List") and not value_at(document, ("metadata", "name"))
 
 
 def _complaint(file: str, item: Document, error: Exception) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bot.sources.decode import Document
 from playbooks.model import kinds
+from playbooks.model.steps import value_at
 
 
 @lru_cache(maxsize=4096)
@@ -33,6 +34,16 @@ def check_kind(name: str, api_version: str) -> None:
     meant = _KINDS.get(_bare(name)) or _LISTS.get(_bare(name), name)
     if meant != name and api_version and (meant.endswith("List") or kinds.known_kind(meant, api_version)):
         raise ValueError(f"kind {name!r} is spelled {meant}")
+
+
+def is_other_autoscaler(item: Document) -> bool:
+    """Passed over in silence, it would leave a workload that "nothing scales". One meant as an HPA is refused."""
+    name, version = str(item.get("kind") or ""), str(item.get("apiVersion") or "")
+    if not value_at(item, ("spec", "scaleTargetRef")) or kinds.known_kind(name, version):
+        return False
+    if not name or "." not in version.partition("/")[0]:
+        raise ValueError("an HPA has apiVersion: autoscaling/v2 and kind: HorizontalPodAutoscaler")
+    return True
 
 
 def respell_object(item: Document) -> None:

@@ -1,8 +1,10 @@
 """What people save that holds no objects, and the command that saves the right thing."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot.sources.files.manifests import TEXT_KEYS, is_stored
 from playbooks.model.steps import value_at
 
 SAVE_OBJECTS = "save objects with: kubectl get hpa,deploy,sts,rs,pods -n NAMESPACE -o yaml"
@@ -13,6 +15,8 @@ _SAVE_USAGE = "save usage with: kubectl get --raw /apis/metrics.k8s.io/v1beta1/n
 _SAVE_NODES = "save objects with: kubectl get nodes,pods,deploy,ds,pdb,pvc,pv,events -A -o yaml"
 _SAVE_STATUS = "save it with: kubectl -n kube-system get configmap cluster-autoscaler-status -o yaml"
 _TABLE = r"(?:NAMESPACE|NAME|LAST SEEN|POD)"
+_PLACEHOLDER = re.compile(r"\{\{|\$[{A-Za-z_]")
+_FIGURES = re.compile(r"(min|max)?replicas|cpu|memory|average(utilization|value)|.*(percentage|seconds)", re.IGNORECASE)
 _ERROR = (
     r"(?:Error from server|[Ee]rror: |Unable to connect to the server|The connection to the server|No resources found"
     r"|(?:aws: \[ERROR\]: )?An error occurred|Unable to locate credentials|You must specify a region|usage: aws"
@@ -37,6 +41,9 @@ HELM = Unusable("an unrendered Helm template", "render it with: helm template RE
 PLACEHOLDERS = Unusable("a template whose variables aren't filled in", f"use envsubst, or {SAVE_OBJECTS}")
 ERROR = Unusable("an error message, not the command's output", f"mend its cause, then {SAVE_OBJECTS}")
 _AWS_ERROR = Unusable("an error message from the AWS CLI", f"mend its cause, then {SAVE_AWS}")
+QUERIED = Unusable("a part of an AWS reply", SAVE_AWS)
+PATCH = Unusable("a patch: its HPA has no spec.scaleTargetRef", "render it with: kubectl kustomize FOLDER > all.yaml")
+BUNDLE = Unusable("a bundle's manifest", "give the bundle to --from alone")
 FOREIGN = Unusable("neither a Kubernetes object nor an AWS reply", f"{SAVE_OBJECTS}; for AWS, {SAVE_AWS}")
 
 _OUTPUTS = (
@@ -61,12 +68,19 @@ def wrong_output(head: str) -> Unusable | None:
 
 def has_placeholder(document: object) -> bool:
     """Such a manifest is valid YAML. Elsewhere in one, braces and dollars may be meant as they stand."""
-    if not isinstance(document, dict) or not isinstance(metadata := document.get("metadata"), dict):
-        return False
-    if "uid" in metadata or "resourceVersion" in metadata:
-        return False
-    numbers = (value_at(document, ("spec", key)) for key in ("replicas", "minReplicas", "maxReplicas"))
-    return any(isinstance(each, str) and re.search(r"\{\{|\$[{A-Za-z_]", each) for each in numbers)
+    return _is_manifest(document) and any(map(_PLACEHOLDER.search, _figures(value_at(document, ("spec",)))))
+
+
+def is_hpa_patch(document: object) -> bool:
+    is_hpa = _is_manifest(document) and value_at(document, ("kind",)) == "HorizontalPodAutoscaler"
+    return is_hpa and not value_at(document, ("spec", "scaleTargetRef"))
+
+
+def is_queried(document: object) -> bool:
+    """A group or an instance outside its reply. What --query left out of it would pass for unset."""
+    if isinstance(document, list):
+        return any(map(is_queried, document))
+    return isinstance(document, dict) and not document.keys().isdisjoint(("AutoScalingGroupName", "InstanceType"))
 
 
 def template(head: str) -> Unusable | None:
@@ -76,3 +90,18 @@ def template(head: str) -> Unusable | None:
     if re.search(r"\{\{-? *(?:[.$]|/\*|(?:if|include|range|with|template|toYaml|define|default|tpl) )", head):
         return HELM
     return PLACEHOLDERS if re.search(r"\{\{ ?\w|\{% |: \W?\$\{?[A-Za-z_]|<%", head) else None
+
+
+def _is_manifest(document: object) -> bool:
+    return isinstance(document, dict) and isinstance(document.get("metadata"), dict) and not is_stored(document)
+
+
+def _figures(value: object, key: str = "") -> Iterator[str]:
+    """The text that stands where numbers belong."""
+    if isinstance(value, dict):
+        skipped = (*TEXT_KEYS, "metadata")
+        yield from (each for name, item in value.items() if name not in skipped for each in _figures(item, str(name)))
+    elif isinstance(value, list):
+        yield from (each for item in value for each in _figures(item))
+    elif isinstance(value, str) and _FIGURES.fullmatch(key):
+        yield value

@@ -58,6 +58,7 @@ def test_a_workload_keeps_its_report_and_none_of_its_secrets(files, round_trip, 
 def test_a_group_keeps_its_report_and_none_of_its_secrets(files, round_trip, saved_text, is_wrapped):
     flags = ["--max-node-provision-time", "20m", "--api=PLANTED-a", "--other", "PLANTED-b", "-pPLANTED", "--pin=424242"]
     tags = {"join-token": "PLANTED-tag", "db": "mysql://root:PLANTED-url@db"}
+    tags |= {"k8s.io/cluster-autoscaler/node-template/label/token": "PLANTED-label", "eks:repo": "git://a:PLANTED@git"}
     saved = SavedGroup(desired=1, flags=flags, tags=tags, LaunchTemplate={"LaunchTemplateId": "lt-1"})
     container = saved.autoscaler["spec"]["template"]["spec"]["containers"][0]
     if is_wrapped:

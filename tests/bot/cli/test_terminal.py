@@ -80,6 +80,22 @@ def test_a_file_that_was_passed_over_is_named_beside_the_answer(run, tmp_path):
     assert (status, json.loads(out)["verdict"], "pods.yaml is empty" in error) == (0, "held", True)
 
 
+def test_a_bundle_saved_among_its_input_does_not_hide_later_edits(run, tmp_path):
+    saved = Saved(3, CPU, cpu=61)
+    (tmp_path / "all.json").write_bytes(piped(*saved.documents()))
+    assert "is held" in run("why", "web", "--from", tmp_path, "--save", tmp_path / "incident")[1]
+    saved.hpa["spec"]["minReplicas"] = 3
+    (tmp_path / "all.json").write_bytes(piped(*saved.documents()))
+    _, out, error = run("why", "web", "--from", tmp_path, "--save", tmp_path)
+    assert ("minimum of 3" in out, "is a bundle's manifest" in error) == (True, True)
+    assert "the rest in it isn't read: all.json and incident" in run("why", "web", "--from", tmp_path)[2]
+
+
+def test_manifests_take_the_namespace_of_the_target(run):
+    workload = m.workload("web", "", 3)
+    assert run("why", "shop/web", "--from", "-", stdin=piped(workload))[1].startswith("shop/web is held")
+
+
 @pytest.mark.parametrize("is_a_terminal", [True, False])
 def test_progress_goes_only_to_a_terminal_and_is_wiped(run, plane, namespace, cluster, monkeypatch, is_a_terminal):
     plane.apply(m.hpa(m.workload("web", namespace, 1), CPU))

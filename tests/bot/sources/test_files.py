@@ -57,7 +57,7 @@ def test_a_file_gives_the_same_answer_however_it_was_saved_and_named(tmp_path, c
             "plain text, not YAML or JSON; save objects with",
         ),
         (
-            "kind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec: {maxReplicas: many}",
+            "kind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec: {scaleTargetRef: {name: a}, maxReplicas: x}",
             r"web: .*spec\.maxReplicas",
         ),
         (

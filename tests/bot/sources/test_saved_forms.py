@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 from datetime import datetime
 
@@ -67,13 +68,27 @@ def only(source, kind):
     [
         f"```yaml\n{AS_YAML}```\n",
         f"$ kubectl get all -o json\n{AS_JSON}",
+        "".join(f"ana@box:~$ k get -o yaml\n{yaml.safe_dump(each)}" for each in DOCUMENTS),
+        "".join(f"PS C:\\> kubectl get -o json\r\n{json.dumps(each)}\r\n" for each in DOCUMENTS),
+        "$ cat all.yaml\n" + AS_YAML.replace("\nspec:", "\n# kubectl apply -f -\nspec: # kubectl explain it"),
         b"".join(yaml.safe_dump(each).encode("utf-8-sig") for each in DOCUMENTS),
         yaml.safe_dump_all(DOCUMENTS, default_flow_style=True),
         f"Warning: autoscaling/v2beta2 is deprecated\n{AS_YAML}",
         AS_JSON.replace('"example.com/app"', r'"cut \ud83d"'),
         AS_JSON.replace('"shop"', '" Shop"').replace('"ReplicaSet"', '"replicaset"'),
     ],
-    ids=["fenced", "prompt", "joined-with-marks", "flow", "warning", "half-a-pair", "retyped"],
+    ids=[
+        "fenced",
+        "prompt",
+        "prompts",
+        "powershell",
+        "comments",
+        "joined-with-marks",
+        "flow",
+        "warning",
+        "half-a-pair",
+        "retyped",
+    ],
 )
 def test_pasted_and_joined_files_give_the_same_objects(read, content):
     source = read(content)
@@ -112,6 +127,57 @@ def test_a_manifest_never_overrides_the_count_in_the_cluster(read):
     assert only(read(json.dumps(live.workload), DEPLOYMENT), kinds.DEPLOYMENT).spec.replicas == 7
 
 
+def test_a_manifest_that_leaves_its_count_to_an_autoscaler_has_none(read):
+    keda = {"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "jobs"}}
+    for scaler in (HPA.format("v2", ""), json.dumps(keda | {"spec": {"scaleTargetRef": {"name": "web"}}})):
+        assert only(read(scaler, DEPLOYMENT), kinds.DEPLOYMENT).spec.replicas is None
+
+
+def copy_of_hpa(minimum, status=None, **metadata):
+    hpa = yaml.safe_load(HPA.format("v2", f"minReplicas: {minimum}"))
+    return json.dumps(hpa | {"metadata": {"name": "web", **metadata}, "status": status})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("other", "is_told"),
+    [
+        (copy_of_hpa(2, uid="a", resourceVersion="999"), False),
+        (copy_of_hpa(2, uid="of another cluster", resourceVersion="5"), True),
+        (copy_of_hpa(2), False),
+        (copy_of_hpa(2, {"currentReplicas": 0, "desiredReplicas": 0}), False),
+    ],
+    ids=["earlier", "another", "manifest", "dry-run"],
+)
+def test_the_latest_copy_from_the_cluster_wins_in_any_order(read, other, is_told, order):
+    source = read(*[copy_of_hpa(3, uid="a", resourceVersion="1000"), other][::order])
+    assert (only(source, kinds.HPA).spec.min_replicas, bool(source.passed_over)) == (3, is_told)
+
+
+def test_of_two_manifests_the_whole_one_wins_and_the_other_is_named(read):
+    patch = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {paused: true}\n"
+    source = read(DEPLOYMENT, patch)
+    assert only(source, kinds.DEPLOYMENT).spec.selector is not None
+    assert re.fullmatch(r"deploy/shop/web in .*1.yaml, for the different one in .*0.yaml", *source.passed_over)
+
+
+def test_the_zeros_of_a_dry_run_are_no_status(read):
+    zeros = dict.fromkeys(("currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods"), 0)
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "status": zeros}
+    source = read(json.dumps(budget), copy_of_hpa(2, {"currentReplicas": 0, "desiredReplicas": 0}))
+    assert (only(source, kinds.BUDGET).allows_none, only(source, kinds.HPA).reported_replicas) == (False, None)
+
+
+def test_old_manifests_find_each_other_by_their_old_group(read):
+    source = read(*(each.replace("apps/v1", "extensions/v1beta1") for each in (HPA.format("v2beta2", ""), DEPLOYMENT)))
+    assert source.workload("shop", only(source, kinds.HPA).spec.scale_target_ref).name == "web"
+
+
+def test_another_kind_of_autoscaler_is_named(read):
+    other = HPA.replace("autoscaling/", "datadoghq.com/").replace("Horizontal", "Watermark").format("v1alpha1", "")
+    assert "has a WatermarkPodAutoscaler" in read(other, DEPLOYMENT).passed_over[0]
+
+
 def test_defaults_and_quantities_are_the_api_servers(plane, namespace, read):
     spellings = [0.1, 2, "1e3", "1E-2", "+1.5k", ".5", "5.", "1.5Gi", "100n", "12u", "0.0001", "1Ti", "007", "1e+2"]
     containers = [
@@ -121,7 +187,7 @@ def test_defaults_and_quantities_are_the_api_servers(plane, namespace, read):
     containers[0]["ports"] = [{"containerPort": 80}]
     spec = {"containers": containers, "hostNetwork": True}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": spec}
-    deployment = m.workload("web", namespace, None)
+    deployment = m.workload("unscaled", namespace, None)
     hpa = yaml.safe_load(HPA.format("v2", "behavior: {scaleDown: {stabilizationWindowSeconds: 60}}"))
     stored = []
     for each in (pod, deployment, hpa):
@@ -177,6 +243,15 @@ def test_aws_replies_give_the_same_answer_in_any_form(tmp_path, save):
         ("AUTOSCALINGGROUPS\tarn:aws:autoscaling:x\tworkers\n", "--output text; .*--output json"),
         (f"{'-' * 40}\n|   DescribeAutoScalingGroups   |\n", "--output table; .*--output json"),
         ('[{"AutoScalingGroupName": "workers"}]', "no --query"),
+        ('{"AutoScalingGroupName": "workers", "Instances": []}', "no --query"),
+        ('[[{"InstanceId": "i-0123456789", "InstanceType": "m6i.large"}]]', "no --query"),
+        (DEPLOYMENT.replace("cpu: 0.5", 'cpu: "{{ .Values.cpu }}"'), "unrendered Helm template"),
+        (HPA.replace("autoscaling/", "").format("v2", ""), "an HPA has apiVersion: autoscaling/v2"),
+        (HPA.replace("HorizontalPodAutoscaler", "HPA").format("v2", ""), "and kind: HorizontalPodAutoscaler"),
+        (HPA.format("v2", "scaleDown: {}"), "spec.scaleDown belongs under spec.behavior"),
+        (HPA.format("v2", "behavior: {selectPolicy: Min}"), "belongs under spec.behavior.scaleDown"),
+        (HPA.format("v2", "\nbehavior: {}"), "behavior belongs under spec"),
+        (HPA.format("v2", "min: 6"), "Did you mean minReplicas"),
         (HELM, "unrendered Helm template; .*helm template"),
         (HPA.format("v2", "minReplicas: ${MIN}"), "variables aren't filled in"),
         ('Error from server (NotFound): deployments.apps "web" not found\n', "an error message.*kubectl get"),
@@ -219,6 +294,12 @@ def cluttered(tmp_path):
         "main.go": 'package main\nconst a = `{"apiVersion": "v1", "kind": "Pod"}`\n',
         "backup.tar": f"a.yaml\0\0\0\0\0\0{DEPLOYMENT}",
         "describe.txt": "Name:   web\nNamespace:  shop\n",
+        "usage.json": "Error from server (ServiceUnavailable): the server is currently unable\n",
+        "locale/en.yaml": "error: Something went wrong\nok: Fine\n",
+        "saved.bak": AS_YAML.replace("maxReplicas: 10", "maxReplicas: 4"),
+        "overlay/hpa.yaml": HPA.format("v2", "").replace("scaleTargetRef", "#"),
+        "allowed.yaml": "apiVersion: example.com/v1\nkind: AllowList\nmetadata: {name: a}\nitems: [a, b]\n",
+        "audit.log": '{"kind":"Event","apiVersion":"audit.k8s.io/v1","verb":"ge',
         "build.log": "kind: none\n",
         "node_modules/a/pod.yaml": "kind: Pod\n bad: [\n",
     }
@@ -234,11 +315,13 @@ def cluttered(tmp_path):
 
 def test_other_files_in_a_folder_are_passed_over(cluttered):
     with pytest.raises(BadInput, match=r"holds nothing usable; .*hpa.yaml is an unrendered Helm template"):
-        FileSource([str(cluttered)], "shop")
+        FileSource([str(cluttered / "chart")], "shop")
     (cluttered / "saved").write_text(AS_YAML)
     source = FileSource([str(cluttered)], "shop")
     assert (only(source, kinds.HPA).spec.max_replicas, only(source, kinds.DEPLOYMENT).spec.replicas) == (10, 3)
-    assert any("hpa.yaml is an unrendered" in line for line in source.passed_over)
+    told = ("hpa.yaml is an unrendered", "usage.json is an error message", "hpa.yaml is a patch")
+    assert [each for each in told if each not in " ".join(source.passed_over)] == []
+    assert FileSource([str(cluttered / "describe.txt"), str(cluttered / "saved")], "shop").passed_over
 
 
 @pytest.mark.parametrize(
@@ -247,9 +330,8 @@ def test_other_files_in_a_folder_are_passed_over(cluttered):
         ("dump", AS_JSON[:-40]),
         ("hpa.yml", f"# ours\n{HPA.format('v2', ' bad: [')}"),
         ("groups.txt", '{\n  "AutoScalingGroups": [\n {'),
-        ("usage.json", "Error from server (ServiceUnavailable): the server is currently unable\n"),
     ],
-    ids=["list", "manifest", "reply", "error"],
+    ids=["list", "manifest", "reply"],
 )
 def test_a_damaged_file_of_ours_is_named_among_the_others(cluttered, name, content):
     (cluttered / "saved").write_text(AS_YAML)
