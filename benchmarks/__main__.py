@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks import terminal
 from benchmarks.big_lab import big_lab
 from benchmarks.serving import BURST, QUESTIONS, serving
+from bot.sources.cluster.live import PAGE_SIZE
 from tests.lab.processes import SEALED
 
 SMALL, LARGE = 100, 1000
@@ -31,18 +32,18 @@ def main():
     for package in ("bot", "playbooks"):  # as an install would
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with big_lab(SMALL) as lab:
-        small, small_calls, small_aws_calls = terminal.scan(lab)
+        small, _, small_calls, small_aws_calls = terminal.scan(lab, with_dump=False)
         with serving(lab) as bot:
             few = bot.calls_for_one_hpa()
     print("| Work | scalewhy | Beside it | Target | Holds |\n|---|---|---|---|---|")
     with big_lab(LARGE) as lab:
-        (scan, calls, aws_calls), dump = terminal.scan(lab), terminal.dump(lab)
+        scan, dump, calls, aws_calls = terminal.scan(lab, with_dump=True)
         ratio_row("Scan: time", scan.seconds, dump.seconds, "s", 0.35)
         ratio_row("Scan: peak memory", scan.mebibytes, dump.mebibytes, "MiB", 0.15)
         ratio_row("Scan: growth in time", scan.seconds, small.seconds, "s", 12, "100 nodes")
         ratio_row("Scan: growth in memory", scan.mebibytes, small.mebibytes, "MiB", 12, "100 nodes")
         told = f"{calls} (and {aws_calls} to AWS)", f"100 nodes: {small_calls} ({small_aws_calls})"
-        row("Scan: Kubernetes calls", *told, "One a page", calls <= small_calls + lab.plane.objects / 500)
+        row("Scan: Kubernetes calls", *told, "One a page", calls <= small_calls + lab.plane.objects / PAGE_SIZE)
         node, pods = terminal.one_node(lab)
         ratio_row("One node", node.seconds, pods.seconds, "s", 2)
         with serving(lab) as bot:

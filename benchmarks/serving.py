@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from benchmarks.population import node_name
 from benchmarks.terminal import kubectl
 from benchmarks.timing import resident_mebibytes, seconds_of
 from tests.lab.bot_process import ASKER, Bot
@@ -20,10 +21,10 @@ class Serving:
     def __init__(self, lab, slack, bot):
         self.lab, self.slack, self.bot = lab, slack, bot
 
-    def ask(self, app):
+    def ask(self, name):
         """By its bare name, which takes the most reads."""
         seen = len(self.slack.messages)
-        self.slack.slash(app.name, ASKER)
+        self.slack.slash(name, ASKER)
         while not any(not each.only_for for each in self.slack.messages[seen:]):
             assert all("Still" in each.text for each in self.slack.messages[seen:]), self.slack.messages[-1].text
             time.sleep(0.001)
@@ -33,9 +34,11 @@ class Serving:
         """The median and the slowest of ours, and of kubectl's, taken in turn. The first round is the warm-up."""
         apps = self.lab.plane.apps[:HPAS_TIMED]
         for app in apps[: HPAS_TIMED // 2]:
-            self.ask(app)
+            self.ask(app.name)
         self._by_hand(apps[0])
-        pairs = [(seconds_of(lambda a=app: self.ask(a)), seconds_of(lambda a=app: self._by_hand(a))) for app in apps]
+        pairs = [
+            (seconds_of(lambda a=app: self.ask(a.name)), seconds_of(lambda a=app: self._by_hand(a))) for app in apps
+        ]
         return [(statistics.median(times), max(times)) for times in zip(*pairs, strict=True)]
 
     def calls_for_one_hpa(self):
@@ -43,16 +46,16 @@ class Serving:
         counts = []
         for app in self.lab.plane.apps[:20]:
             before = len(self.lab.plane.audit_log())
-            self.ask(app)
+            self.ask(app.name)
             counts.append(len(self.lab.plane.audit_log()) - before)
         return statistics.median(counts), max(counts)
 
     def memory(self):
-        """At rest: after the first hundred questions, and after a thousand more."""
+        """At rest: after the first hundred questions, and after a thousand more. Each hundred has a node."""
         apps, figures = self.lab.plane.apps, []
         for count in (100, QUESTIONS):
             for number in range(count):
-                self.ask(apps[number % len(apps)])
+                self.ask(apps[number % len(apps)].name if number % 100 else f"node/{node_name(number)}")
             figures.append(self.at_rest())
         return figures
 
@@ -72,6 +75,7 @@ class Serving:
         wait_for(lambda: len(replies("/app-")) + len(replies("is busy")) >= BURST, 300)
         last = time.perf_counter() - start
         wait_for(lambda: replies(" nodes: "), 300)
+        assert not [each for each in self.slack.messages[seen:] if "Couldn't read" in each.content]
         return max(acks), len(replies("/app-")), len(replies("is busy")), last
 
     def at_rest(self):

@@ -15,24 +15,20 @@ def kubectl(lab, *words):
     return [program("kubectl"), f"--cache-dir={lab.folder}/kubectl", *words]
 
 
-def scan(lab):
-    """Its figures, and its calls to Kubernetes and to AWS."""
-    command, output = [SCALEWHY, "scan", "--json"], lab.folder / "scan.json"
-    runs = [run(command, lab.environment, output) for _ in range(RUNS - 1)]
-    calls, aws_calls = len(lab.plane.audit_log()), len(lab.aws.calls)
-    runs.append(run(command, lab.environment, output))
+def scan(lab, *, with_dump):
+    """Our figures and kubectl's, taken in turn, and our calls to Kubernetes and to AWS."""
+    ours, theirs, output = [], [], lab.folder / "scan.json"
+    dump = kubectl(lab, "get", "hpa,deploy,rs,pods,nodes,pdb", "-A", "-o", "json")
+    for _ in range(RUNS):
+        theirs += [run(dump, lab.environment)] if with_dump else []
+        before = len(lab.plane.audit_log()), len(lab.aws.calls)
+        ours.append(run([SCALEWHY, "scan", "--json"], lab.environment, output))
     printed, nodes = json.loads(output.read_text()), lab.plane.nodes
     verdicts = Counter(report["verdict"] for report in printed["reports"])
-    expected = 2 * nodes + nodes // population.NODES_A_GROUP
-    assert (verdicts.total(), verdicts["unknown"], printed["unread"]) == (expected, 0, []), (
-        verdicts,
-        printed["unread"],
-    )
-    return median(runs), len(lab.plane.audit_log()) - calls, len(lab.aws.calls) - aws_calls
-
-
-def dump(lab):
-    return run(kubectl(lab, "get", "hpa,deploy,rs,pods,nodes,pdb", "-A", "-o", "json"), lab.environment)
+    assert printed["unread"] == [], printed["unread"]
+    assert (verdicts.total(), verdicts["unknown"]) == (2 * nodes + nodes // population.NODES_A_GROUP, 0), verdicts
+    calls = len(lab.plane.audit_log()) - before[0], len(lab.aws.calls) - before[1]
+    return median(ours), theirs and median(theirs), *calls
 
 
 def one_node(lab):

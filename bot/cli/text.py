@@ -41,7 +41,7 @@ def scan_text(result: ScanResult, footer: str) -> str:
         typer.style(f"{report.verdict:8}", fg=_COLOURS[report.verdict]) + _wrap(report.headline, " " * 8).lstrip()
         for report in result.reports
     ]
-    closing = "\n".join(_wrap(line) for line in (*prose.gaps(result.gaps), footer))
+    closing = "\n".join(_wrap(line) for line in (*prose.gaps(result.gaps), result.caveat, footer) if line)
     parts = typer.style(printable(result.headline), bold=True), "\n".join(rows), typer.style(closing, dim=True)
     return "\n\n".join(filter(None, parts))
 

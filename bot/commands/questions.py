@@ -25,6 +25,7 @@ from playbooks.model.kinds import Ref
 from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
+from playbooks.nodes.playbook import can_hide_a_blocker
 
 TELL_EVERY = 50
 _WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)
@@ -36,6 +37,12 @@ class ScanResult:
     headline: str
     reports: list[Report]
     gaps: list[Unread]  # each read that failed, once
+
+    @property
+    def caveat(self) -> str:
+        unread = (each for report in self.reports for each in report.unread)
+        is_from_status = any(each.gap is Gap.SKIPPED and each.source.startswith("metric ") for each in unread)
+        return "Custom and external metrics are taken from the HPAs' status." if is_from_status else ""
 
 
 def why(world: World, target: Target, home_namespace: str = "default") -> Report:
@@ -79,7 +86,9 @@ def _answers(
         yield Answered(own, explain_workload(own, ref, follows_nodes=follows_nodes))
     views = [GroupView(world.afresh(), group) for group in groups]
     yield from (Answered(view.world, explain_group(view)) for view in views)
-    group_of = {member.instance_id: view for view in views for member in view.group.instances}
+    # A node reuses its group's work, unless a read failed there: that may have been another node's alone.
+    whole = (view for view in views if not any(map(can_hide_a_blocker, view.world.unread)))
+    group_of = {member.instance_id: view for view in whole for member in view.group.instances}
     for node in nodes:
         group = group_of.get(node.instance_id)
         own = group.world if group else world.afresh()

@@ -10,7 +10,7 @@ from bot.slack.bundles import add_bundle
 from bot.slack.looking import Look, look_at
 from bot.slack.messages import answers, details
 from bot.slack.messages.blocks import Message, context, escape
-from bot.slack.progress import Progress
+from bot.slack.progress import progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
 from bot.store.records import Conversation, new_id
@@ -24,9 +24,8 @@ def why(exchange: Exchange, question: asked.Why) -> None:
     if question.view == "nodes":
         exchange.audience.check("")
     recorder = Recorder() if question.view == "bundle" else None
-    look = look_at(
-        exchange.services, exchange.cluster, question.target, exchange.audience, recorder, Progress(exchange)
-    )
+    with progress(exchange) as tell:
+        look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience, recorder, tell)
     report, user = look.report, exchange.origin.user
     if question.view in ("answer", "bundle"):
         private = answers.answer(report, user, None, "", details.background(look))
@@ -55,10 +54,9 @@ def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
 
 def scan(exchange: Exchange, question: asked.Scan) -> None:
     namespace = exchange.audience.namespace(question.namespace)
-    world = exchange.audience.view_of(
-        exchange.cluster.world_for_scan(namespace, exchange.services.clock(), Progress(exchange))
-    )
-    result = questions.scan(world, namespace)
+    with progress(exchange) as tell:
+        world = exchange.cluster.world_for_scan(namespace, exchange.services.clock(), tell)
+        result = questions.scan(exchange.audience.view_of(world), namespace)
     remark = f"Namespace {namespace} only." if namespace else ""
     exchange.reply(answers.scan_answer(result, exchange.cluster_name, exchange.origin.user, remark))
 

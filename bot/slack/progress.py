@@ -1,24 +1,32 @@
-"""Tells the asker that long work is going on."""
+"""Tells the asker that long work is going on. By the clock, since the work may be waiting for another's read."""
 
-import time
-from collections import deque
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from bot.errors import ChatDown
 from bot.slack.messages.blocks import line
 from bot.slack.services import Exchange
+from bot.sources.connection import Tell
 
-# Two at most: a response URL takes five messages, and the reply may need some.
-AFTER_SECONDS = (3, 30)
+# Two messages at most: a response URL takes five, and the reply may need some.
+PAUSES = (3.0, 27.0)
 
 
-class Progress:
-    def __init__(self, exchange: Exchange) -> None:
-        self._exchange, start = exchange, time.monotonic()
-        self._due = deque(start + seconds for seconds in AFTER_SECONDS)
+@contextmanager
+def progress(exchange: Exchange) -> Iterator[Tell]:
+    steps, is_done = ["reading"], threading.Event()
 
-    def __call__(self, step: str) -> None:
-        with suppress(IndexError, ChatDown):
-            if time.monotonic() >= self._due[0] and self._due.popleft():
-                text = f"Still working on cluster {self._exchange.cluster_name}: {step}."
-                self._exchange.services.chat.whisper(self._exchange.origin, line(text))
+    def tell_the_asker() -> None:
+        for seconds in PAUSES:
+            if is_done.wait(seconds):
+                return
+            text = f"Still working on cluster {exchange.cluster_name}: {steps[-1]}."
+            with suppress(ChatDown):
+                exchange.services.chat.whisper(exchange.origin, line(text))
+
+    threading.Thread(target=tell_the_asker, name="progress", daemon=True).start()
+    try:
+        yield steps.append
+    finally:
+        is_done.set()

@@ -1,4 +1,4 @@
-"""One read for all who ask for it while it is under way. Nothing is kept afterwards, so no answer is stale."""
+"""One read for all who ask for it while it is under way. So no result is older than one read takes."""
 
 import threading
 from collections.abc import Callable, Hashable

@@ -7,6 +7,7 @@ from playbooks.node_findings import finding
 from playbooks.replay.layout import Obstacle, Stranded
 
 MOSTLY_IDLE = 0.25
+MOST_NAMED = 3
 _NOT_FOR_WORK = (
     "CriticalAddonsOnly",
     "node-role.kubernetes.io/",
@@ -32,7 +33,8 @@ def no_room(view: NodeView) -> Iterator[Finding]:
     facts = {
         "pod": stranded.pod.path,
         "constraints": [text for text, _ in constraints.most_common(3)],
-        "roomy": sorted(roomy),
+        "roomy": sorted(roomy)[:MOST_NAMED],
+        "more_roomy": max(0, len(roomy) - MOST_NAMED),
         "shortages": shortages[:2],
         "full": len(peers or by_node) - len(roomy),
         "is_ready": view.node.is_ready,

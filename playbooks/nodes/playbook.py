@@ -56,6 +56,10 @@ def of_staying_node(view: NodeView) -> list[Finding]:
     return [each.as_note() for each in found]
 
 
+def can_hide_a_blocker(unread: Unread) -> bool:
+    return unread.is_failure and unread.source not in _ONLY_CORROBORATING
+
+
 def _of_the_autoscaler(view: NodeView) -> list[Finding]:
     autoscaler = view.autoscaler
     if isinstance(view.autoscaler_read, Unread) or (autoscaler is None and has_karpenter(view.world)):
@@ -71,5 +75,5 @@ def _is_all_read(view: NodeView) -> bool:
     """Enough to say that nothing blocks it. The autoscaler's own mark says so too; files may lack the rest."""
     if isinstance(view.pods, Unread):
         return view.marked_at(UNNEEDED_TAINT) is not None
-    has_failed = any(each.is_failure and each.source not in _ONLY_CORROBORATING for each in view.world.unread)
+    has_failed = any(map(can_hide_a_blocker, view.world.unread))
     return view.marked_at(UNNEEDED_TAINT) is not None or (view.autoscaler is not None and not has_failed)

@@ -71,9 +71,11 @@ class Layout:
         for pod in sorted(pods, key=_bulk):
             against, requests = layout._against(pod), requests_of(pod.spec)
             roomy = (host for host in hosts.values() if _may_have_room(host, requests) and host.name not in emptied)
-            home = next((host for host in roomy if not any(against(host))), None)
+            refusals: dict[str, list[Obstacle]] = {}
+            home = next((host for host in roomy if not refusals.setdefault(host.name, list(against(host)))), None)
             if home is None:
-                return Stranded(pod, {name: list(against(host)) for name, host in hosts.items() if name not in emptied})
+                others = (host for host in hosts.values() if host.name not in emptied)
+                return Stranded(pod, {host.name: refusals.get(host.name) or list(against(host)) for host in others})
             homes[pod.path], hosts[home.name] = home.name, _with_room(home, requests, -1)
             layout = replace(layout, pods=layout.pods.with_pod(pod, home.name))
         return homes

@@ -82,7 +82,10 @@ class Holding:
         if all_the_way and targets:
             others = (each.replicas for each in alone.proposals if each.metric.key != metric.key)
             goal = min(goal, max([resting(targets[-1]), *others]))
-        target = next(iter(targets[bisect_left(targets, True, key=lambda each: resting(each) <= goal) :]), None)
+        # An unmeasured pod counts as at its target, so then a higher one need not mean fewer pods.
+        is_ordered = not (isinstance(self.gauge.reading, PodLoad) and self.gauge.reading.unmeasured_requests)
+        first = bisect_left(targets, True, key=lambda each: resting(each) <= goal) if is_ordered else 0
+        target = next((each for each in targets[first:] if resting(each) <= goal), None)
         return SetTarget(metric.key, metric.target_type, target, metric.container) if target else None
 
 

@@ -194,10 +194,10 @@ class Slack:
         self._deliver("interactive", body, urlencode({"payload": json.dumps(body)}), url)
 
     def next_message(self, act, seconds=60):
-        """The first message that appears after `act`."""
+        """The first message that appears after `act`, apart from word of progress."""
         seen = len(self.messages)
         act()
-        return wait_for(lambda: self.messages[seen:], seconds)[0]
+        return wait_for(lambda: [e for e in self.messages[seen:] if "Still working" not in e.text], seconds)[0]
 
     def message_with(self, words, seconds=60):
         """A message whose own notification text has these words, so never an updated card."""

@@ -85,7 +85,8 @@ def scan_answer(result: ScanResult, cluster: str, asked_by: str, remark: str = "
         for report in troubled[:MOST_ROWS]
     ]
     more = f"{len(troubled) - MOST_ROWS} more are not fine: narrow the scan with -n." if troubled[MOST_ROWS:] else ""
-    return Message(tally, [section(f"*{tally}*"), *rows, footer(cluster, asked_by, result.gaps, f"{remark} {more}")])
+    remark = " ".join(filter(None, (remark, more, result.caveat)))
+    return Message(tally, [section(f"*{tally}*"), *rows, footer(cluster, asked_by, result.gaps, remark)])
 
 
 def what_if_answer(outcome: Outcome, asked_by: str) -> Message:

@@ -9,7 +9,7 @@ from bot.slack.audience import Audience
 from bot.slack.messages.blocks import Message, context, escape, line, local_date, mention, section
 from bot.slack.messages.digest import digest_message
 from bot.slack.origin import Origin
-from bot.slack.progress import Progress
+from bot.slack.progress import progress
 from bot.slack.routines.digests import digests_of, scope_of
 from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Exchange, Services
@@ -36,7 +36,8 @@ def subscribe(exchange: Exchange, command: Subscribe) -> None:
     title = escape(f"This channel now gets a digest of {what} {schedule}.", 900)
     first = f"The first is due {local_date(schedule.next_after(now))}. With nothing to say, it stays silent."
     if len(new) == 1 and (command.namespace or command.labels):
-        found = survey(services, scope_of(new[0]), exchange.audience)
+        with progress(exchange) as tell:
+            found = survey(services, scope_of(new[0]), exchange.audience, tell=tell)
         first += "\n:warning: Nothing there matches now. Is it spelled right?" * (
             not found.looked_at and not found.gaps
         )
@@ -84,16 +85,17 @@ def now(exchange: Exchange, command: DigestNow) -> None:
     is_bare = not (command.cluster or command.namespace or command.labels or command.is_anywhere)
     own = [each for each in _in_channel(services, exchange.origin.channel) if is_bare or scope_of(each) == named]
     runs = {scope_of(each): services.store.routines.last_run(each) for each in own}
-    progress = Progress(exchange)
-    for scope, last in (runs or {named: None}).items():
-        found = survey(services, scope, exchange.audience, last.listed if last else (), tell=progress)
-        message = digest_message(found, scope, services.clock(), marks_new=last is not None)
-        (exchange.whisper if found.is_silent else exchange.reply)(message)
+    with progress(exchange) as tell:
+        for scope, last in (runs or {named: None}).items():
+            found = survey(services, scope, exchange.audience, last.listed if last else (), tell=tell)
+            message = digest_message(found, scope, services.clock(), marks_new=last is not None)
+            (exchange.whisper if found.is_silent else exchange.reply)(message)
 
 
 def held_now(exchange: Exchange, namespace: str) -> None:
     scope = Scope(exchange.cluster_name, namespace)
-    found = survey(exchange.services, scope, exchange.audience, tell=Progress(exchange), tells_near_misses=True)
+    with progress(exchange) as tell:
+        found = survey(exchange.services, scope, exchange.audience, tell=tell, tells_near_misses=True)
     exchange.whisper(digest_message(found, scope, exchange.services.clock(), marks_new=False))
 
 

@@ -19,6 +19,7 @@ from playbooks.model.secrets import redact
 
 CONNECT_SECONDS = 4
 READ_SECONDS = 15
+THROTTLED_SECONDS = (1, 2)  # before each further try of a read
 CONNECTIONS = 24  # as many as a cluster's threads can use
 RENEW_SECONDS = 10  # between two tries
 
@@ -50,13 +51,17 @@ class KubernetesApi:
     ) -> bytes:
         if self._access.renew_at and self._access.renew_at <= datetime.now(UTC):
             self._renew()
-        try:
-            return self._call(method, path, query, body, media)
-        except ApiError as error:
-            # The kubeconfig may have been rotated. Only a read is made again.
-            if error.status == 401 and self._renew() and method == "GET":
+        pauses = list(THROTTLED_SECONDS)
+        while True:
+            try:
                 return self._call(method, path, query, body, media)
-            raise
+            except ApiError as error:
+                is_renewed = error.status == 401 and self._renew()  # the kubeconfig may have been rotated
+                # Only a read is made again.
+                if method != "GET" or not pauses or not (is_renewed or error.status == 429):
+                    raise
+                pause = pauses.pop(0)
+                time.sleep(0 if is_renewed else pause)
 
     def _connect(self, access: Access) -> None:
         access.configuration.retries = False  # a write must never be sent twice

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from bot.sources.cluster.live import LiveSource
@@ -15,8 +16,10 @@ from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
-from playbooks.model.unread import Gap, Reads, Unread
+from playbooks.model.unread import Gap, Reads, Unread, or_empty
 from playbooks.model.workloads import Workload
+
+SINGLY_ONE_IN = 10  # of the nodes: a scan of one namespace that needs more lists every pod instead
 
 
 class BulkSource:
@@ -26,7 +29,7 @@ class BulkSource:
         self._live = live
         self._namespace = namespace
         self._indexes = Sharing(keeps=True)
-        self._passed_on = Reads()
+        self._passed_on, self._visited = Reads(), set[str]()
         self._custom: dict[tuple[str, ...], Workload | Unread | None] = {}
 
     def list(
@@ -49,6 +52,9 @@ class BulkSource:
         return self._custom[key]
 
     def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
+        if self._namespace not in ("", namespace):
+            key = namespace, kind, name
+            return self._passed_on.once(("events", *key), "", lambda: self._live.events(*key))
         index = self._index(kinds.EVENT)
         return index if isinstance(index, Unread) else index.events_about(namespace, kind, name)
 
@@ -56,9 +62,13 @@ class BulkSource:
         return Unread(f"metric {metric.label}", "a scan takes it from the HPA's status", Gap.SKIPPED)
 
     def pods_on(self, node: str) -> Sequence[Pod] | Unread:
-        if self._namespace:
-            return self._live.pods_on(node)
-        index = self._index(kinds.POD)
+        if not self._namespace:
+            index = self._index(kinds.POD)
+        elif node in self._visited or len(self._visited) < len(or_empty(self.list(kinds.NODE, ""))) // SINGLY_ONE_IN:
+            self._visited.add(node)
+            return self._passed_on.once(("pods on", node), "", lambda: self._live.pods_on(node))
+        else:
+            index = self._indexes.once("every pod", lambda: _indexed(self.list(kinds.POD, "")))
         return index if isinstance(index, Unread) else index.pods_on(node)
 
     def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread:
@@ -73,4 +83,10 @@ class BulkSource:
             # The pods take longest, and much of that is the server's time, in which we can read the rest.
             threading.Thread(target=self._index, args=(kinds.POD,), name="pods", daemon=True).start()
         found = self._live.list(kind, self._namespace)
-        return found if isinstance(found, Unread) else Index(found)
+        if kind is kinds.POD_METRICS and isinstance(found, Unread) and found.gap is Gap.FAILED:
+            return replace(found, gap=Gap.UNREACHABLE)  # the controller never asks for this much, so it may be fine
+        return _indexed(found)
+
+
+def _indexed(found: Sequence[Resource] | Unread) -> Index | Unread:
+    return found if isinstance(found, Unread) else Index(found)

@@ -10,7 +10,7 @@ from bot.slack.chat import Chat
 from bot.slack.messages.blocks import line
 from bot.slack.origin import Origin
 from tests.lab.bot_process import ASKER
-from tests.lab.processes import free_port
+from tests.lab.processes import free_port, wait_for
 from tests.lab.slack import BOT_TOKEN, CHANNEL
 
 
@@ -39,14 +39,12 @@ def test_a_post_that_never_connected_did_not_arrive():
     assert not failure_of_a_post(free_port()).may_have_arrived
 
 
-def test_long_work_tells_only_the_asker_and_twice_at_most(slack, monkeypatch):
-    time = SimpleNamespace(monotonic=lambda: 0)
-    monkeypatch.setattr(progress, "time", time)
+@pytest.mark.parametrize("pauses", [(0, 0), (0, 600)])
+def test_long_work_tells_only_the_asker_and_only_while_it_lasts(slack, monkeypatch, pauses):
+    monkeypatch.setattr(progress, "PAUSES", pauses)
     services = SimpleNamespace(chat=Chat(BOT_TOKEN, slack.api_url))
-    tell = progress.Progress(SimpleNamespace(cluster_name="prod", services=services, origin=Origin(ASKER, CHANNEL)))
-    for seconds in (1, 4, 5, 31, 600):
-        time.monotonic = lambda seconds=seconds: seconds
-        tell(f"read {seconds} pods")
-    assert [(each.only_for, each.text) for each in slack.messages] == [
-        (ASKER, f"Still working on cluster prod: read {seconds} pods.") for seconds in (4, 31)
-    ]
+    with progress.progress(SimpleNamespace(cluster_name="prod", services=services, origin=Origin(ASKER, CHANNEL))):
+        wait_for(lambda: len(slack.messages) == pauses.count(0))
+    wait_for(lambda: all(thread.name != "progress" for thread in threading.enumerate()))
+    told = [(each.only_for, each.text) for each in slack.messages]
+    assert told == [(ASKER, "Still working on cluster prod: reading.")] * pauses.count(0)

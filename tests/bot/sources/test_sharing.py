@@ -6,16 +6,21 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import pytest
 
+from bot.cli.text import scan_text
 from bot.commands.as_json import report_json
 from bot.commands.questions import scan
 from bot.settings import ClusterSettings
+from bot.slack.messages.answers import scan_answer
 from bot.sources import sharing
+from bot.sources.cluster.api import ApiError
 from bot.sources.cluster.live import LiveSource
 from bot.sources.connection import Cluster
 from playbooks.model import kinds
+from playbooks.model.unread import Gap
 from tests import manifests as m
-from tests.lab.incidents import hook_holds_scale_in
+from tests.lab.incidents import hook_holds_scale_in, stage, three_replicas_for_days
 from tests.lab.processes import wait_for
+from tests.saved import outcome
 
 PATIENCE = 30
 
@@ -86,6 +91,51 @@ def test_pods_that_share_their_labels_keep_their_own_specs(plane, namespace, clu
         plane.apply({"apiVersion": "v1", "kind": "Pod", "metadata": m.metadata(name, namespace), "spec": spec})
     a, b, c = LiveSource(cluster.api).list(kinds.POD, namespace)
     assert (a.spec.containers == c.spec.containers, a.spec.containers == b.spec.containers) == (True, False)
+
+
+def failing(cluster, monkeypatch, path, *statuses):
+    call, left = cluster.api._call, list(statuses)
+
+    def answer(method, asked, *rest):
+        if asked.endswith(path) and left:
+            raise ApiError(left.pop(), "not now")
+        return call(method, asked, *rest)
+
+    monkeypatch.setattr(cluster.api, "_call", answer)
+
+
+def test_an_error_for_a_scans_list_of_usage_is_not_blamed_on_the_hpas(plane, namespace, cluster, monkeypatch):
+    three_replicas_for_days(plane, namespace)
+    failing(cluster, monkeypatch, f"metrics.k8s.io/v1beta1/namespaces/{namespace}/pods", 504)
+    result = scan(cluster.world_for_scan(namespace), namespace)
+    assert (outcome(result.reports[0]), len(result.gaps)) == (("held", "hpa.memory-floor", "hpa.rounding"), 1)
+
+
+def test_a_throttled_read_is_made_again_and_a_write_is_not(plane, namespace, cluster, monkeypatch):
+    monkeypatch.setattr("bot.sources.cluster.api.THROTTLED_SECONDS", (0, 0))
+    failing(cluster, monkeypatch, "/deployments", *[429] * 6)
+    with pytest.raises(ApiError, match="not now"):
+        cluster.api.call("POST", f"/apis/apps/v1/namespaces/{namespace}/deployments", {"dryRun": "All"})
+    assert cluster.world().deployments(namespace).gap is Gap.UNREACHABLE
+    assert cluster.world().deployments(namespace) == []
+
+
+def test_a_scan_of_one_namespace_sees_nodes_events_and_bounds_its_reads_of_their_pods(plane, namespace, cluster):
+    about = {"involvedObject": {"kind": "Node", "name": namespace}, "reason": "ScaleDownFailed"}
+    plane.apply({"apiVersion": "v1", "kind": "Event", "metadata": m.metadata(namespace, "default"), **about})
+    source, before = cluster.world_for_scan(namespace).source, len(plane.audit_log())
+    assert [event.reason for event in source.events("", "Node", namespace)] == ["ScaleDownFailed"]
+    assert [list(source.pods_on(f"empty-{number}")) for number in range(40)] == [[]] * 40
+    assert len(plane.audit_log()) - before <= 5
+
+
+def test_a_scan_says_that_it_takes_external_metrics_from_the_status(plane, namespace, cluster):
+    deployment = m.workload("web", namespace, 2)
+    plane.metrics.external[namespace, "jobs"] = ["10"]
+    stage(plane, deployment, m.hpa(deployment, m.external("jobs", m.average("5"))), {"cpu": "5m"})
+    result = scan(cluster.world_for_scan(namespace), namespace)
+    told = "taken from the HPAs' status"
+    assert (told in scan_text(result, ""), told in str(scan_answer(result, "lab", "U1").blocks)) == (True, True)
 
 
 def test_a_scan_lists_what_aws_can_list_once_and_judges_as_single_reads_do(aws):

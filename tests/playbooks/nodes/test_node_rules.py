@@ -1,6 +1,6 @@
 import pytest
 
-from bot.commands.questions import why
+from bot.commands.questions import scan, why
 from bot.commands.targets import Target
 from playbooks.model import kinds
 from playbooks.model.unread import Gap, Unread
@@ -96,14 +96,26 @@ def test_a_system_pod_blocks_for_an_hour_only_in_later_releases(version, age, ex
     assert outcome(saved.why()) == expected
 
 
+def denying(kind, world):
+    listed, denied = world.source.list, Unread(kind.resource, "denied", Gap.DENIED)
+    world.source.list = lambda asked, *rest, **more: denied if asked is kind else listed(asked, *rest, **more)
+    return world
+
+
 def test_a_system_pod_is_not_blamed_for_lacking_a_budget_that_could_not_be_read():
     saved = Pair(version="1.32.0")
     saved.here(namespace="kube-system")
-    world, denied = saved.world(), Unread("poddisruptionbudgets", "denied", Gap.DENIED)
-    listed = world.source.list
-    world.source.list = lambda kind, *rest, **more: denied if kind is kinds.BUDGET else listed(kind, *rest, **more)
-    report = why(world, Target(f"node-{saved.asked}", "Node"))
+    report = why(denying(kinds.BUDGET, saved.world()), Target(f"node-{saved.asked}", "Node"))
     assert ("node.system-pod" in codes(report), report.verdict) == (False, "unknown")
+
+
+@pytest.mark.parametrize("at", [0, 1])
+def test_in_a_scan_one_nodes_failed_read_leaves_its_neighbours_verdict_alone(at):
+    saved = Pair()
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    saved.pod("db", saved.serving[at], requests={"cpu": "100m"}, volumes=[volume])
+    verdicts = {e.target.name: e.verdict for e in scan(denying(kinds.VOLUME_CLAIM, saved.world()), "").reports}
+    assert [verdicts[f"node-{saved.serving[each]}"] for each in (at, 1 - at)] == ["unknown", "waiting"]
 
 
 @pytest.mark.parametrize(("allowed", "is_held"), [((1,), False), ((0,), True), ((1, 1), True)])
