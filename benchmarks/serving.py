@@ -15,6 +15,7 @@ from tests.lab.redis_server import RedisServer
 from tests.lab.slack import Slack
 
 HPAS_TIMED, BURST, QUESTIONS, REST_SECONDS = 40, 100, 1000, 3
+AS_IN_THE_IMAGE = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "2"}
 
 
 class Serving:
@@ -96,6 +97,7 @@ class Serving:
 @contextmanager
 def serving(lab):
     with RedisServer() as redis, Slack() as slack:
-        with Bot(lab.folder, slack, lab.kubeconfig, redis.url, aws=lab.aws, clusters=[{"name": "lab"}]) as bot:
+        setting = {"aws": lab.aws, "clusters": [{"name": "lab"}], "variables": AS_IN_THE_IMAGE}
+        with Bot(lab.folder, slack, lab.kubeconfig, redis.url, **setting) as bot:
             yield Serving(lab, slack, bot)
         assert slack.refusals == []

@@ -28,6 +28,16 @@ def clusters_named(tags: Mapping[str, str]) -> set[str]:
     return in_keys | {tags[key] for key in _NAMING_TAGS if tags.get(key)}
 
 
+def _indexed(nodes: Sequence[Node]) -> tuple[dict[str, Node], dict[str, Node]]:
+    by_address = {
+        address: node
+        for node in nodes
+        if not node.instance_id
+        for address in (node.name, *(each.address for each in node.status.addresses))
+    }
+    return {node.instance_id: node for node in nodes}, by_address
+
+
 class Membership:
     def __init__(self, world: World, group: Group, machines: Mapping[str, Instance]) -> None:
         self._world, self._group, self._machines = world, group, machines
@@ -40,13 +50,7 @@ class Membership:
     def nodes(self) -> dict[str, Node]:
         """By instance id. A node without a provider id is known by its address."""
         listed = or_empty(self._listed)
-        by_id = {node.instance_id: node for node in listed}
-        by_address = {
-            address: node
-            for node in listed
-            if not node.instance_id
-            for address in (node.name, *(each.address for each in node.status.addresses))
-        }
+        by_id, by_address = self._world.derived("nodes by instance", lambda: _indexed(listed))
         found = {}
         for name in ids(self._group.instances):
             machine = self._machines.get(name)

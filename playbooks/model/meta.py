@@ -111,7 +111,10 @@ class Status(Fact, kw_only=True):
 
     def condition(self, name: str) -> Condition:
         """A condition that isn't there is neither true nor false."""
-        return next((condition for condition in self.conditions if condition.type == name), Condition(name))
+        for condition in self.conditions:
+            if condition.type == name:
+                return condition
+        return Condition(name)
 
 
 class ObjectName(Fact):

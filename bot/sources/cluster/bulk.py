@@ -79,10 +79,11 @@ class BulkSource:
         return self._indexes.once(kind.name, lambda: self._read(kind))
 
     def _read(self, kind: Kind) -> Index | Unread:
-        if kind is kinds.HPA and not self._namespace:
-            # The pods take longest, and much of that is the server's time, in which we can read the rest.
-            threading.Thread(target=self._index, args=(kinds.POD,), name="pods", daemon=True).start()
         found = self._live.list(kind, self._namespace)
+        if kind is kinds.HPA and or_empty(found) and not self._namespace:
+            # These take longest, and much of that is the server's time, in which we can read the rest.
+            for each in (kinds.POD, kinds.POD_METRICS):
+                threading.Thread(target=self._index, args=(each,), name="read-ahead", daemon=True).start()
         if kind is kinds.POD_METRICS and isinstance(found, Unread) and found.gap is Gap.FAILED:
             return replace(found, gap=Gap.UNREACHABLE)  # the controller never asks for this much, so it may be fine
         return _indexed(found)
