@@ -14,7 +14,7 @@ from tests.lab.processes import wait_for
 from tests.lab.redis_server import RedisServer
 from tests.lab.slack import Slack
 
-HPAS_TIMED, BURST, QUESTIONS, REST_SECONDS = 40, 100, 1000, 3
+HPAS_TIMED, BURST, WARM_UP, QUESTIONS, REST_SECONDS = 40, 100, 500, 1000, 10
 AS_IN_THE_IMAGE = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "2"}
 
 
@@ -52,9 +52,9 @@ class Serving:
         return statistics.median(counts), max(counts)
 
     def memory(self):
-        """At rest: after the first hundred questions, and after a thousand more. Each hundred has a node."""
+        """At rest: after the warm-up, and after a thousand more questions. Each hundred has a node."""
         apps, figures = self.lab.plane.apps, []
-        for count in (100, QUESTIONS):
+        for count in (WARM_UP, QUESTIONS):
             for number in range(count):
                 self.ask(apps[number % len(apps)].name if number % 100 else f"node/{node_name(number)}")
             figures.append(self.at_rest())
