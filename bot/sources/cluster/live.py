@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 from bot.sources.autoscaler_reports import log_lines
@@ -48,6 +49,7 @@ class LiveSource:
         self._sharing, self._tell, self._may_lag = sharing or Sharing(), tell, sharing is not None
         self._api = api
         self._page_size = page_size
+        self._discover = cache(partial(discover, api))  # for one question or scan
         self._outage: Unread | None = None
 
     def list(
@@ -78,7 +80,7 @@ class LiveSource:
         return replace(found, source="the autoscaler's log") if isinstance(found, Unread) else found
 
     def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
-        kind = self._read(target.kind, "discover", "", lambda: discover(self._api, target.kind, target.api_version))
+        kind = self._read(target.kind, "discover", "", lambda: self._discover(target.kind, target.api_version))
         if not isinstance(kind, Kind):
             return kind
         found = self._get(kind, namespace, target.name)
@@ -113,7 +115,7 @@ class LiveSource:
             return served("pods", "*", metric.name), query | {"labelSelector": str(pods)}
         if about.kind == "Namespace":
             return served("metrics", metric.name), query
-        kind = discover(self._api, about.kind, about.api_version)
+        kind = self._discover(about.kind, about.api_version)
         if kind is None:
             raise ApiError(404, f"the cluster has no kind {about.kind} in {about.api_version or 'v1'}")
         return served(kind.resource, about.name, metric.name), query

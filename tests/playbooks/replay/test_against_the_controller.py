@@ -11,7 +11,7 @@ from bot.commands.questions import why
 from bot.commands.targets import Target
 from tests.playbooks.replay.random_hpas import draw
 
-BATCH = 50
+BATCH = 20  # a namespace's HPAs; each answer reads the scale of all the others
 
 
 def test_forecast_equals_the_real_decision_for_random_hpas(plane, cluster, pytestconfig):
