@@ -31,6 +31,10 @@ class BigPlane(ControlPlane):
         self.nodes, self.apps = nodes, population.apps(nodes)
         self.objects = nodes * (population.PODS_A_NODE + 7)  # with its node, HPA, workloads and events
 
+    def calls(self):
+        """The audit log has two lines for a call that streams."""
+        return len({entry["auditID"] for entry in self.audit_log()})
+
     def _start_services(self):
         filled = self.store / "filled"
         if not filled.exists():

@@ -46,9 +46,9 @@ class Serving:
         """The median and the most, over the same HPAs in a cluster of any size."""
         counts = []
         for app in self.lab.plane.apps[:20]:
-            before = len(self.lab.plane.audit_log())
+            before = self.lab.plane.calls()
             self.ask(app.name)
-            counts.append(len(self.lab.plane.audit_log()) - before)
+            counts.append(self.lab.plane.calls() - before)
         return statistics.median(counts), max(counts)
 
     def memory(self):

@@ -21,13 +21,13 @@ def scan(lab, *, with_dump):
     dump = kubectl(lab, "get", "hpa,deploy,rs,pods,nodes,pdb", "-A", "-o", "json")
     for _ in range(RUNS):
         theirs += [run(dump, lab.environment)] if with_dump else []
-        before = len(lab.plane.audit_log()), len(lab.aws.calls)
+        before = lab.plane.calls(), len(lab.aws.calls)
         ours.append(run([SCALEWHY, "scan", "--json"], lab.environment, output))
     printed, nodes = json.loads(output.read_text()), lab.plane.nodes
     verdicts = Counter(report["verdict"] for report in printed["reports"])
     assert printed["unread"] == [], printed["unread"]
     assert (verdicts.total(), verdicts["unknown"]) == (2 * nodes + nodes // population.NODES_A_GROUP, 0), verdicts
-    calls = len(lab.plane.audit_log()) - before[0], len(lab.aws.calls) - before[1]
+    calls = lab.plane.calls() - before[0], len(lab.aws.calls) - before[1]
     return median(ours), theirs and median(theirs), *calls
 
 

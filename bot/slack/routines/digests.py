@@ -1,6 +1,7 @@
 """Posts each digest when it is due, once."""
 
 import logging
+import threading
 from datetime import datetime, timedelta
 
 from bot.errors import BadInput, ChatDown
@@ -14,6 +15,8 @@ from bot.store.routines import DigestRun, Subscription
 log = logging.getLogger(__name__)
 LEASE = timedelta(minutes=5)  # also the wait before another try
 LATE = timedelta(minutes=15)
+# Many clusters share a schedule, and each scan holds a whole cluster in memory.
+_turns = threading.Semaphore(3)
 
 
 def digests_of(services: Services, cluster: str) -> list[Subscription]:
@@ -41,13 +44,16 @@ def tend(services: Services, cluster: str) -> None:
             routines.swap_run(digest, None, DigestRun(through=now))
             continue
         due = Schedule(digest.cron, digest.timezone).next_after(last.through)
-        if due <= now and routines.take(cluster, job, now, now + LEASE):
+        if due <= now and _turns.acquire(blocking=False):
             try:
-                _post(services, digest, last, now, due if now - due > LATE else None)
-                routines.postpone(cluster, job, now)
+                if routines.take(cluster, job, now, now + LEASE):
+                    _post(services, digest, last, now, due if now - due > LATE else None)
+                    routines.postpone(cluster, job, now)
             except (ChatDown, BadInput) as error:
                 metrics.DIGESTS.labels(cluster, "failed").inc()
                 log.warning("the digest of %s for %s wasn't posted: %s", scope_of(digest), digest.channel, error)
+            finally:
+                _turns.release()
 
 
 def _post(services: Services, digest: Subscription, last: DigestRun, now: datetime, missed: datetime | None) -> None:
