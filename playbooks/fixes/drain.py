@@ -1,6 +1,8 @@
 """node.drain"""
 
 from collections.abc import Collection
+from functools import partial
+from itertools import chain
 
 from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
@@ -34,10 +36,8 @@ def drain(world: World, _: Ref, edit: DrainNodes) -> Draft:
     if not pods:
         raise Refused("there is nothing to evict")
     owners = tuple(sorted({owner for pod in pods if (owner := owner_of(world, pod))}))
-    reasons = (
-        *(why_it_must_stay(world, pod) for pod in pods),
-        *(() if world.is_partial else (shortfall(world, e) for e in owners)),
-    )
+    shortfalls = (world.derived(("shortfall", each), partial(shortfall, world, each)) for each in owners)
+    reasons = chain((why_it_must_stay(world, pod) for pod in pods), () if world.is_partial else shortfalls)
     if reason := next(filter(None, reasons), "") or homelessness(rehoming(world, pods, edit.nodes, do_nodes_stay=True)):
         raise Refused(reason)
 
