@@ -5,7 +5,6 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import partial
 
@@ -30,12 +29,13 @@ from bot.slack.routines.threads import Routines
 from bot.slack.services import Services
 from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
 from bot.slack.tidying import Tidying
-from bot.slack.web import THREADS, serve_http
+from bot.slack.web import serve_http
 from bot.sources.connection import Cluster
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
 DRAIN_SECONDS, STOP_SECONDS = 20, 45
+RECEIVE_BYTES = 16_384  # during a burst, each read of the socket waits for its turn among busy threads
 DEFAULT_LISTEN = "127.0.0.1:3000"
 
 
@@ -65,7 +65,7 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
         client=chat.client,
         signing_secret=secret,
         request_verification_enabled=app_token is None,
-        listener_executor=ThreadPoolExecutor(THREADS, "listener"),
+        process_before_response=True,  # listeners only queue, and each hand-over between threads is slow in a scan
     )
     register(app, Handlers(services, approving, Catalogs(clusters), lanes))
 
@@ -73,7 +73,7 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
     received: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: received.append(caught))
-    socket = SocketModeHandler(app, app_token) if app_token else None
+    socket = SocketModeHandler(app, app_token, receive_buffer_size=RECEIVE_BYTES) if app_token else None
     health = Health(services, socket.client.is_connected if socket else None)
     if socket is None:
         serve_http(environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), health.is_ready)
