@@ -74,7 +74,7 @@ def _drain(views: Sequence[NodeView]) -> list[Fix]:
     chosen: tuple[str, ...] = ()
     drains: list[Fix] = []
     for view in views[: 2 * MOST_NODES]:
-        target, names = drains[0].request.target if drains else view.ref, (*chosen, view.node.name)
+        target, names = drains[0].request.target if drains else view.ref, tuple(sorted((*chosen, view.node.name)))
         if isinstance(built := build(view.world, FixRequest(target, DrainNodes(names))), Fix):
             chosen, drains = names, [built]
     return drains
@@ -86,9 +86,10 @@ def _finding(seating: Seating, views: Sequence[NodeView]) -> Finding:
     known = [each for each in firsts if each]
     is_going = len(known) == len(views) and all(each.role is Role.WAITS for each in known)
     groups = {view.group.group.name: view.group.group for view in views if view.group}
+    by_name = sorted(views, key=lambda view: view.node.name)
     facts = {
-        "nodes": [view.node.name for view in views],
-        "pods": [pod.name for view in views for pod in view.work],
+        "nodes": [view.node.name for view in by_name],
+        "pods": [pod.name for view in by_name for pod in view.work],
         "most": max(len(view.work) for view in views),
         "why": next((each.summary for each in known if is_going or each.role is not Role.WAITS), ""),
         "groups": [f"{name} is at {each.capacity} with a minimum of {each.min_size}" for name, each in groups.items()],

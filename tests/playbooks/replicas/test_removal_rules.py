@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from playbooks.fixes.steering import OUR_COST
 from playbooks.replay.removal import DELETION_COST
 from tests import manifests as m
-from tests.saved import Saved, codes, notes, offers, outcome
+from tests.saved import Saved, ago, codes, notes, offers, outcome
 
 ZONE = "topology.kubernetes.io/zone"
 
@@ -82,6 +82,15 @@ def test_nodes_are_left_behind_only_by_a_scale_in():
     assert outcome(after_a_rescale(2, "80m").ask()) == ("fine", "hpa.load")
     report = after_a_rescale(3, "1m").ask()
     assert (codes(report), offers(report)) == (["pods.left-behind", "hpa.at-min"], ["node.drain", "node.label"])
+
+
+def test_nodes_left_behind_are_listed_by_name_whichever_is_newest():
+    saved = seated([(2, "a", True), (1, "a", False), (1, "a", False)], 4).status(rescaled=600)
+    for age, node in enumerate(reversed([each for each in saved.others if each["kind"] == "Node"]), 3600):
+        node["metadata"]["creationTimestamp"] = ago(age)
+    report = saved.ask()
+    assert report.findings[0].summary.startswith("node-1 and node-2 run nothing but web-2 and web-3")
+    assert report.fixes[0].effect.done_when.nodes == ("node-1", "node-2")
 
 
 def test_a_node_is_left_behind_all_the_more_when_its_pod_cannot_be_evicted():
