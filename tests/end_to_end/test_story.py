@@ -3,7 +3,7 @@
 import pytest
 
 from tests.lab.bot_process import APPROVER, ASKER, Bot
-from tests.lab.incidents import three_replicas_for_days
+from tests.lab.incidents import settle, three_replicas_for_days
 from tests.lab.processes import wait_for
 
 
@@ -14,6 +14,7 @@ def test_an_approved_button_shrinks_the_held_hpa(
     deployment, _ = three_replicas_for_days(plane, namespace)
     plane.patch(deployment, {"spec": {"replicas": 2}}, "scale")
     wait_for(lambda: plane.replicas(deployment) == 3)  # it bounces straight back
+    settle(plane, deployment)
 
     with Bot(tmp_path, slack, bot_kubeconfig, redis_server.url, transport) as bot:
 
@@ -47,6 +48,7 @@ def test_an_approved_button_shrinks_the_held_hpa(
         assert [button["action_id"] for button in card.buttons] == ["undo"]
         assert f"approved by <@{APPROVER}>" in card.content
 
+        settle(plane, deployment)
         assert "rests at its minimum of 2" in ask().text
         bot.process.terminate()
         assert bot.process.wait(30) == 0

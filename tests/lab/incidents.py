@@ -4,19 +4,24 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from tests import manifests as m
-from tests.lab.kubelets import stamp
+from tests.lab.kubelets import SCRIPTED, stamp
 from tests.lab.processes import wait_for
 
 GPU_BOOT = 480
 
 
 def settle(plane, workload):
-    """Wait until the workload has exactly its count of ready pods."""
+    """Wait until the workload has exactly its count of ready pods, and those that it deleted are gone."""
+    namespace = workload["metadata"]["namespace"]
 
     def is_settled():
         found = plane.get(workload)
         status = found.get("status", {})
-        return status.get("readyReplicas", 0) == status.get("replicas", 0) == found["spec"]["replicas"]
+        if not status.get("readyReplicas", 0) == status.get("replicas", 0) == found["spec"]["replicas"]:
+            return False
+        # The status stops counting a pod before its kubelet has confirmed the stop.
+        pods = () if namespace in plane.kubelets.never_exit else plane.pods(namespace, f"!{SCRIPTED}")
+        return not any("deletionTimestamp" in pod["metadata"] for pod in pods)
 
     wait_for(is_settled)
 
