@@ -26,9 +26,9 @@ class Serving:
         """By its bare name, which takes the most reads."""
         seen = len(self.slack.messages)
         self.slack.slash(name, ASKER)
-        while not any(not each.only_for for each in self.slack.messages[seen:]):
-            assert all("Still" in each.text for each in self.slack.messages[seen:]), self.slack.messages[-1].text
+        while len(self.slack.messages) == seen:
             time.sleep(0.001)
+        assert not self.slack.messages[-1].only_for, self.slack.messages[-1].text
         assert "Couldn't read" not in self.slack.messages[-1].content, self.slack.messages[-1].content
 
     def one_hpa(self):

@@ -3,7 +3,6 @@
 import json
 import socket
 
-import requests
 import yaml
 
 from tests.lab.bot_process import ASKER, LAB_CLUSTER, Bot
@@ -36,7 +35,7 @@ def test_a_dead_cluster_delays_no_other_and_a_stop_finishes_the_work(
             (answer,) = wait_for(lambda channel=channel: [each for each in slack.messages if each.channel == channel])
             assert ("held at 3" in answer.text, f"Cluster {cluster}" in answer.content) == (True, True)
         assert len(slack.messages) < 30
-        metrics = wait_for(lambda: 'cluster="prod",kind="question",outcome="done"} 1' in (m := scrape(bot)) and m)
+        metrics = wait_for(lambda: 'cluster="prod",kind="question",outcome="done"} 1' in (m := bot.metrics()) and m)
         assert all(line in metrics for line in ("scalewhy_slack_connected 1", "scalewhy_redis_up 1"))
 
         bot.process.terminate()
@@ -54,13 +53,7 @@ def test_readiness_follows_the_socket(slack, redis_server, tmp_path, say):
         slack.is_down = True
         slack.hang_up()
         wait_for(lambda: bot.status_of("/readyz") == 503)
-        assert (bot.status_of("/healthz"), "scalewhy_slack_connected 0" in scrape(bot)) == (200, True)
+        assert (bot.status_of("/healthz"), "scalewhy_slack_connected 0" in bot.metrics()) == (200, True)
         slack.is_down = False
         wait_for(lambda: bot.status_of("/readyz") == 200)
         assert say("help").text == "How to ask scalewhy"
-
-
-def scrape(bot):
-    with requests.Session() as http:
-        http.trust_env = False
-        return http.get(f"{bot.url}/metrics", timeout=5).text

@@ -101,11 +101,23 @@ class Bot:
         except BaseException:
             self.crash()
             raise
+        self._slack.bots.add(self)
 
     def crash(self):
+        self._slack.bots.discard(self)
         kill(self.process)
 
+    def is_busy(self):
+        lines = self.metrics().splitlines()
+        return any(float(line.split()[-1]) for line in lines if line.startswith("scalewhy_open_requests{"))
+
+    def metrics(self):
+        return self._get("/metrics").text
+
     def status_of(self, path):
+        return self._get(path).status_code
+
+    def _get(self, path):
         with requests.Session() as http:
             http.trust_env = False
-            return http.get(self.url + path, timeout=5).status_code
+            return http.get(self.url + path, timeout=5)

@@ -70,6 +70,8 @@ class Posted:
 class Slack:
     def __init__(self):
         self.messages = []
+        self.progress = []  # apart from the messages, since only the machine's speed decides whether there is any
+        self.bots = set()
         self.refusals = []  # every call that real Slack would have refused or misread
         self.files = []  # each with its channel_id, thread_ts, title and data
         self.updates = 0
@@ -194,10 +196,12 @@ class Slack:
         self._deliver("interactive", body, urlencode({"payload": json.dumps(body)}), url)
 
     def next_message(self, act, seconds=60):
-        """The first message that appears after `act`, apart from word of progress."""
+        """The first message that appears after `act`, once the bots have done what follows it, such as storing it."""
         seen = len(self.messages)
         act()
-        return wait_for(lambda: [e for e in self.messages[seen:] if "Still working" not in e.text], seconds)[0]
+        message = wait_for(lambda: self.messages[seen:], seconds)[0]
+        wait_for(lambda: not any(bot.is_busy() for bot in self.bots), seconds)
+        return message
 
     def message_with(self, words, seconds=60):
         """A message whose own notification text has these words, so never an updated card."""
@@ -336,7 +340,7 @@ class Slack:
         message = Posted(
             channel, ts, arguments.get("text"), arguments.get("blocks") or [], arguments.get("thread_ts"), only_for
         )
-        self.messages.append(message)
+        (self.progress if message.text.startswith("Still working") else self.messages).append(message)
         return message
 
 

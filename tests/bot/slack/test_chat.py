@@ -44,7 +44,7 @@ def test_long_work_tells_only_the_asker_and_only_while_it_lasts(slack, monkeypat
     monkeypatch.setattr(progress, "PAUSES", pauses)
     services = SimpleNamespace(chat=Chat(BOT_TOKEN, slack.api_url))
     with progress.progress(SimpleNamespace(cluster_name="prod", services=services, origin=Origin(ASKER, CHANNEL))):
-        wait_for(lambda: len(slack.messages) == pauses.count(0))
+        wait_for(lambda: len(slack.progress) == pauses.count(0))
     wait_for(lambda: all(thread.name != "progress" for thread in threading.enumerate()))
-    told = [(each.only_for, each.text) for each in slack.messages]
+    told = [(each.only_for, each.text) for each in slack.progress]
     assert told == [(ASKER, "Still working on cluster prod: reading.")] * pauses.count(0)

@@ -85,7 +85,10 @@ def test_one_pod_steps_stop_in_the_tolerance_and_a_manual_scale_finishes_the_job
         assert [drop.replicas for drop in descend(Situation(cluster.world(), ask().target).next_pass)] == [13, 12, 11]
     wait_for(lambda: plane.replicas(deployment) == 11 and "DesiredWithinRange" in reasons(plane, hpa))
     report = wait_for(lambda: codes(found := ask()) == ["hpa.tolerance"] and found)
+    # A pass that saw the new count beside the old status would put the pod back.
+    jobs = plane.metrics.external.pop((namespace, "jobs"))
     mend(report, "workload.scale")
+    plane.metrics.external[namespace, "jobs"] = jobs
     wait_for(lambda: plane.get(hpa)["status"]["desiredReplicas"] == 10)
     assert plane.replicas(deployment) == 10
 
