@@ -1,9 +1,10 @@
 """Whether what a plan wrote has gone back to its old value."""
 
+import logging
 from datetime import timedelta
 
 from bot.changes.execution import AWS_LAG
-from bot.errors import Problem
+from bot.errors import Problem, Unreachable
 from bot.sources.cluster.writer import took_effect
 from bot.sources.connection import Cluster
 from bot.store.records import Plan, State, applied
@@ -11,6 +12,7 @@ from bot.store.store import Store
 from playbooks.fixes import settling
 from playbooks.model.steps import GroupCall, Patch
 
+log = logging.getLogger(__name__)
 WATCHED_FOR = timedelta(minutes=10)  # Argo CD syncs every three
 LOOK_EVERY = timedelta(seconds=30)
 SHOWS_AFTER = timedelta(minutes=5)  # EKS takes its time over an update
@@ -33,9 +35,19 @@ def reverted(cluster: Cluster, store: Store, plan: Plan, age: timedelta) -> str:
 
 def _is_back(cluster: Cluster, plan: Plan, step: Patch | GroupCall, age: timedelta) -> bool:
     try:
-        if isinstance(step, Patch):
-            return took_effect(cluster.api, step) is False
-        lag = SHOWS_AFTER if step.operation == "UpdateNodegroupConfig" else AWS_LAG
-        return age >= lag and settling.took_effect(cluster.world(), step, plan.changed_at) is False
-    except Problem:
+        return (
+            took_effect(cluster.api, step) if isinstance(step, Patch) else _shows(cluster, plan, step, age)
+        ) is False
+    except Problem as problem:
+        log.warning("plan %s: can't tell whether its change was reverted: %s", plan.id, problem)
         return False
+
+
+def _shows(cluster: Cluster, plan: Plan, step: GroupCall, age: timedelta) -> bool | None:
+    if age < (SHOWS_AFTER if step.operation == "UpdateNodegroupConfig" else AWS_LAG):
+        return None
+    world = cluster.world()
+    shows = settling.took_effect(world, step, plan.changed_at)
+    if shows is None and world.unread:
+        raise Unreachable(f"{step.ref} can't be read: {world.unread[0].reason}")
+    return shows

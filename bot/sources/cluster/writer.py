@@ -4,6 +4,7 @@ import json
 from datetime import datetime
 from typing import Any
 
+from bot.errors import Unreachable
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.paths import discover, path_of
 from bot.sources.writes import WriteInDoubt, WriteRefused, WriteThrottled
@@ -80,12 +81,13 @@ def _call(api: KubernetesApi, step: ClusterStep, *, is_dry_run: bool) -> bytes |
 
 
 def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
-    """None where the object can't be read, or holds neither the old values nor the new."""
+    """None where a patch's object is gone, or holds neither the old values nor the new."""
     try:
         found: Any = json.loads(api.call("GET", _path(_kind(api, step), step)))
     except (ApiError, NoAnswer) as error:
-        is_gone = isinstance(error, ApiError) and error.status == 404
-        return True if is_gone and not isinstance(step, Patch) else None
+        if isinstance(error, ApiError) and error.status == 404:
+            return None if isinstance(step, Patch) else True
+        raise Unreachable(f"{step.ref} can't be read: {error}") from None
     is_same_object = found["metadata"]["uid"] == step.uid
     if not isinstance(step, Patch):
         return not is_same_object or "deletionTimestamp" in found["metadata"]

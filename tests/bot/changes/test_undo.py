@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from bot.changes.checks import objection_to_plan
 from bot.commands.targets import Target
 from bot.errors import BadInput
+from bot.sources.connection import Cluster
 from bot.store.records import State
 from bot.store.store import Store
 from playbooks.fleet.view import GroupView
@@ -123,6 +124,18 @@ def test_a_change_that_something_takes_back_is_reported(plane, namespace, office
     plane.patch(hpa, {"spec": {"behavior": None}})
     assert "has its old value again" in office.look(plan, minutes=2).outcome
     assert office.announced[-1] is State.REVERTED
+
+
+def test_a_failed_look_for_a_reversion_is_logged(plane, namespace, aws, office, hpa, monkeypatch, caplog):
+    aws.add_group("workers")
+    of_group = office.look(applied(office, GROUP, edits.SetTimer("warmup", 600)))
+    of_hpa = applied(office, Ref("lab", kinds.HPA.name, namespace, "checkout"), edits.SetWindow(1))
+    aws.deny("autoscaling:DescribeAutoScalingGroups")
+    monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig_allowing([])))
+    office.clusters["lab"] = Cluster(office.cluster.settings)
+    for plan in (of_group, of_hpa):
+        assert office.look(plan, minutes=1).state is plan.state
+        assert f"{plan.id}: can't tell whether its change was reverted: {plan.fix.steps[0].ref}" in caplog.text
 
 
 def test_undo_of_a_start_from_zero_is_counted_and_verified(plane, namespace, office):
