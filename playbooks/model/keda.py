@@ -13,6 +13,7 @@ PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"
 PAUSED_SCALE_IN = "autoscaling.keda.sh/paused-scale-in"
 FORCE_ACTIVATION = "autoscaling.keda.sh/force-activation"
 DEFAULT_COOLDOWN = 300
+QUERY_KEYS = ("query", "metricName", "expression", "nrql", "filter")  # of a trigger's metadata
 
 _FALSE = ("0", "f", "F", "false", "False", "FALSE")  # KEDA takes anything else, typos too, as true
 

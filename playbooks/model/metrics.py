@@ -1,5 +1,6 @@
 """An HPA's metrics: what each one measures, and its target."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,6 +11,12 @@ from playbooks.model.quantity import Quantity
 from playbooks.model.selector import EVERYTHING, Selector
 
 TargetType = Literal["Utilization", "AverageValue", "Value"]
+# Figures that pods don't share out between them: for these a Value target is the right kind.
+NOT_SHARED = re.compile(
+    r"latency|duration|response.?time|percent|utili[sz]ation|saturation|(?<![a-z])(?:ratio|age|pct|avg|p\d\d)(?![a-z])"
+    r"|quantile|cpu|memory|oldest|(?<!per[_-])(?<![a-z])(?:milli)?seconds|[_-]ms$",
+    re.IGNORECASE,
+)
 
 
 class Figures(Fact):

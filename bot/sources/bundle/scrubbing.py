@@ -6,7 +6,9 @@ from typing import Any
 
 from bot.sources.bundle.command_lines import SECRET_NAME, without_command_line
 from bot.sources.decode import Document
+from playbooks.model.keda import QUERY_KEYS
 from playbooks.model.log_secrets import REMOVED, redact_log
+from playbooks.model.metrics import NOT_SHARED
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _PLAIN_ANNOTATION = re.compile(
@@ -19,13 +21,6 @@ _TRIGGER_FIELDS = ("type", "name", "metricType", "useCachedMetrics")
 _TRIGGER_SETTINGS = ("type", "mode", "containerName", "timezone", "start", "end")
 _TRIGGER_FIGURE = re.compile(r"activation.*|.*(threshold|value|length|count|size|replicas)", re.IGNORECASE)
 _FIGURE = re.compile(r"[+-]?[\d.]{1,20}([eE][+-]?\d{1,3}|[a-zA-Z]{0,2})")
-_TRIGGER_QUERIES = ("query", "metricName", "expression", "nrql", "filter")
-# The words by which a query tells whether pods share its figure out between them.
-_TELLING = re.compile(
-    r"latency|duration|response.?time|percent|utili[sz]ation|saturation|(?<![a-z])(?:ratio|age|pct|avg|p\d\d)(?![a-z])"
-    r"|quantile|cpu|memory|oldest|(?<![a-z])(?:per[_-])?(?:milli)?seconds",
-    re.IGNORECASE,
-)
 
 
 class Scrubber:
@@ -79,8 +74,8 @@ class Scrubber:
         return kept
 
     def _setting(self, key: str, value: Any) -> Any:
-        if key in _TRIGGER_QUERIES:
-            return " ".join([REMOVED, *dict.fromkeys(_TELLING.findall(str(value)))])
+        if key in QUERY_KEYS:  # a rule reads only these words of it
+            return " ".join([REMOVED, *dict.fromkeys(NOT_SHARED.findall(str(value)))])
         if key in _TRIGGER_SETTINGS and isinstance(value, str):
             return self.text(value)
         is_figure = _TRIGGER_FIGURE.fullmatch(key) and _FIGURE.fullmatch(str(value)) and not SECRET_NAME.search(key)

@@ -1,18 +1,10 @@
-import re
-
 from playbooks.model.edits import SetTarget
+from playbooks.model.keda import QUERY_KEYS
+from playbooks.model.metrics import NOT_SHARED
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
 from playbooks.replicas.holding import Holding
 from playbooks.situation.activity import are_pods_busy
-
-# Figures that pods don't share out between them: for these a Value target is the right kind.
-_NOT_SHARED = re.compile(
-    r"latency|duration|response.?time|percent|utili[sz]ation|saturation|(?<![a-z])(ratio|age|pct|avg|p\d\d)(?![a-z])"
-    r"|quantile|cpu|memory|oldest|(?<!per[_-])(?<![a-z])(milli)?seconds|[_-]ms$",
-    re.IGNORECASE,
-)
-_QUERY_KEYS = ("query", "metricName", "expression", "nrql", "filter")
 
 
 def value_target(holding: Holding) -> Finding | None:
@@ -20,7 +12,7 @@ def value_target(holding: Holding) -> Finding | None:
     metric, current = holding.metric, holding.next_pass.current
     if metric.target_type != "Value" or holding.proposal.replicas < current:
         return None
-    if _NOT_SHARED.search(_description(holding)) or (holding.proposal.ratio >= 1 and are_pods_busy(holding.situation)):
+    if NOT_SHARED.search(_description(holding)) or (holding.proposal.ratio >= 1 and are_pods_busy(holding.situation)):
         return None
     edit = SetTarget(metric.key, "AverageValue", metric.target)
     shared = holding.asks_with(edit)
@@ -34,5 +26,5 @@ def _description(holding: Holding) -> str:
     """KEDA names a metric after its scaler, so there the query tells what it is."""
     owner = holding.situation.scaled_object
     trigger = owner.trigger_of(holding.metric) if owner else None
-    queries = (str(value) for key, value in (trigger.metadata if trigger else {}).items() if key in _QUERY_KEYS)
+    queries = (str(value) for key, value in (trigger.metadata if trigger else {}).items() if key in QUERY_KEYS)
     return " ".join([*queries, holding.metric.name])

@@ -1,12 +1,9 @@
-import io
 import json
-import logging
 import sys
 
 import pytest
 import yaml
 
-from bot.cli.main import main
 from tests import manifests as m
 from tests import saved
 from tests.lab import slack as stand_in
@@ -18,19 +15,6 @@ from tests.saved import Saved
 INCIDENTS = saved.INCIDENTS / "replicas"
 STORY = str(INCIDENTS / "three-replicas-for-days" / "input")
 CPU = m.resource("cpu", 80)
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def scalewhy(*words, stdin=b""):
-        monkeypatch.setattr(logging.getLogger(), "handlers", [])  # as in a new process
-        monkeypatch.setattr(sys, "argv", ["scalewhy", *map(str, words)])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code or 0, *capsys.readouterr()
-
-    return scalewhy
 
 
 @pytest.fixture

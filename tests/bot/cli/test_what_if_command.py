@@ -1,25 +1,15 @@
 import json
-import logging
-import sys
 
 import pytest
 
-from bot.cli.main import main
 from tests import saved
 
 STORY = str(saved.INCIDENTS / "replicas" / "three-replicas-for-days" / "input")
 
 
 @pytest.fixture
-def what_if(monkeypatch, capsys):
-    def run(words):
-        monkeypatch.setattr(logging.getLogger(), "handlers", [])  # as in a new process
-        monkeypatch.setattr(sys, "argv", ["scalewhy", "what-if", *words.split(), "--from", STORY])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code or 0, *capsys.readouterr()
-
-    return run
+def what_if(run):
+    return lambda words: run("what-if", *words.split(), "--from", STORY)
 
 
 @pytest.mark.parametrize("words", ["my-hpa memory=90", "hpa my-hpa memory = 90 -n my-ns"])
