@@ -11,9 +11,6 @@ Block = dict[str, Any]
 SECTION_LIMIT = 2900
 ROOM = 11_600  # characters of blocks
 MOST_BLOCKS = 45
-# Slack has no escape for its formatting marks, so look-alikes stand in.
-_NO_FENCE = str.maketrans({"`": "ʼ"})
-_NO_FORMAT = str.maketrans({"`": "ʼ", "*": "\u2217", "~": "\u223c"})
 
 
 @dataclass(frozen=True)
@@ -23,7 +20,9 @@ class Message:
 
 
 def escape(text: str, limit: int = SECTION_LIMIT) -> str:
-    return _clip(html.escape(" ".join(text.split()).translate(_NO_FORMAT), quote=False), limit)
+    """Slack has no escape for its formatting marks, so look-alikes stand in."""
+    unmarked = " ".join(text.split()).replace("*", "\u2217").replace("~", "\u223c")
+    return _clip(_escape_code([unmarked]), limit)
 
 
 def code(lines: Iterable[str], limit: int = SECTION_LIMIT) -> str:
@@ -96,7 +95,7 @@ def _mrkdwn(text: str) -> Block:
 
 
 def _escape_code(lines: Iterable[str]) -> str:
-    return html.escape("\n".join(lines).translate(_NO_FENCE), quote=False)
+    return html.escape("\n".join(lines).replace("`", "ʼ"), quote=False)
 
 
 def _clip(escaped: str, limit: int) -> str:
