@@ -3,7 +3,7 @@
 import json
 import random
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from bot.sources.decode import decode
 from playbooks.fleet.occupancy import layout_of
@@ -57,7 +57,11 @@ def _staged(plane, scenario):
     marker = m.pod(name, scenario.namespaces[0], nodeSelector={HOST: name})
     marker["metadata"]["labels"] = {SCRIPTED: "true"}
     marker["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]
-    with plane.holding(*scenario.volumes, volume, *scenario.nodes, node, *scenario.claims, claim):
+    volumes = [*scenario.volumes, volume]
+    with plane.holding(*volumes, *scenario.nodes, node), ExitStack() as stack:
+        # The volume controller marks a claim Lost if it sees it before its volume, and then its pod fits nowhere.
+        wait_for(lambda: all(plane.get(each)["status"]["phase"] == "Available" for each in volumes))
+        stack.enter_context(plane.holding(*scenario.claims, claim))
         plane.apply(marker)
         wait_for(lambda: plane.get(marker)["spec"].get("nodeName"))
         plane.call("DELETE", f"{plane.path(marker)}?gracePeriodSeconds=0")
