@@ -15,7 +15,7 @@ from tests.lab.redis_server import RedisServer
 from tests.lab.slack import Slack
 
 HPAS_TIMED, BURST, WARM_UP, QUESTIONS, REST_SECONDS = 40, 100, 500, 1000, 10
-AS_IN_THE_IMAGE = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "2"}
+AS_IN_THE_IMAGE = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "1"}
 
 
 class Serving:
