@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from playbooks.model.attachments import PersistentVolume
 from playbooks.model.cluster import Node
-from playbooks.model.placement import NodeTerms, Taint
+from playbooks.model.placement import Taint
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
 from playbooks.replay.domains import Domains
 from playbooks.replay.fit import Host
-from playbooks.replay.layout import Layout, Stranded
+from playbooks.replay.layout import Layout, Mount, Stranded
 from playbooks.replay.residents import Residents
 
 NOT_READY = Taint("node.kubernetes.io/not-ready")
@@ -23,13 +22,7 @@ def layout_of(world: World) -> Layout | Unread:
     found = world.derived("layout", lambda: _read(world))
     if isinstance(found, Unread):
         return world.lacks(replace(found, lacks="whether the pods fit elsewhere"))
-
-    def volumes(pod: Pod) -> list[tuple[str, NodeTerms]]:
-        bound = ((name, world.volume_of(pod.namespace, name)) for name in claims_of(pod))
-        known = ((name, each.spec.node_affinity.required) for name, each in bound if isinstance(each, PersistentVolume))
-        return [(name, terms) for name, terms in known if terms]
-
-    return replace(found, volumes=volumes)
+    return replace(found, mounts=lambda pod: [each for each in _mounts(world, pod) if isinstance(each, Mount)])
 
 
 def rehoming(
@@ -42,12 +35,27 @@ def rehoming(
     if isinstance(layout, Unread):
         return layout
     found = layout.rehoming(pods, emptied, do_nodes_stay=do_nodes_stay)
-    volumes = (world.volume_of(pod.namespace, name) for pod in pods for name in claims_of(pod))
-    return found if isinstance(found, Stranded) else next((e for e in volumes if isinstance(e, Unread)), found)
+    unread = (each for pod in pods for each in _mounts(world, pod) if isinstance(each, Unread))
+    return found if isinstance(found, Stranded) else next(unread, found)
 
 
-def claims_of(pod: Pod) -> list[str]:
-    return [each.persistent_volume_claim.claim_name for each in pod.spec.volumes if each.persistent_volume_claim]
+def _mounts(world: World, pod: Pod) -> list[Mount | Unread]:
+    claims = (each.persistent_volume_claim for each in pod.spec.volumes)
+    return [_mount(world, pod.namespace, claim.claim_name) for claim in claims if claim]
+
+
+def _mount(world: World, namespace: str, name: str) -> Mount | Unread:
+    claim = world.volume_claim(namespace, name)
+    if claim is None or isinstance(claim, Unread):
+        return claim or Mount(name, fault="doesn't exist")
+    if claim.metadata.deletion_timestamp:
+        return Mount(name, fault="is being deleted")
+    if not claim.spec.volume_name:
+        return Mount(name)
+    volume = None if claim.status.phase == "Lost" else world.volume(claim.spec.volume_name)
+    if volume is None or isinstance(volume, Unread):
+        return volume or Mount(name, fault="has lost its volume")
+    return Mount(name, volume.spec.node_affinity.required)
 
 
 def _read(world: World) -> Layout | Unread:

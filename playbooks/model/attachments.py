@@ -44,8 +44,13 @@ class VolumeClaimSpec(Fact):
     volume_name: str = ""
 
 
+class VolumeClaimStatus(Fact):
+    phase: str = ""
+
+
 class VolumeClaim(Resource, kw_only=True):
     spec: VolumeClaimSpec = field(default_factory=VolumeClaimSpec)
+    status: VolumeClaimStatus = field(default_factory=VolumeClaimStatus)
 
 
 class VolumeAffinity(Fact):

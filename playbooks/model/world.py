@@ -142,13 +142,14 @@ class World:
     def budgets(self, namespace: str) -> Sequence[DisruptionBudget] | Unread:
         return self._list(kinds.BUDGET, namespace, "whether a disruption budget forbids an eviction")
 
-    def volume_of(self, namespace: str, claim: str) -> PersistentVolume | Unread | None:
-        """None for a claim that isn't bound."""
-        found = self._one(kinds.VOLUME_CLAIM, namespace, claim, "which zones the volumes are in")
-        if isinstance(found, VolumeClaim):
-            name = found.spec.volume_name
-            found = self._one(kinds.VOLUME, "", name, "which zones the volumes are in") if name else None
-        return cast(PersistentVolume | Unread | None, found)
+    def volume_claim(self, namespace: str, name: str) -> VolumeClaim | Unread | None:
+        found = self._one(kinds.VOLUME_CLAIM, namespace, name, "which zones the volumes are in")
+        return cast(VolumeClaim | Unread | None, found)
+
+    def volume(self, name: str) -> PersistentVolume | Unread | None:
+        return cast(
+            PersistentVolume | Unread | None, self._one(kinds.VOLUME, "", name, "which zones the volumes are in")
+        )
 
     def node_pools(self) -> Sequence[NodePool] | Unread:
         return self._list(kinds.NODE_POOL, "", "Karpenter's policies, budgets and limits")

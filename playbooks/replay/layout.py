@@ -20,7 +20,12 @@ from playbooks.replay.fit import (
 )
 from playbooks.replay.residents import Residents
 
-Volumes = Callable[[Pod], Sequence[tuple[str, NodeTerms]]]  # each bound volume's claim, and the nodes that reach it
+
+@dataclass(frozen=True)
+class Mount:
+    claim: str
+    reach: NodeTerms | None = None  # the nodes that can attach its volume, if not all
+    fault: str = ""  # why the scheduler refuses the pod on every node
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Stranded:
 class Layout:
     hosts: Mapping[str, Host]  # each with the room that its pods leave
     pods: Residents  # without the finished
-    volumes: Volumes
+    mounts: Callable[[Pod], Sequence[Mount]]
     domains: Domains
 
     def obstacles(self, pod: Pod) -> Iterator[tuple[str, list[Obstacle]]]:
@@ -81,7 +86,7 @@ class Layout:
         return homes
 
     def _against(self, pod: Pod) -> Callable[[Host], Iterator[Obstacle]]:
-        of_neighbours, volumes = neighbours.checks(pod, self.hosts, self.pods, self.domains), self.volumes(pod)
+        of_neighbours, mounts = neighbours.checks(pod, self.hosts, self.pods, self.domains), self.mounts(pod)
         requests = requests_of(pod.spec)
 
         def against(host: Host) -> Iterator[Obstacle]:
@@ -91,9 +96,11 @@ class Layout:
                 yield Obstacle("taint", f"it doesn't tolerate {taint}")
             for text in shortages(requests, host).values():
                 yield Obstacle("room", text)
-            for claim, terms in volumes:
-                for unmet in unmet_terms(terms, host):
-                    yield Obstacle("volume", f"its volume {claim} needs {spelled(unmet)}")
+            for mount in mounts:
+                if mount.fault:
+                    yield Obstacle("volume", f"its volume claim {mount.claim} {mount.fault}")
+                for unmet in unmet_terms(mount.reach, host) if mount.reach else ():
+                    yield Obstacle("volume", f"its volume {mount.claim} needs {spelled(unmet)}")
             for check in of_neighbours:
                 if found := check(host):
                     yield Obstacle(*found)

@@ -118,6 +118,15 @@ def test_in_a_scan_one_nodes_failed_read_leaves_its_neighbours_verdict_alone(at)
     assert [verdicts[f"node-{saved.serving[each]}"] for each in (at, 1 - at)] == ["unknown", "waiting"]
 
 
+def test_a_pod_whose_claim_is_being_deleted_holds_its_node():
+    saved = Pair()
+    saved.here(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    meta = m.metadata("data", "shop", deletionTimestamp=ago(DAY))
+    saved.objects.append({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": meta})
+    assert outcome(saved.why()) == ("held", "node.no-room")
+    assert saved.why().headline.endswith("have room: its volume claim data is being deleted.")
+
+
 @pytest.mark.parametrize(("allowed", "is_held"), [((1,), False), ((0,), True), ((1, 1), True)])
 def test_budgets_bind_even_a_pod_that_is_safe_to_evict(allowed, is_held):
     saved = Pair()

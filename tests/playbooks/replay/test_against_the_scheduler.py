@@ -5,6 +5,8 @@ import random
 from collections import Counter
 from contextlib import ExitStack, contextmanager
 
+import pytest
+
 from bot.sources.decode import decode
 from playbooks.fleet.occupancy import layout_of
 from playbooks.model import kinds
@@ -42,6 +44,42 @@ def test_the_scheduler_accepts_exactly_the_nodes_without_an_obstacle_for_random_
     assert not wrong, json.dumps(wrong)
     assert min(outcomes["scheduled"], outcomes["unschedulable"]) >= count // 10, "too one-sided to prove much"
     assert verdicts.keys() >= OBSTACLES, "each kind of obstacle must be the only one on some node"
+
+
+@pytest.mark.parametrize(
+    ("fault", "in_its_words"),
+    [
+        ("doesn't exist", '"data" not found'),
+        ("is being deleted", "is being deleted"),
+        ("has lost its volume", "non-existent persistentvolume"),
+    ],
+)
+def test_a_pod_with_a_broken_claim_fits_nowhere(plane, cluster, namespace, fault, in_its_words):
+    _, claim = bound_volume("data", namespace)
+    claim["metadata"]["finalizers"] = ["lab/in-use"]
+    if fault == "has lost its volume":
+        plane.apply(claim)
+        wait_for(lambda: plane.get(claim)["status"]["phase"] == "Lost")
+    elif fault == "is being deleted":
+        del claim["spec"]["volumeName"], claim["metadata"]["annotations"]
+        plane.apply(claim)
+        plane.call("DELETE", plane.path(claim))
+    pod = m.pod("", namespace, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    pod["metadata"] = {"generateName": "db-", "namespace": namespace}
+
+    def refused():
+        """A new pod each time, until the scheduler's cache has the claim as it is now."""
+        made = plane.call("POST", f"/api/v1/namespaces/{namespace}/pods", pod)
+        assert _decision(plane, made) is None
+        return in_its_words in plane.get(made)["status"]["conditions"][0]["message"] and made["metadata"]["name"]
+
+    world, name = cluster.world(), wait_for(refused)
+    obstacles = dict(layout_of(world).obstacles(world.pod(namespace, name)))
+    assert {tuple(e.text for e in found if e.kind == "volume") for found in obstacles.values()} == {
+        (f"its volume claim data {fault}",)
+    }
+    if fault != "doesn't exist":
+        plane.patch(claim, {"metadata": {"finalizers": None}})
 
 
 def _volumes(plane):
