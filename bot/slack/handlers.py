@@ -68,6 +68,7 @@ class Handlers:
 
     def _run(self, origin: Origin, text: str, *, is_mention: bool, pin: str = "") -> None:
         """A pin is the target that a button stands for, and replaces any in the text."""
+        self.services.bursts.wait_out()
         command = grammar.parse(text, is_mention=is_mention)
         if pin and isinstance(command, asked.OfTarget):
             cluster, _, spelled = pin.partition(":")

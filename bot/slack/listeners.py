@@ -13,6 +13,7 @@ def register(app: App, handlers: Handlers) -> None:
     def queueing(kind: str, handle: Callable[[Origin, Payload], None]) -> Callable[[Ack, Payload], None]:
         def listen(ack: Ack, body: Payload) -> None:
             ack()
+            handlers.services.bursts.note_arrival()
             # The id of a plan or an answer starts with its cluster.
             named = "" if kind == "receive" else body["actions"][0]["value"].partition(":")[0]
             origin, cluster = Origin.of(body), named if named in handlers.services.clusters else ""

@@ -1,12 +1,13 @@
 """What every handler and routine works with."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from bot.errors import BadInput, ChatDown
 from bot.settings import Settings
 from bot.slack.audience import INVITE, Audience, audience_of
+from bot.slack.bursts import Bursts
 from bot.slack.chat import NOT_A_MEMBER, Chat
 from bot.slack.messages.blocks import Message, context, escape
 from bot.slack.origin import Origin
@@ -21,6 +22,7 @@ class Services:
     store: Store
     chat: Chat
     clock: Callable[[], datetime]
+    bursts: Bursts = field(default_factory=Bursts)
 
     def audience(self, channel: str) -> Audience:
         return audience_of(channel, self.settings.reading, self.chat)
