@@ -79,6 +79,12 @@ class SavedGroup:
         self.objects.append(pod | {"status": {"phase": "Running" if instance else "Pending", "conditions": ready}})
         return m.owned_by(self.objects[-1], "ReplicaSet", name)
 
+    def claimed(self, volume="", **metadata):
+        """Adds the claim shop/data, and gives a pod's volume of it."""
+        claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "spec": {"volumeName": volume}}
+        self.objects.append(claim | {"metadata": m.metadata("data", "shop", **metadata)})
+        return {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+
     def node_of(self, instance):
         return next(each for each in self.objects if each["metadata"]["name"] == f"node-{instance}")
 

@@ -82,4 +82,6 @@ def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
 def homelessness(homes: dict[str, str] | Stranded | Unread) -> str:
     if isinstance(homes, Unread):
         return f"it can't be told whether the pods fit elsewhere ({homes.source}: {homes.reason})"
-    return f"{homes.pod.path} fits on no other node" if isinstance(homes, Stranded) else ""
+    if isinstance(homes, Stranded):
+        return f"{homes.pod.path} fits on no other node" + (f" ({homes.fault})" if homes.fault else "")
+    return ""

@@ -47,15 +47,19 @@ def _mounts(world: World, pod: Pod) -> list[Mount | Unread]:
 def _mount(world: World, namespace: str, name: str) -> Mount | Unread:
     claim = world.volume_claim(namespace, name)
     if claim is None or isinstance(claim, Unread):
-        return claim or Mount(name, fault="doesn't exist")
+        return claim or Mount(name, fault=f"its volume claim {name} doesn't exist")
+    if claim.status.phase == "Lost":
+        return Mount(name, fault=f"its volume claim {name} has lost its volume")
     if claim.metadata.deletion_timestamp:
-        return Mount(name, fault="is being deleted")
+        return Mount(name, fault=f"its volume claim {name} is being deleted")
     if not claim.spec.volume_name:
         return Mount(name)
-    volume = None if claim.status.phase == "Lost" else world.volume(claim.spec.volume_name)
-    if volume is None or isinstance(volume, Unread):
-        return volume or Mount(name, fault="has lost its volume")
-    return Mount(name, volume.spec.node_affinity.required)
+    volume = world.volume(claim.spec.volume_name)
+    if volume is None:  # it may be newer than a scan's list of volumes
+        reason = "not found, though its claim isn't Lost"
+        source = f"persistentvolume/{claim.spec.volume_name}"
+        return world.lacks(Unread(source, reason, Gap.UNREACHABLE, "which zones the volumes are in"))
+    return volume if isinstance(volume, Unread) else Mount(name, volume.spec.node_affinity.required)
 
 
 def _read(world: World) -> Layout | Unread:

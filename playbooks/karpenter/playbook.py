@@ -28,7 +28,7 @@ def of_karpenters_node(view: NodeView) -> list[Finding]:
     if not any(each.code == "karpenter.policy" for each in found):
         found += timer(view)
     is_busy = view.utilization.own_share > DEFAULT_THRESHOLD
-    constrained = [] if is_busy else [each for each in no_room(view) if each.facts["constraints"]]
+    constrained = [e for e in no_room(view) if e.facts["fault"] or (e.facts["constraints"] and not is_busy)]
     priced = list(no_cheaper(view, is_all_that_is_left=not found and not constrained))
     found += [*constrained, *(each for each in priced if not constrained or each.role is Role.HOLDS)]
     if any(each.role is Role.EXPLAINS for each in found):

@@ -32,6 +32,7 @@ def no_room(view: NodeView) -> Iterator[Finding]:
     ]
     facts = {
         "pod": stranded.pod.path,
+        "fault": stranded.fault,
         "constraints": [text for text, _ in constraints.most_common(3)],
         "roomy": sorted(roomy)[:MOST_NAMED],
         "more_roomy": max(0, len(roomy) - MOST_NAMED),

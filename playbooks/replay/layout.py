@@ -40,6 +40,7 @@ class Stranded:
 
     pod: Pod
     obstacles: Mapping[str, Sequence[Obstacle]]
+    fault: str  # of its own, which a new node wouldn't mend either
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ class Layout:
             home = next((host for host in roomy if not refusals.setdefault(host.name, list(against(host)))), None)
             if home is None:
                 others = (host for host in hosts.values() if host.name not in emptied)
-                return Stranded(pod, {host.name: refusals.get(host.name) or list(against(host)) for host in others})
+                obstacles = {host.name: refusals.get(host.name) or list(against(host)) for host in others}
+                return Stranded(pod, obstacles, next((each.fault for each in self.mounts(pod) if each.fault), ""))
             homes[pod.path], hosts[home.name] = home.name, _with_room(home, requests, -1)
             layout = replace(layout, pods=layout.pods.with_pod(pod, home.name))
         return homes
@@ -98,7 +100,7 @@ class Layout:
                 yield Obstacle("room", text)
             for mount in mounts:
                 if mount.fault:
-                    yield Obstacle("volume", f"its volume claim {mount.claim} {mount.fault}")
+                    yield Obstacle("volume", mount.fault)
                 for unmet in unmet_terms(mount.reach, host) if mount.reach else ():
                     yield Obstacle("volume", f"its volume {mount.claim} needs {spelled(unmet)}")
             for check in of_neighbours:

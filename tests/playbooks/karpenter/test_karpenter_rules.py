@@ -36,6 +36,16 @@ class Pool(SavedGroup):
         return self.ask("pod/job")
 
 
+@pytest.mark.parametrize(("cpu", "others_cpu"), [("100m", "100m"), ("100m", "3950m"), ("2500m", "100m")])
+def test_a_broken_claim_is_named_in_place_of_prices(cpu, others_cpu):
+    saved = Pool(quiet_for=DAY)
+    saved.pod("db", "a", requests={"cpu": cpu}, volumes=[saved.claimed(deletionTimestamp=ago(DAY))])
+    saved.pod("big", "b", requests={"cpu": others_cpu})
+    report = saved.why()
+    assert (report.verdict, codes(report)) == ("held", ["node.no-room"])
+    assert report.headline.endswith("its volume claim data is being deleted.")
+
+
 def test_the_timer_ends_after_the_last_pod_event():
     report = Pool(consolidateAfter="10m").why()
     assert (outcome(report), (report.ends_at - NOW).total_seconds()) == (("waiting", "karpenter.timer"), 540)

@@ -118,13 +118,26 @@ def test_in_a_scan_one_nodes_failed_read_leaves_its_neighbours_verdict_alone(at)
     assert [verdicts[f"node-{saved.serving[each]}"] for each in (at, 1 - at)] == ["unknown", "waiting"]
 
 
-def test_a_pod_whose_claim_is_being_deleted_holds_its_node():
+@pytest.mark.parametrize(("others_cpu", "selector"), [("100m", {}), ("3950m", {}), ("100m", {"disk": "ssd"})])
+def test_a_broken_claim_is_named_first_whatever_else_keeps_the_pod_there(others_cpu, selector):
     saved = Pair()
-    saved.here(volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
-    meta = m.metadata("data", "shop", deletionTimestamp=ago(DAY))
-    saved.objects.append({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": meta})
-    assert outcome(saved.why()) == ("held", "node.no-room")
-    assert saved.why().headline.endswith("have room: its volume claim data is being deleted.")
+    saved.here(volumes=[saved.claimed(deletionTimestamp=ago(DAY))], nodeSelector=selector)
+    saved.pod("big", saved.other, requests={"cpu": others_cpu})
+    report = saved.why()
+    assert outcome(report) == ("held", "node.no-room")
+    assert report.headline.endswith("can't start on any other node: its volume claim data is being deleted.")
+    assert report.findings[0].advice[0].startswith("Restore or replace that claim")
+
+
+def test_a_volume_that_is_newer_than_the_list_of_volumes_is_unread_and_not_lost():
+    saved = Pair()
+    saved.here(volumes=[saved.claimed(volume="fresh")])
+    world = saved.world()
+    listed = world.source.list
+    world.source.list = lambda kind, *rest, **more: [] if kind is kinds.VOLUME else listed(kind, *rest, **more)
+    report = why(world, Target(f"node-{saved.asked}", "Node"))
+    assert (report.verdict, "node.no-room" in codes(report)) == ("unknown", False)
+    assert "persistentvolume/fresh" in [each.source for each in report.unread]
 
 
 @pytest.mark.parametrize(("allowed", "is_held"), [((1,), False), ((0,), True), ((1, 1), True)])
