@@ -12,7 +12,7 @@ from bot.slack import metrics
 from bot.slack.audience import Audience
 from bot.slack.services import Services
 from bot.sources.bundle.recorder import Recorder
-from bot.sources.connection import Cluster, Tell, silently
+from bot.sources.connection import Cluster, Tell
 from playbooks.model.history import Sample
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Report, Role
@@ -42,10 +42,11 @@ def look_at(
     target: Target,
     audience: Audience,
     recorder: Recorder | None = None,
-    tell: Tell = silently,
+    tell: Tell | None = None,
 ) -> Look:
     """Without Redis, the answer only lacks its past."""
-    history, world = services.store.history, cluster.world_for_question(services.clock(), tell)
+    history = services.store.history
+    world = cluster.world_for_question(services.clock(), tell or services.bursts.wait_out)
     # The recorder is behind the channel's limits, so it never sees what they refuse.
     world = audience.view_of(recorder.watching(world) if recorder else world)
 

@@ -61,7 +61,7 @@ def _post(services: Services, digest: Subscription, last: DigestRun, now: dateti
     routines, audience = services.store.routines, services.audience(digest.channel)
     if audience.failure:
         raise audience.failure
-    found = survey(services, scope_of(digest), audience, last.listed, tell=lambda _: services.bursts.wait_out())
+    found = survey(services, scope_of(digest), audience, last.listed, tell=services.bursts.wait_out)
     run, message = (
         DigestRun(through=now, listed=found.digest.remembered),
         digest_message(found, scope_of(digest), now, missed),

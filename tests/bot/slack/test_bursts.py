@@ -22,8 +22,8 @@ class Traffic:
         self.now = until
 
 
-def flood(start, end):
-    return [n / 100 for n in range(int(start * 100), int(end * 100))]
+def flood(start, end, a_second=100):
+    return [n / a_second for n in range(int(start * a_second), int(end * a_second))]
 
 
 @pytest.mark.parametrize(
@@ -35,8 +35,10 @@ def flood(start, end):
         pytest.param([*flood(-2, -1), 0], 0, id="after a burst"),
         pytest.param(flood(-0.1, 0.5), 0.7, id="in a burst"),
         pytest.param(flood(-9, -5) + flood(-0.1, 0.5), 0.7, id="in a second burst"),
-        pytest.param(flood(-0.5, 9), 1.53, id="early in an endless burst"),
-        pytest.param(flood(-5, 9), 0, id="late in an endless burst"),
+        pytest.param(flood(-0.5, 9, 50), 1.56, id="early in an endless burst"),
+        pytest.param(flood(-3, 9, 25), 0, id="late in an endless burst"),
+        pytest.param([n / 4 for n in range(-12, 12)] * 4, 0, id="late in an endless row of bursts"),
+        pytest.param(flood(-0.1, 9, 300), 0.41, id="in a burst that would fill the queue"),
     ],
 )
 def test_work_pauses_only_for_the_start_of_a_burst(arrivals, seconds):
