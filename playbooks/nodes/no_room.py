@@ -20,7 +20,8 @@ _NOT_FOR_WORK = (
 def no_room(view: NodeView) -> Iterator[Finding]:
     """A pod fits on no other node: fine only if this one is in use and the rest are full."""
     stranded = view.homes
-    if not isinstance(stranded, Stranded) or _are_nodes_unsaved(view):
+    are_nodes_unsaved = _are_nodes_unsaved(view)
+    if not isinstance(stranded, Stranded) or (are_nodes_unsaved and not stranded.fault):
         return
     by_node = {name: found for name, found in stranded.obstacles.items() if not any(map(_is_out_of_bounds, found))}
     # Nodes that are tainted for others don't count as free capacity, unless there is nothing else.
@@ -42,7 +43,7 @@ def no_room(view: NodeView) -> Iterator[Finding]:
         "own_percent": round(view.utilization.own_share * 100),
     }
     is_in_use = view.utilization.own_share > MOSTLY_IDLE and view.node.is_ready
-    role = Role.EXPLAINS if is_in_use and not constraints else Role.HOLDS
+    role = Role.EXPLAINS if is_in_use and not constraints and not are_nodes_unsaved else Role.HOLDS
     yield finding(view, "node.no-room", role, facts, subject=view.world.ref(stranded.pod))
 
 

@@ -46,6 +46,16 @@ def test_a_broken_claim_is_named_in_place_of_prices(cpu, others_cpu):
     assert report.headline.endswith("its volume claim data is being deleted.")
 
 
+@pytest.mark.parametrize("cpu", ["100m", "1500m"])
+def test_a_broken_claim_holds_its_node_though_no_other_node_was_saved(cpu):
+    saved = Pool(quiet_for=DAY)
+    saved.pod("db", "a", requests={"cpu": cpu}, volumes=[saved.claimed(deletionTimestamp=ago(DAY))])
+    saved.objects.remove(saved.node_of("b"))
+    report = saved.why()
+    assert outcome(report) == ("held", "node.no-room")
+    assert report.findings[0].summary.endswith("fits nowhere else: its volume claim data is being deleted.")
+
+
 def test_the_timer_ends_after_the_last_pod_event():
     report = Pool(consolidateAfter="10m").why()
     assert (outcome(report), (report.ends_at - NOW).total_seconds()) == (("waiting", "karpenter.timer"), 540)
