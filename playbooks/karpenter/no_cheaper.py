@@ -19,8 +19,6 @@ def no_cheaper(view: NodeView, *, is_all_that_is_left: bool) -> Iterator[Finding
     told = [latest.message] if latest and is_current else []
     said = next((each for each in told if any(words in each for words in _NO_SWAP)), None)
     stranded, share = view.homes, view.utilization.own_share
-    if isinstance(stranded, Stranded) and stranded.fault:
-        return  # no new node would take the pod, at any price
     is_busy = isinstance(stranded, Stranded) and share > DEFAULT_THRESHOLD
     if not view.work or not (said or is_busy or (is_all_that_is_left and isinstance(stranded, Stranded))):
         return

@@ -17,6 +17,7 @@ from playbooks.model.unread import Unread
 from playbooks.nodes.drain_stuck import drain_stuck
 from playbooks.nodes.no_room import no_room
 from playbooks.nodes.pdb import pdb
+from playbooks.replay.layout import Stranded
 
 BLOCKERS = (not_initialized, do_not_disrupt, pdb, policy, budget)
 
@@ -27,10 +28,13 @@ def of_karpenters_node(view: NodeView) -> list[Finding]:
         return found
     if not any(each.code == "karpenter.policy" for each in found):
         found += timer(view)
-    is_busy = view.utilization.own_share > DEFAULT_THRESHOLD
-    constrained = [e for e in no_room(view) if e.facts["fault"] or (e.facts["constraints"] and not is_busy)]
-    priced = list(no_cheaper(view, is_all_that_is_left=not found and not constrained))
-    found += [*constrained, *(each for each in priced if not constrained or each.role is Role.HOLDS)]
+    if isinstance(view.homes, Stranded) and view.homes.fault:
+        found += no_room(view)  # no new node would take the pod, at any price
+    else:
+        is_busy = view.utilization.own_share > DEFAULT_THRESHOLD
+        constrained = [] if is_busy else [each for each in no_room(view) if each.facts["constraints"]]
+        priced = list(no_cheaper(view, is_all_that_is_left=not found and not constrained))
+        found += [*constrained, *(each for each in priced if not constrained or each.role is Role.HOLDS)]
     if any(each.role is Role.EXPLAINS for each in found):
         # The node is needed, so nothing else holds it.
         return [each if each.role is Role.EXPLAINS else each.as_note() for each in found]
