@@ -16,6 +16,7 @@ from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
+from playbooks.model.place import Place
 from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Reads, Unread, only, or_empty
@@ -57,6 +58,7 @@ class World:
         self.source = source
         self.hpa_defaults = hpa_defaults
         self.quotes_boot_logs = True
+        self.place: Place = Place()
         self.history: Callable[[Ref], Sequence[Sample]] = lambda _: ()  # oldest first
         self.tell: Callable[[str], None] = lambda _: None  # hears how far long work has come
         self.for_each: ForEach = map  # a live World reads side by side
@@ -82,7 +84,7 @@ class World:
         """The same cluster and time, behind other sources."""
         world = World(self.cluster, self.now, source, self.hpa_defaults, aws)
         world.quotes_boot_logs, world.history = self.quotes_boot_logs, self.history
-        world.tell, world.for_each = self.tell, self.for_each
+        world.tell, world.for_each, world.place = self.tell, self.for_each, self.place
         return world
 
     def ref(self, resource: Resource) -> Ref:
