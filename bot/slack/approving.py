@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from bot.changes.desk import Desk
+from bot.changes.lifecycle import Lifecycle
 from bot.commands.asked import Abandon, Grace, Label
 from bot.commands.requests import request_for
 from bot.errors import BadInput, ChatDown
@@ -23,6 +24,10 @@ AUDIT_ENTRIES_SEARCHED = 5000
 class Approving:
     services: Services
     desk: Desk
+
+    def lifecycle(self) -> Lifecycle:
+        """For the workers, which apply what this desk approved and report to its cards."""
+        return Lifecycle(self.desk.store, self.desk.clusters, self.announce, self.desk.clock)
 
     def request(self, exchange: Exchange, asked: Label | Grace | Abandon) -> None:
         origin, audience, cluster = exchange.origin, exchange.audience, exchange.cluster
