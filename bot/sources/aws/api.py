@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import boto3
@@ -15,12 +17,19 @@ from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
 from botocore.parsers import ResponseParserError
 
+from bot.sources.retry_after import seconds_in
 from playbooks.model.secrets import redact
 
 CONNECT_SECONDS = 4
 READ_SECONDS = 10
 READ_ATTEMPTS = 5
-_THROTTLED = ("Throttling", "ThrottlingException", "RequestLimitExceeded", "TooManyRequestsException")
+_THROTTLED = (
+    "Throttling",
+    "ThrottlingException",
+    "RequestLimitExceeded",
+    "TooManyRequestsException",
+    "ResourceContention",  # an HTTP 500, yet a refusal: another update of the group is pending
+)
 _DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
 _IAM_PREFIXES = {"elbv2": "elasticloadbalancing"}
 
@@ -28,8 +37,8 @@ _IAM_PREFIXES = {"elbv2": "elasticloadbalancing"}
 class AwsError(Exception):
     """AWS answered with an error."""
 
-    def __init__(self, action: str, code: str, message: str, status: int) -> None:
-        self.code, self.status = code, status
+    def __init__(self, action: str, code: str, message: str, status: int, retry_after: float | None = None) -> None:
+        self.code, self.status, self.retry_after = code, status, retry_after
         self.is_throttled, self.is_denied = code in _THROTTLED, code in _DENIED
         text = f"denied: needs the IAM action {action}" if self.is_denied else f"{code}: {redact(message)[:300]}"
         super().__init__(text)
@@ -39,6 +48,29 @@ class NoAnswer(Exception):
     def __init__(self, reason: str, *, was_sent: bool) -> None:
         super().__init__(reason)
         self.was_sent = was_sent
+
+
+@dataclass
+class _Write:
+    """A write on its way through botocore, which fetches credentials and signs only as it is about to send."""
+
+    before_send: Callable[[], None] | None
+    is_released: bool = False
+    objection: Exception | None = None
+
+
+_write: ContextVar[_Write] = ContextVar("write")
+
+
+def _release(**_: Any) -> None:
+    write = _write.get()
+    try:
+        if write.before_send:
+            write.before_send()
+    except Exception as objection:
+        write.objection = objection
+        raise NoAnswer("the call was withheld", was_sent=False) from None
+    write.is_released = True
 
 
 class AwsApi:
@@ -65,10 +97,19 @@ class AwsApi:
                     return
                 parameters["NextToken"] = page["NextToken"]
 
-    def call_once(self, service: str, operation: str, parameters: dict[str, Any]) -> None:
-        """Without the SDK's retries: a second terminate-and-decrement would cost a healthy instance."""
-        with _translated(f"{service}:{operation}"):
-            getattr(self._client(service, may_retry=False), xform_name(operation))(**parameters)
+    def call_once(
+        self, service: str, operation: str, parameters: dict[str, Any], *, before_send: Callable[[], None] | None = None
+    ) -> None:
+        """Without the SDK's retries: a second terminate-and-decrement would cost a healthy instance.
+
+        `before_send` runs once the request is signed, and can stop it by raising.
+        """
+        _write.set(write := _Write(before_send))
+        try:
+            with _translated(f"{service}:{operation}"):
+                getattr(self._client(service, may_retry=False), xform_name(operation))(**parameters)
+        except NoAnswer as error:
+            raise write.objection or NoAnswer(str(error), was_sent=error.was_sent and write.is_released) from None
 
     def signed_identity_url(self, headers: dict[str, str]) -> str:
         """A GetCallerIdentity request for someone else to send, with these headers."""
@@ -87,7 +128,10 @@ class AwsApi:
             if self._role_arn:
                 self._session, self._role_arn = self._assuming(self._role_arn), None
             if (service, may_retry) not in self._clients:
-                self._clients[service, may_retry] = self._session.client(service, config=_config(may_retry=may_retry))
+                client = self._session.client(service, config=_config(may_retry=may_retry))
+                if not may_retry:
+                    client.meta.events.register("before-send", _release)
+                self._clients[service, may_retry] = client
             return self._clients[service, may_retry]
 
     def _assuming(self, role_arn: str) -> Any:
@@ -117,12 +161,16 @@ def _translated(action: str) -> Iterator[None]:
     try:
         yield
     except exceptions.ClientError as error:
-        told, status = error.response.get("Error", {}), error.response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+        told, reply = error.response.get("Error", {}), error.response.get("ResponseMetadata", {})
         if error.operation_name.startswith("AssumeRole"):
             raise NoAnswer(
                 f"the role can't be assumed: {told.get('Code')} for sts:AssumeRole", was_sent=False
             ) from None
-        raise AwsError(action, str(told.get("Code")), str(told.get("Message")), status or 500) from None
+        status, retry_after = (
+            reply.get("HTTPStatusCode", 500),
+            seconds_in(reply.get("HTTPHeaders", {}).get("retry-after")),
+        )
+        raise AwsError(action, str(told.get("Code")), str(told.get("Message")), status, retry_after) from None
     except ResponseParserError:
         raise NoAnswer("AWS gave an answer that can't be read", was_sent=True) from None
     except (exceptions.BotoCoreError, ValueError) as error:

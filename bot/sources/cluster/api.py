@@ -1,9 +1,11 @@
 """Raw JSON calls to one API server. The kubernetes package supplies credentials and transport only."""
 
 import json
+import ssl
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -15,29 +17,32 @@ from kubernetes.client.exceptions import ApiException
 
 from bot.errors import Problem
 from bot.sources.cluster.credentials import Access
+from bot.sources.retry_after import seconds_in
 from playbooks.model.secrets import redact
 
 CONNECT_SECONDS = 4
 READ_SECONDS = 15
-THROTTLED_SECONDS = (1, 2)  # before each further try of a read
+THROTTLED_SECONDS = (1, 2)  # before each further try of a read, unless the server asks for longer
+LONGEST_PAUSE_SECONDS = 10
 CONNECTIONS = 24  # as many as a cluster's threads can use
 RENEW_SECONDS = 10  # between two tries
+_WHILE_CONNECTING = (urllib3.exceptions.ConnectTimeoutError, ssl.SSLCertVerificationError)  # a refusal is one too
 
 
 class ApiError(Exception):
     """The server answered with an error."""
 
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, retry_after: float | None = None) -> None:
         super().__init__(redact(message)[:500])
-        self.status = status
+        self.status, self.retry_after = status, retry_after
 
 
 class NoAnswer(Exception):
-    """For a write, this leaves open whether it took effect."""
+    """For a write, this leaves open whether it took effect, unless it is certain that no request left."""
 
-    def __init__(self, reason: str, *, is_down: bool) -> None:
+    def __init__(self, reason: str, *, is_down: bool, was_sent: bool = True) -> None:
         super().__init__(reason)
-        self.is_down = is_down
+        self.is_down, self.was_sent = is_down, was_sent
 
 
 class KubernetesApi:
@@ -45,22 +50,36 @@ class KubernetesApi:
         self._gain_access, self._renewing, self._next_renewal = gain_access, threading.Lock(), 0.0
         self._connect(gain_access())
         self.default_namespace, self.address = self._access.namespace, redact(self._access.configuration.host)
+        self.context = self._access.context  # empty without a kubeconfig
+        self.acts_as = dict(self._access.impersonation).get("Impersonate-User", "")
 
     def call(
-        self, method: str, path: str, query: dict[str, str] | None = None, body: Any = None, media: str = "json"
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str] | None = None,
+        body: Any = None,
+        media: str = "json",
+        *,
+        before_send: Callable[[], None] | None = None,
     ) -> bytes:
+        """`before_send` runs once the credentials are in hand, and can stop the request by raising."""
         if self._access.renew_at and self._access.renew_at <= datetime.now(UTC):
             self._renew()
         pauses = list(THROTTLED_SECONDS)
         while True:
+            access, client = self._access, self._client
+            headers = self._headers(access, media)
+            if before_send:
+                before_send()
             try:
-                return self._call(method, path, query, body, media)
+                return self._send(client, method, path + (f"?{urlencode(query)}" if query else ""), headers, body)
             except ApiError as error:
                 is_renewed = error.status == 401 and self._renew()  # the kubeconfig may have been rotated
                 # Only a read is made again.
                 if method != "GET" or not pauses or not (is_renewed or error.status == 429):
                     raise
-                pause = pauses.pop(0)
+                pause = min(max(pauses.pop(0), error.retry_after or 0), LONGEST_PAUSE_SECONDS)
                 time.sleep(0 if is_renewed else pause)
 
     def _connect(self, access: Access) -> None:
@@ -78,32 +97,45 @@ class KubernetesApi:
                     return True
         return False
 
-    def _call(self, method: str, path: str, query: dict[str, str] | None, body: Any, media: str) -> bytes:
-        headers = {"Accept": "application/json", "Content-Type": f"application/{media}", "User-Agent": "scalewhy"}
-        headers["Accept-Encoding"] = "gzip"
-        url = self._access.configuration.host + path + (f"?{urlencode(query)}" if query else "")
+    def _headers(self, access: Access, media: str) -> urllib3.HTTPHeaderDict:
+        headers = urllib3.HTTPHeaderDict(access.impersonation)  # a name may come several times
+        headers.update({"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "scalewhy"})
+        headers["Content-Type"] = f"application/{media}"
         try:
-            if authorization := self._access.authorization():
+            if authorization := access.authorization():
                 headers["Authorization"] = authorization
-            reply = self._client.call_api(method, url, headers, body, _request_timeout=(CONNECT_SECONDS, READ_SECONDS))
-            data: bytes = reply.read()
         except Problem as problem:
-            raise NoAnswer(str(problem), is_down=True) from None
+            raise NoAnswer(str(problem), is_down=True, was_sent=False) from None
+        except OSError as error:
+            raise NoAnswer(f"no credentials for {self.address}: {error}", is_down=True, was_sent=False) from None
+        return headers
+
+    def _send(self, client: Any, method: str, target: str, headers: urllib3.HTTPHeaderDict, body: Any) -> bytes:
+        url, handled_by_caller = client.configuration.host + target, sys.exception()
+        try:
+            reply = client.call_api(method, url, headers, body, _request_timeout=(CONNECT_SECONDS, READ_SECONDS))
+            data: bytes = reply.read()
         except ValueError:  # its text would quote the header
-            raise NoAnswer(f"the kubeconfig's token or address for {self.address} is malformed", is_down=True) from None
+            reason = f"the kubeconfig's token or address for {self.address} is malformed"
+            raise NoAnswer(reason, is_down=True, was_sent=False) from None
         except urllib3.exceptions.ReadTimeoutError:
             raise NoAnswer(f"{self.address} gave no answer within {READ_SECONDS} s", is_down=False) from None
         except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
-            raise NoAnswer(f"can't reach {self.address}: {_cause(error)}", is_down=True) from None
+            causes = list(_causes(error, handled_by_caller))
+            was_sent = not any(isinstance(each, _WHILE_CONNECTING) for each in causes)
+            reason = getattr(causes[-1], "strerror", None) or str(causes[-1]) or "timed out"
+            raise NoAnswer(f"can't reach {self.address}: {reason}", is_down=True, was_sent=was_sent) from None
         if reply.status >= 300:
-            raise ApiError(reply.status, _message(data) or f"HTTP {reply.status} from {self.address}")
+            message = _message(data) or f"HTTP {reply.status} from {self.address}"
+            raise ApiError(reply.status, message, seconds_in(reply.headers.get("Retry-After")))
         return data
 
 
-def _cause(error: BaseException) -> str:
-    while deeper := error.__cause__ or error.__context__:
-        error = deeper
-    return getattr(error, "strerror", None) or str(error) or "timed out"
+def _causes(error: BaseException | None, handled_by_caller: BaseException | None) -> Iterator[BaseException]:
+    """Python also chains on what the caller was handling, which belongs to an earlier call."""
+    while error is not None and error is not handled_by_caller:
+        yield error
+        error = error.__cause__ or error.__context__
 
 
 def _message(data: bytes) -> str:

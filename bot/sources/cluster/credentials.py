@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,6 +31,8 @@ class Access:
     authorization: Callable[[], str]  # the header's present value; empty for a client certificate
     namespace: str = "default"  # the one that kubectl would assume
     renew_at: datetime | None = None  # for a plugin's certificate, which only a new connection presents
+    context: str = ""  # its name in the kubeconfig
+    impersonation: tuple[tuple[str, str], ...] = ()  # headers
 
 
 def of_eks(endpoint: str, authority: str, token: Callable[[], str]) -> Access:
@@ -74,7 +76,7 @@ def _loaded(files: str, context: str | None) -> Access:
     loader.load_and_set(configuration)
     chosen = loader.current_context["context"]
     entry = next((each for each in merged.value.get("users", []) if each["name"] == chosen.get("user")), None)
-    user = entry["user"] if entry else {}
+    user = entry["user"].value if entry else {}
     # The loader goes on without credentials, which would then look like missing permissions.
     if chosen.get("user") and not (configuration.api_key or configuration.cert_file):
         if entry is None:
@@ -84,13 +86,18 @@ def _loaded(files: str, context: str | None) -> Access:
                 f"The kubeconfig's credential plugin {user['exec']['command']} failed. Is its login current?"
             )
     namespace, expiry = str(chosen.get("namespace", "default")), getattr(loader, "expiry", None)
+    impersonation = (("Impersonate-User", user["as"]),) if user.get("as") else ()
+    impersonation += tuple(("Impersonate-Group", group) for group in user.get("as-groups") or ())  # type: ignore[assignment]
+    access = Access(
+        configuration, lambda: _header(configuration), namespace, None, loader.current_context["name"], impersonation
+    )
     if entry and "tokenFile" in user and "token" not in user:  # the loader reads it only once, and it may be rotated
         token_file = Path(entry.path).parent / user["tokenFile"]
-        return Access(configuration, lambda: f"Bearer {token_file.read_text().strip()}", namespace)
+        return replace(access, authorization=lambda: f"Bearer {token_file.read_text().strip()}")
     if not expiry:
-        return Access(configuration, lambda: _header(configuration), namespace)
+        return access
     renew_at = None if configuration.api_key else expiry - RENEW_AHEAD
-    return Access(configuration, lambda: _within_deadline(lambda: _header(configuration)), namespace, renew_at)
+    return replace(access, authorization=lambda: _within_deadline(lambda: _header(configuration)), renew_at=renew_at)
 
 
 def _header(configuration: Any) -> str:
