@@ -50,6 +50,7 @@ def phrase(
     commands: Iterable[str] = (),
     ends_at: datetime | None = None,
     template: str = "",
+    region: str = "",
 ) -> Finding:
     """A template has the blocks `headline`, `summary` and perhaps `advice`. It sees `setting` besides the facts."""
     words = _TEMPLATES.get_template(template or template_of(code))
@@ -59,9 +60,8 @@ def phrase(
     reasons = (each.reason for each in built if isinstance(each, Refusal) and each.is_advice)
     advice = tuple(dict.fromkeys(filter(None, [text.get("advice", ""), *map(_as_sentence, reasons)])))
     fixes = tuple(each for each in built if isinstance(each, Fix))
-    return Finding(
-        code, subject, role, text["headline"], text["summary"], facts, fixes, advice, tuple(commands), ends_at
-    )
+    aimed = tuple(wording.aimed(each, world.place.context, region) for each in commands)
+    return Finding(code, subject, role, text["headline"], text["summary"], facts, fixes, advice, aimed, ends_at)
 
 
 def _as_sentence(reason: str) -> str:

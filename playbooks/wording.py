@@ -57,12 +57,38 @@ def shell(*words: str) -> str:
     return shlex.join(words)
 
 
-def kubectl(verb: str, ref: Ref, *arguments: str) -> str:
+class KubectlCommand(str):
+    """It acts on whichever context is current in the reader's shell, unless it names one."""
+
+
+class AwsCommand(str):
+    """It acts in whichever region is set in the reader's shell, unless it names one."""
+
+
+def aimed(command: str, context: str, region: str) -> str:
+    """The flag goes last, since kubectl refuses one in front of a plug-in's name."""
+    if isinstance(command, KubectlCommand) and context:
+        return f"{command} {shell(f'--context={context}')}"
+    if isinstance(command, AwsCommand) and region:
+        return f"{command} {shell(f'--region={region}')}"
+    return str(command)
+
+
+def region_in(arn: str) -> str:
+    parts = arn.split(":")
+    return parts[3] if len(parts) > 5 else ""
+
+
+def kubectl_words(*words: str) -> KubectlCommand:
+    return KubectlCommand(shell("kubectl", *words))
+
+
+def kubectl(verb: str, ref: Ref, *arguments: str) -> KubectlCommand:
     scope = ("-n", ref.namespace) if ref.namespace else ()
-    return shell("kubectl", *scope, *verb.split(), f"{ref.short_kind}/{ref.name}", *arguments)
+    return kubectl_words(*scope, *verb.split(), f"{ref.short_kind}/{ref.name}", *arguments)
 
 
-def aws(service: str, operation: str, parameters: Mapping[str, object]) -> str:
+def aws(service: str, operation: str, parameters: Mapping[str, object]) -> AwsCommand:
     """The AWS CLI's spelling of an API call."""
     words = ["aws", service, _kebab(operation)]
     for name, value in parameters.items():
@@ -73,7 +99,7 @@ def aws(service: str, operation: str, parameters: Mapping[str, object]) -> str:
         else:
             text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
             words += [f"--{_kebab(name)}={text}"] if text.startswith("-") else [f"--{_kebab(name)}", text]
-    return shell(*words)
+    return AwsCommand(shell(*words))
 
 
 def _kebab(name: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec import structs
 
 from bot.cli.progress import Progress
 from bot.cli.text import doctor_text, outcome_text, printable, report_text, scan_text
@@ -27,7 +28,8 @@ from playbooks.model.world import World
 if TYPE_CHECKING:
     from bot.sources.bundle.manifest import Question
 
-app = typer.Typer(help="Why isn't this shrinking?", add_completion=False, pretty_exceptions_enable=False)
+_CLOCK = "%Y-%m-%d %H:%M:%S UTC"
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: all of them.")]
 Saved = Annotated[list[str] | None, typer.Option("--from", metavar="PATH", help="A file, a folder, a bundle, or -.")]
@@ -52,6 +54,21 @@ class Opened:
         if saved and saved.name == asked.name and not asked.namespace and asked.may_have_namespace:
             return replace(asked, namespace=saved.namespace)
         return asked
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        typer.echo(f"scalewhy {version('scalewhy')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Why isn't this shrinking?"""
 
 
 @app.command()
@@ -216,6 +233,8 @@ def _open(
         settings.model_copy(update={"context": context, "eks": None, "in_cluster": False}) if context else settings
     )
     world = live.world_for_scan(namespace, time, tell) if is_scan else live.world_for_question(time, tell)
+    if time:
+        world.place = structs.replace(world.place, read_at=datetime.now(UTC))
     return Opened(world, live.home_namespace)
 
 
@@ -252,9 +271,10 @@ def _time(written: str | None, flag: str = "--now") -> datetime | None:
 
 
 def _footer(world: World) -> str:
-    return (
-        f"{'Saved files' if world.is_partial else f'Cluster {world.cluster}'}, as of {world.now:%Y-%m-%d %H:%M:%S} UTC."
-    )
+    source = "Saved files" if world.is_partial else f"Cluster {world.place.naming(world.cluster)}"
+    if world.place.read_at:
+        return f"{source}, read at {world.place.read_at:{_CLOCK}} and judged as if it were {world.now:{_CLOCK}}."
+    return f"{source}, as of {world.now:{_CLOCK}}."
 
 
 def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:

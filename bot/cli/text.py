@@ -8,6 +8,7 @@ import typer
 from bot.commands import prose
 from bot.commands.questions import ScanResult
 from bot.doctor.results import Result, Status, summary_of
+from playbooks.model.place import Place
 from playbooks.model.report import Finding, Report, Verdict
 from playbooks.what_if.outcome import Outcome
 
@@ -20,7 +21,7 @@ def printable(text: str) -> str:
 
 
 def report_text(report: Report, footer: str) -> str:
-    parts = [typer.style(_wrap(report.headline), fg=_COLOURS[report.verdict], bold=True)]
+    parts = [_time_warning(report.place), typer.style(_wrap(report.headline), fg=_COLOURS[report.verdict], bold=True)]
     parts.append("\n".join(f"  {printable(row)}" for row in prose.chain(report)))
     table = [f"  {printable(row)}" for row in prose.metric_table(report)]
     parts.append("\n".join(filter(None, [*table, _wrap(prose.basis(report), "  ")])))
@@ -30,7 +31,7 @@ def report_text(report: Report, footer: str) -> str:
     for number, fix in enumerate(report.fixes, 1):
         lines = [typer.style(_wrap(f"Fix {number}: {fix.summary} → {fix.effect.text}"), bold=True)]
         lines += [_wrap(text, "  ") for text in (f"Risk: {fix.risk}", fix.reverted_by) if text]
-        parts.append("\n".join([*lines, *map(_command, prose.commands_for(fix))]))
+        parts.append("\n".join([*lines, *map(_command, prose.commands_for(fix, report.place))]))
     parts += [_wrap(f"Note: {note.summary}") for note in report.notes]
     parts.append(typer.style("\n".join(_wrap(line) for line in (*prose.gaps(report.unread), footer)), dim=True))
     return "\n\n".join(filter(None, parts))
@@ -42,12 +43,14 @@ def scan_text(result: ScanResult, footer: str) -> str:
         for report in result.reports
     ]
     closing = "\n".join(_wrap(line) for line in (*prose.gaps(result.gaps), result.caveat, footer) if line)
-    parts = typer.style(printable(result.headline), bold=True), "\n".join(rows), typer.style(closing, dim=True)
+    tally = typer.style(printable(result.headline), bold=True)
+    parts = _time_warning(result.place), tally, "\n".join(rows), typer.style(closing, dim=True)
     return "\n\n".join(filter(None, parts))
 
 
 def outcome_text(outcome: Outcome, footer: str) -> str:
     parts = (
+        _time_warning(outcome.place),
         typer.style(_wrap(outcome.headline), bold=True),
         "\n".join(f"  {printable(change)}" for change in outcome.changes),
         "\n".join(f"  {printable(row)}" for row in prose.metric_table(outcome)),
@@ -67,6 +70,11 @@ def doctor_text(results: list[Result]) -> str:
         )
         lines += [_wrap(f"→ {each.remedy}", " " * 11)] if each.remedy else []
     return "\n".join(lines)
+
+
+def _time_warning(place: Place) -> str:
+    warning = prose.time_warning(place)
+    return typer.style(_wrap(warning), fg="yellow") if warning else ""
 
 
 def _paragraph(finding: Finding) -> str:

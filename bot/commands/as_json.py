@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
-from bot.commands.prose import commands_for
+from bot.commands.prose import commands_for, time_warning
 from bot.commands.questions import ScanResult
 from playbooks.model.fix import Fix
+from playbooks.model.place import Place
 from playbooks.model.report import Finding, Report
 from playbooks.model.unread import Unread
 
@@ -21,21 +22,25 @@ def report_json(report: Report) -> str:
 
 
 def scan_json(result: ScanResult) -> str:
-    return _dump(
-        {"version": VERSION, "reports": [*map(_report, result.reports)], "unread": [*map(_unread, result.gaps)]}
-    )
+    reports, unread = [*map(_report, result.reports)], [*map(_unread, result.gaps)]
+    return _dump({"version": VERSION, **place_keys(result.place), "reports": reports, "unread": unread})
+
+
+def place_keys(place: Place) -> dict[str, str | None]:
+    return {"warning": time_warning(place) or None, "context": place.context or None}
 
 
 def _report(report: Report) -> dict[str, Any]:
     return {
         "version": VERSION,
+        **place_keys(report.place),
         "cluster": report.target.cluster,
         "target": str(report.target),
         "verdict": report.verdict,
         "summary": report.headline,
         "ends_at": report.ends_at,
-        "findings": [*map(_finding, report.findings)],
-        "notes": [*map(_finding, report.notes)],
+        "findings": [_finding(each, report.place) for each in report.findings],
+        "notes": [_finding(each, report.place) for each in report.notes],
         "metrics": [*map(vars, report.metrics)],
         "overview": report.overview,
         "chain": [*map(vars, report.chain)],
@@ -49,19 +54,19 @@ def _report(report: Report) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: Finding, place: Place) -> dict[str, Any]:
     return {
         "code": finding.code,
         "subject": str(finding.subject),
         "summary": finding.summary,
         "facts": finding.facts,
-        "fixes": [*map(_fix, finding.fixes)],
+        "fixes": [_fix(each, place) for each in finding.fixes],
         "advice": finding.advice,
         "commands": finding.commands,
     }
 
 
-def _fix(fix: Fix) -> dict[str, Any]:
+def _fix(fix: Fix, place: Place) -> dict[str, Any]:
     return {
         "kind": fix.kind,
         "summary": fix.summary,
@@ -69,7 +74,7 @@ def _fix(fix: Fix) -> dict[str, Any]:
         "risk": fix.risk,
         "reverted_by": fix.reverted_by or None,
         "change": fix.change,
-        "commands": commands_for(fix),
+        "commands": commands_for(fix, place),
     }
 
 

@@ -56,7 +56,7 @@ def scan_of_bundle(world: World, question: Question, namespace: str) -> ScanResu
         result = questions.scan(world, own)
     else:
         report = questions.why(world, parse_target([question.target], None), question.home_namespace)
-        result = ScanResult(f"{report.target}: {report.verdict}.", [report], list(report.unread))
+        result = ScanResult(f"{report.target}: {report.verdict}.", [report], list(report.unread), world.place)
     rest = Unread("the rest of the cluster", "not in this bundle", unlisted.gap, "other HPAs, nodes and groups")
     return replace(result, gaps=[rest, *result.gaps])
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from playbooks import wording
 from playbooks.model.fix import Fix
+from playbooks.model.place import Place
 from playbooks.model.report import Finding, MetricLine, Report, Role
 from playbooks.model.steps import AwsStep, DeletePod, EvictPod, Patch
 from playbooks.model.unread import Unread
@@ -87,12 +88,28 @@ def gaps(unread: Sequence[Unread]) -> list[str]:
     return lines
 
 
-def commands_for(fix: Fix) -> list[str]:
+def time_warning(place: Place) -> str:
+    """A cluster keeps no past, so --now can't bring back what it held then."""
+    if place.read_at is None:
+        return ""
+    return (
+        f"This data is from now ({place.read_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC), not from the time given "
+        "with --now. That time is only used to count ages and timers."
+    )
+
+
+def commands_for(fix: Fix, place: Place) -> list[str]:
     """The same change by hand."""
+    regions = (wording.region_in(step.uid) for step in fix.steps if isinstance(step, AwsStep))
+    region = next(regions, "")
+    return [wording.aimed(command, place.context, region) for command in _commands(fix)]
+
+
+def _commands(fix: Fix) -> list[str]:
     pods = [step.ref for step in fix.steps if isinstance(step, DeletePod)]
-    commands = [wording.kubectl("delete", pods[0], *(f"pod/{pod.name}" for pod in pods[1:]))] if pods else []
+    commands: list[str] = [wording.kubectl("delete", pods[0], *(f"pod/{pod.name}" for pod in pods[1:]))] if pods else []
     if drained := dict.fromkeys(step.node for step in fix.steps if isinstance(step, EvictPod)):
-        return [wording.shell("kubectl", "drain", *drained, "--ignore-daemonsets")]
+        return [wording.kubectl_words("drain", *drained, "--ignore-daemonsets")]
     commands += (wording.aws(*step.request) for step in fix.steps if isinstance(step, AwsStep))
     return commands + [_patch_command(step) for step in fix.steps if isinstance(step, Patch)]
 

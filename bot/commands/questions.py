@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from bot.commands.plug_ins.discovery import installed
@@ -22,6 +22,7 @@ from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
 from playbooks.model.kinds import Ref
+from playbooks.model.place import Place
 from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
@@ -37,6 +38,7 @@ class ScanResult:
     headline: str
     reports: list[Report]
     gaps: list[Unread]  # each read that failed, once
+    place: Place
 
     @property
     def caveat(self) -> str:
@@ -46,7 +48,8 @@ class ScanResult:
 
 
 def why(world: World, target: Target, home_namespace: str = "default") -> Report:
-    return with_playbooks(world, target, home_namespace, lambda: _built_in(world, target, home_namespace))
+    report = with_playbooks(world, target, home_namespace, lambda: _built_in(world, target, home_namespace))
+    return replace(report, place=world.place)
 
 
 def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanResult:
@@ -66,7 +69,9 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanRe
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     unread += (failure.unread for failure in installed().failures)  # even where there are no reports
     gaps = {each.source: each for each in unread if each.is_failure or (not reports and each.gap is not Gap.NOT_SET_UP)}
-    return ScanResult(_tally(reports) if reports else _nothing_found(world, namespace), reports, list(gaps.values()))
+    return ScanResult(
+        _tally(reports) if reports else _nothing_found(world, namespace), reports, list(gaps.values()), world.place
+    )
 
 
 def _built_in(world: World, target: Target, home_namespace: str) -> Report:

@@ -70,7 +70,7 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
 
 
 def place(world: World, namespace: str) -> str:
-    where = "these files" if world.is_partial else f"cluster {world.cluster}"
+    where = "these files" if world.is_partial else f"cluster {world.place.naming(world.cluster)}"
     return f"namespace {namespace} of {where}" if namespace else where
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from bot.commands.as_json import place_keys
 from bot.commands.resolve import resolve
 from bot.commands.targets import Target
 from bot.errors import BadInput, Unreachable
@@ -41,6 +42,7 @@ def outcome_json(outcome: Outcome) -> str:
     """Keys may be added here, never renamed or removed."""
     document = {
         "version": VERSION,
+        **place_keys(outcome.place),
         "cluster": outcome.target.cluster,
         "target": str(outcome.target),
         "summary": outcome.headline,

@@ -16,6 +16,7 @@ from bot.sources.cluster.live import LiveSource
 from bot.sources.sharing import Sharing
 from playbooks.model.account import AccountSource, NoAccount
 from playbooks.model.lazy import cached_property
+from playbooks.model.place import Place
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import Source, World
 
@@ -87,12 +88,16 @@ class Cluster:
         )
 
     def _world(self, now: datetime | None, reading: Callable[[KubernetesApi], Source], aws: AccountSource) -> World:
+        place = Place(self.settings.context or "")
         try:
             source = reading(self.api)
+            place = Place(self.api.context, self.api.acts_as)
         except Unreachable as error:
             is_unset = isinstance(error, credentials.NoKubeconfig) and self.settings.context is None
             source = AbsentSource(str(error).removesuffix("."), Gap.NOT_SET_UP if is_unset else Gap.UNREACHABLE)
-        return World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, aws)
+        world = World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, aws)
+        world.place = place
+        return world
 
 
 class _Account:

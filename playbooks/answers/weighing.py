@@ -101,6 +101,7 @@ def weighed(
         overview=tuple(overview),
         timeline=timeline,
         chain=tuple(chain),
+        place=world.place,
     )
 
 

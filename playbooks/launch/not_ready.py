@@ -33,9 +33,9 @@ def not_ready(launches: Launches) -> Iterator[Finding]:
         "taints": [each.key for each in first.node.spec.taints if is_declared(view, each) and is_startup_taint(each)],
         "agents": [f"{pod.path} is {pod.trouble}" for pod in agents],
     }
-    commands = [wording.kubectl("logs", view.world.ref(pod), "--all-containers", "--tail=50") for pod in agents[:1]]
+    logs = [wording.kubectl("logs", view.world.ref(pod), "--all-containers", "--tail=50") for pod in agents[:1]]
     role = Role.NOTE if facts["was_ready"] and not launches.only else Role.HOLDS
-    commands += on_host(first.instance_id, *READINESS)
+    commands = [*logs, *on_host(first.instance_id, *READINESS)]
     yield finding(view, "launch.not-ready", role, facts, subject=view.world.ref(first.node), commands=commands)
 
 

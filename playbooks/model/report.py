@@ -7,6 +7,7 @@ from typing import Any
 
 from playbooks.model.fix import Fix
 from playbooks.model.kinds import Ref
+from playbooks.model.place import Place
 from playbooks.model.unread import Unread
 
 
@@ -100,6 +101,7 @@ class Report:
     timeline: Timeline | None = None
     chain: tuple[Link, ...] = ()
     removed_first: list[list[str]] | None = None
+    place: Place = field(default_factory=Place)
 
     @property
     def fixes(self) -> list[Fix]:

@@ -41,6 +41,7 @@ def explain(seating: Seating) -> Report:
         forecast,
         resting_count(next_pass) if next_pass and forecast is not None and forecast <= next_pass.current else forecast,
         removed_first=None if order is None else [[pod.name for pod in tie] for tie in order],
+        place=world.place,
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from playbooks.model.kinds import Ref
+from playbooks.model.place import Place
 from playbooks.model.report import MetricLine
 from playbooks.model.unread import Unread
 
@@ -18,6 +19,7 @@ class Outcome:
     replicas_after: int | None  # where the count comes to rest; None if that hangs on what wasn't read
     within_seconds: int | None  # None if the count stays, or waits for a rollout
     unread: tuple[Unread, ...]
+    place: Place
 
 
 class Unanswerable(Exception):

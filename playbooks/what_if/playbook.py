@@ -61,6 +61,7 @@ def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
         course.replicas,
         None if awaits_rollout else _seconds(course),
         tuple(world.unread),
+        world.place,
     )
 
 

@@ -43,7 +43,7 @@ def answer(
     """Without a conversation the fixes have no buttons, and `remark` says why. `background` is mrkdwn."""
     headline = escape(report.headline, 400)
     head = [section(f"{MARKS[report.verdict]} *{headline}*"), *remarked(background)]
-    foot = footer(report.target.cluster, asked_by, report.unread, remark)
+    foot = footer(report.place.naming(report.target.cluster), asked_by, report.unread, remark)
     drafts = ([*head, *_body(report, conversation_id, most), foot] for most in range(MOST_FINDINGS, 0, -1))
     fitting = next((blocks for blocks in drafts if size_of(blocks) <= ROOM), None)
     return Message(headline, fitting or [*head[:1], *_body(report, conversation_id, 1), foot])
@@ -86,7 +86,9 @@ def scan_answer(result: ScanResult, cluster: str, asked_by: str, remark: str = "
     ]
     more = f"{len(troubled) - MOST_ROWS} more are not fine: narrow the scan with -n." if troubled[MOST_ROWS:] else ""
     remark = " ".join(filter(None, (remark, more, result.caveat)))
-    return Message(tally, [section(f"*{tally}*"), *rows, footer(cluster, asked_by, result.gaps, remark)])
+    return Message(
+        tally, [section(f"*{tally}*"), *rows, footer(result.place.naming(cluster), asked_by, result.gaps, remark)]
+    )
 
 
 def what_if_answer(outcome: Outcome, asked_by: str) -> Message:
@@ -95,7 +97,11 @@ def what_if_answer(outcome: Outcome, asked_by: str) -> Message:
     blocks += [section(code(table, 1500))] if table else []
     blocks += [section(escape(" ".join(outcome.remarks), 2000))] if outcome.remarks else []
     return Message(
-        headline, [*blocks, footer(outcome.target.cluster, asked_by, outcome.unread, "Nothing was changed.")]
+        headline,
+        [
+            *blocks,
+            footer(outcome.place.naming(outcome.target.cluster), asked_by, outcome.unread, "Nothing was changed."),
+        ],
     )
 
 
@@ -118,4 +124,4 @@ def _fix(fix: Fix) -> Block:
 
 def footer(cluster: str, asked_by: str, unread: Sequence[Unread], remark: str) -> Block:
     gaps = escape(" ".join(prose.gaps(unread)), 700)
-    return context(gaps, escape(remark, 300), f"Cluster {escape(cluster)} · asked by {mention(asked_by)}")
+    return context(gaps, escape(remark, 300), f"Cluster {escape(cluster, 400)} · asked by {mention(asked_by)}")

@@ -40,7 +40,7 @@ def details(look: Look, asked_by: str) -> Message:
     headline = escape(report.headline, 400)
     save = pickers.canned("Save bundle", report.target, "bundle", "bundle")
     head = [section(f"{answers.MARKS[report.verdict]} *{headline}*", save), *answers.remarked(background(look))]
-    footer = answers.footer(report.target.cluster, asked_by, report.unread, "")
+    footer = answers.footer(_cluster_of(look), asked_by, report.unread, "")
     return Message(f"Details. {headline}", within_room([*head, *_parts(look)], footer))
 
 
@@ -49,7 +49,7 @@ def pods(found: PodList, look: Look, asked_by: str) -> Message:
     while len(code(rows, 10_000)) > 2900:
         rows.pop()
     more = f"{len(found.rows) - len(rows)} more are left out." if len(found.rows) > len(rows) else ""
-    footer = answers.footer(look.report.target.cluster, asked_by, look.extent.world.unread, more)
+    footer = answers.footer(_cluster_of(look), asked_by, look.extent.world.unread, more)
     return Message(headline, [section(f"*{headline}*"), *([section(code(rows))] if rows else []), footer])
 
 
@@ -59,8 +59,12 @@ def nodes(found: NodeList, look: Look, asked_by: str) -> Message:
         section(f"{answers.MARKS[each.verdict]} {escape(each.headline, 400)}", pickers.explain(each.target))
         for each in found.reports
     ]
-    footer = answers.footer(look.report.target.cluster, asked_by, look.extent.world.unread, "")
+    footer = answers.footer(_cluster_of(look), asked_by, look.extent.world.unread, "")
     return Message(headline, [section(f"*{headline}*"), *rows, footer])
+
+
+def _cluster_of(look: Look) -> str:
+    return look.report.place.naming(look.report.target.cluster)
 
 
 def _parts(look: Look) -> Iterator[Block]:
@@ -69,7 +73,7 @@ def _parts(look: Look) -> Iterator[Block]:
         told = escape(" ".join([finding.summary, *finding.advice]), 1300)
         yield section("\n".join(filter(None, [f"`{escape(finding.code, 80)}` {told}", _whole(list(finding.commands))])))
     for fix in report.fixes:
-        commands = _whole(prose.commands_for(fix)) or "The terminal's answer has its commands."
+        commands = _whole(prose.commands_for(fix, report.place)) or "The terminal's answer has its commands."
         yield section(f"*{escape(fix.summary, 120)}*, by hand:\n{commands}")
     for each in report.metrics:
         groups = (

@@ -39,7 +39,7 @@ def metrics_api(situation: Situation) -> Iterator[Finding]:
         if problem:
             facts = {"group": group, "metrics": [gauge.metric.label for gauge in gauges], **problem}
             subject = situation.world.ref(services[0]) if services else None
-            look = wording.shell("kubectl", "get", "apiservice", *(service.name for service in services))
+            look = wording.kubectl_words("get", "apiservice", *(service.name for service in services))
             role = fault_role(situation)
             yield finding(situation, "hpa.metrics-api", role, facts, subject=subject, commands=[look])
 

@@ -63,5 +63,5 @@ def _resumes_by_itself(workload: Workload, status: WorkloadStatus) -> bool:
 def _way_out(situation: Situation, stall: str) -> str:
     ref = situation.workload_ref
     if ref.kind == kinds.ROLLOUT.name:
-        return wording.shell("kubectl", "argo", "rollouts", "get", "rollout", ref.name, "-n", ref.namespace)
+        return wording.kubectl_words("argo", "rollouts", "get", "rollout", ref.name, "-n", ref.namespace)
     return wording.kubectl("rollout resume" if stall == "paused" else "rollout undo", ref)
