@@ -19,7 +19,7 @@ test: $(READY)
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
 
 soak: $(READY)
-	$(BIN)/python -m pytest -q --require-lab --soak tests/end_to_end/test_faults.py
+	$(BIN)/python -m pytest -q --require-lab --soak tests/end_to_end/test_faults.py tests/end_to_end/test_cluster_faults.py
 
 demo: $(READY)
 	@$(BIN)/python -m tests.demo

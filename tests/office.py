@@ -6,6 +6,8 @@ from bot.changes.lifecycle import Lifecycle
 from bot.commands.questions import why
 from bot.errors import ChatDown
 from bot.settings import Approvals
+from bot.slack.messages import cards
+from bot.store.records import State
 from tests.lab.bot_process import APPROVER, ASKER
 
 
@@ -19,13 +21,16 @@ class Office:
     def __init__(self, cluster, store, target):
         self.cluster, self.store, self.target = cluster, store, target
         self.ahead, self.announced, self.is_slack_down = timedelta(), [], False
+        self.posted = []  # the messages in the thread
         self.clusters = {"lab": cluster}
         self.configure()
-        self.lifecycle = Lifecycle(store, self.clusters, self._announce, self.clock)
 
-    def configure(self, **approvals):
+    def configure(self, directory=None, **approvals):
+        """As if the bot were restarted with these settings."""
         everyone = SimpleNamespace(members_of=lambda _: [], standing_of=lambda _: "")
-        self.desk = Desk(Approvals(approvers=[APPROVER], **approvals), self.store, self.clusters, everyone, self.clock)
+        settings = Approvals(**{"approvers": [APPROVER]} | approvals)
+        self.desk = Desk(settings, self.store, self.clusters, directory or everyone, self.clock)
+        self.lifecycle = Lifecycle(self.desk, self._announce)
 
     def clock(self):
         return datetime.now(UTC) + self.ahead
@@ -49,7 +54,21 @@ class Office:
         self.lifecycle.look_at(plan.id)
         return self.store.plan(plan.id)
 
+    def ended(self, plan):
+        """Looks at it, a minute later each time, until it has an outcome or is watched for its effect."""
+        for _ in range(20):
+            if (plan := self.look(plan, minutes=1)).state is not State.APPROVED:
+                break
+        return plan
+
+    def trail(self, plan):
+        """The audit trail of its writes: an object's name and a state each."""
+        entries = (each for each in self.store.audit("lab") if each.plan == plan.id)
+        return [(each.subject.name, each.state) for each in entries if each.event.startswith("write")]
+
     def _announce(self, plan):
         if self.is_slack_down:
             raise ChatDown("service_unavailable")
         self.announced.append(plan.state)
+        if message := cards.result(plan):
+            self.posted.append(message)

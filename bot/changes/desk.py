@@ -15,7 +15,7 @@ from bot.settings import Approvals
 from bot.sources.connection import Cluster
 from bot.store.audit import AuditEntry
 from bot.store.records import JournalEntry, Plan, State, new_id
-from bot.store.store import Store
+from bot.store.store import Store, Unconfirmed
 from playbooks.fixes.build import build
 from playbooks.fixes.reach import removal_by, subjects_of
 from playbooks.model.edits import Undo
@@ -59,7 +59,7 @@ class Desk:
         target = plan.fix.request.target
         with self.auditing_refusal(target.cluster, user, plan.channel, target, plan):
             self._cluster(plan.fix.request)  # or no worker would ever take the plan
-            policy.check_approver(self.approvals, plan, user, self.directory)
+            listed_as = policy.check_approver(self.approvals, plan, user, self.directory)
             if approve:
                 policy.check_second_person(self.approvals, plan, user, break_glass)
                 policy.check_protection(self.approvals, plan)
@@ -71,11 +71,15 @@ class Desk:
                     check_cap(self.approvals.removal_cap, self.store, stored, now)
                 card = stored.card_ts or card_ts
                 moved = replace(stored, state=state, changed_at=now, card_ts=card, thread_ts=stored.thread_ts or card)
-                return replace(moved, decided_by=user, decided_at=now, break_glass=break_glass)
+                return replace(moved, decided_by=user, decided_at=now, break_glass=break_glass, approved_as=listed_as)
 
-            if stored := self.store.update_plan(plan_id, decided, lambda _: now, after_others=approve):
-                return stored
-            return self.plan(plan_id)  # it has just been lost, which this says
+            try:
+                stored = self.store.update_plan(plan_id, decided, lambda _: now, after_others=approve)
+            except Unconfirmed as error:
+                raise Unconfirmed(
+                    f"{error} It may have stored your decision first. If so, the card will show it once Redis is back."
+                ) from error
+            return stored or self.plan(plan_id)  # it has just been lost, which this says
 
     @contextmanager
     def auditing_refusal(
@@ -123,6 +127,7 @@ class Desk:
             changed_at=now,
             journal=tuple(JournalEntry() for _ in fix.steps),
             subjects=subjects,
+            knows_groups=bool(self.approvals.protected.groups),
             removes=removes,
             inverses=inverses if is_undoable else (),
         )

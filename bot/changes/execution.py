@@ -1,177 +1,188 @@
-"""Applying an approved plan, at most once.
+"""Making one step's call at most once, and keeping its journal entry true.
 
 A step is marked sent in Redis before its call, and a sent step is never sent again: the real state
-settles it. Only a call that was turned away for now, by throttling or a disruption budget, goes back to
-pending, and through the checks.
+settles it. Only the replica that holds the call can know that it wrote nothing, so only that one
+puts a step back to pending.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from threading import Event
 
 from msgspec.structs import replace
 
 from bot.changes import checks
-from bot.changes.outcomes import Ending, finished, in_doubt, stopped
-from bot.errors import Problem
+from bot.changes.outcomes import late_result
+from bot.errors import Problem, StoreDown, Unreachable
 from bot.sources.aws import writer as aws_writer
 from bot.sources.cluster import writer
 from bot.sources.connection import Cluster
-from bot.sources.writes import NothingToAnswer, WriteInDoubt, WriteRefused, WriteThrottled
-from bot.store.records import JournalEntry, Plan, SavedConsole, State, StepState
+from bot.sources.writes import NothingToAnswer, WriteInDoubt, WriteOvertaken, WriteRefused, WriteTurnedAway
+from bot.store.records import JournalEntry, Plan, StepState
 from bot.store.store import Store
 from playbooks.fixes import settling
-from playbooks.model.steps import AwsStep, EvictPod, InstanceCall, Step
-from playbooks.model.unread import Unread
+from playbooks.model.steps import AwsStep, InstanceCall, Step
 
 log = logging.getLogger(__name__)
+# A call leaves within this time of its mark, or not at all. That is well before another replica settles the step.
+SEND_WITHIN = timedelta(seconds=30)
 # Until then a sent call may still be on its way, or running in the API server.
 SETTLES_AFTER = timedelta(seconds=120)
-# An approval at the card's last second still gets to run.
-APPROVAL_GRACE = timedelta(minutes=1)
-# A group shows the effect of a call only after a while, and until then the next call may look unsafe.
-AWS_LAG = timedelta(seconds=30)
-# For an evicted pod's replacement to turn Ready, or a disruption budget to recover.
-DRAIN_PATIENCE = timedelta(minutes=5)
-TURN = timedelta(minutes=2)  # longer than a check and its call take
+# How long after its checks began a call may leave.
+CHECKS_LAST = timedelta(seconds=100)
+LEASE = timedelta(seconds=20)  # only saves double work: the journal keeps two holders from writing twice
 
 
-@dataclass(frozen=True)
+@dataclass
 class Execution:
+    """One replica's turn at a plan. `plan` follows what this turn has stored.
+
+    A method that gives False has left the step to another replica, or to a later turn.
+    """
+
     store: Store
     cluster: Cluster
     clock: Callable[[], datetime]
-    stopping: Event  # then the next step is left to another replica
+    plan: Plan
 
-    def run(self, plan: Plan) -> Ending | None:
-        """Take the steps as far as they go. None: a step is in doubt or in other hands, so look again."""
-        steps, journal, is_checked = plan.fix.steps, list(plan.journal), False
-        for index, step in enumerate(steps):
-            entry: JournalEntry | Ending | None = journal[index]
-            if journal[index].state is StepState.PENDING:
-                is_under_way = isinstance(step, EvictPod) and self._is_within(DRAIN_PATIENCE, journal)
-                if self.clock() > plan.expires_at + APPROVAL_GRACE and not is_under_way:
-                    return stopped(steps, journal, index, State.EXPIRED, "the approval ran out before the write")
-                if self.stopping.is_set() or (not is_checked and self._must_wait(plan)):
-                    return None
-                if not is_checked and (objection := checks.objection_to_plan(self.cluster, plan.fix, steps[index:])):
-                    return stopped(steps, journal, index, State.STALE, objection)
-                is_checked = True
-                entry = self._take(plan, journal, index)
-            if isinstance(entry, JournalEntry) and entry.state is StepState.SENT:
-                entry = self._settle(plan, index, step, entry)
-            if not isinstance(entry, JournalEntry):
-                return entry
-            journal[index] = entry
-            if entry.state is StepState.PENDING:
-                return None
-            if entry.state is StepState.NOT_APPLIED:
-                return stopped(steps, journal, index, State.FAILED, entry.detail)
-            if entry.state is StepState.UNKNOWN:
-                return in_doubt(steps, journal, index)
-        return finished(plan.fix, journal)
-
-    def _must_wait(self, plan: Plan) -> bool:
-        return any(each.concerns & plan.concerns for each in self.store.running_before(plan.id))
-
-    def _take(self, plan: Plan, journal: Sequence[JournalEntry], index: int) -> JournalEntry | Ending | None:
-        step = plan.fix.steps[index]
-        if not isinstance(step, InstanceCall | EvictPod):
-            return self._send(plan, index, step)
-        # Two plans that each checked before the other's call would both find it safe.
-        with self.store.turn(step.ref.cluster, TURN) as is_ours:
-            return self._check_and_send(plan, journal, index, step) if is_ours else None
-
-    def _check_and_send(
-        self, plan: Plan, journal: Sequence[JournalEntry], index: int, step: InstanceCall | EvictPod
-    ) -> JournalEntry | Ending | None:
-        # First, so that nothing slow comes between the check and the call.
-        unsaved = self._save_console(plan, step) if isinstance(step, InstanceCall) and step.saves_console else ""
-        check = checks.check_step(self.cluster, step)
-        if check.moved_on:
-            return self._record(plan, index, StepState.PENDING, StepState.SKIPPED, check.moved_on)
-        is_early = self._is_within(DRAIN_PATIENCE if isinstance(step, EvictPod) else AWS_LAG, journal)
-        was_turned_away = journal[index].detail if isinstance(step, EvictPod) and index and not is_early else ""
-        if objection := check.objection or unsaved or was_turned_away:
-            return None if is_early else stopped(plan.fix.steps, journal, index, State.STALE, objection)
-        return self._send(plan, index, step)
-
-    def _is_within(self, patience: timedelta, journal: Sequence[JournalEntry]) -> bool:
-        """Of the last step that was applied."""
-        return any(
-            each.state is StepState.APPLIED and each.at and self.clock() < each.at + patience for each in journal
-        )
-
-    def _save_console(self, plan: Plan, step: InstanceCall) -> str:
-        """Why it couldn't be saved, if it couldn't."""
-        console = checks.read_console(self.cluster, step.ref.name)
-        if isinstance(console, Unread):
-            return f"its console output can't be saved ({console.reason})"
-        if console:
-            self.store.save_console(
-                SavedConsole(instance=step.ref, group=step.group, plan_id=plan.id, at=self.clock(), output=console)
-            )
-        return ""
-
-    def _send(self, plan: Plan, index: int, step: Step) -> JournalEntry | None:
-        if self._record(plan, index, StepState.PENDING, StepState.SENT) is None:
-            return None
+    def send(self, index: int, checked_at: datetime, guarded: Step | None = None) -> bool:
+        """`guarded` is the same step with more preconditions, which a later turn may renew."""
+        pending, step = self.plan.entries[index], guarded or self.plan.all_steps[index]
+        deadline = min(self.clock() + SEND_WITHIN, checked_at + CHECKS_LAST)
+        if not self.record(index, JournalEntry(StepState.SENT, self.clock())):
+            return False
         try:
-            if isinstance(step, AwsStep):
-                aws_writer.send(self.cluster.aws, step)
-            else:
-                writer.send(self.cluster.api, step)
-        except WriteThrottled as error:
-            return self._record(plan, index, StepState.SENT, StepState.PENDING, str(error))
+            self._call(step, deadline)
+            result = self._result(StepState.APPLIED)
+        except WriteTurnedAway as refusal:
+            result = self._put_off(pending, str(refusal), refusal.retry_after)
+        except WriteOvertaken as refusal:
+            result = self._put_off(pending, str(refusal)) if guarded else self._result(StepState.NOT_APPLIED, refusal)
         except NothingToAnswer:
             assert isinstance(step, InstanceCall)
             detail = checks.check_step(self.cluster, step).moved_on or f"it doesn't wait on {step.hook}"
-            return self._record(plan, index, StepState.SENT, StepState.SKIPPED, detail)
+            result = self._result(StepState.SKIPPED, detail)
         except WriteRefused as refusal:
-            return self._record(plan, index, StepState.SENT, StepState.NOT_APPLIED, str(refusal))
+            result = self._result(StepState.NOT_APPLIED, refusal)
         except WriteInDoubt as doubt:
-            return self._record(plan, index, StepState.SENT, StepState.SENT, str(doubt))
-        return self._record(plan, index, StepState.SENT, StepState.APPLIED)
+            result = JournalEntry(StepState.SENT, self.clock(), str(doubt))
+        self._report(index, result)
+        return self.plan.entries[index].state is not StepState.PENDING
 
-    def _settle(self, plan: Plan, index: int, step: Step, entry: JournalEntry) -> JournalEntry | None:
-        try:
-            if isinstance(step, AwsStep):
-                took_effect = settling.took_effect(self.cluster.world(), step, entry.at or plan.proposed_at)
-            else:
-                took_effect = writer.took_effect(self.cluster.api, step)
-        except Problem:
-            took_effect = None
-        if took_effect:
-            return self._record(plan, index, StepState.SENT, StepState.APPLIED)
+    def skip(self, index: int, reason: str) -> bool:
+        return self.record(index, self._result(StepState.SKIPPED, reason))
+
+    def put_off(self, index: int, reason: str, retry_after: float | None = None) -> None:
+        self.record(index, self._put_off(self.plan.entries[index], reason, retry_after))
+
+    def settle(self, index: int) -> bool:
+        """A step that was sent, by the real state."""
+        entry, shows = self.plan.entries[index], self._shows(index)
+        if shows:
+            return self.record(index, JournalEntry(StepState.APPLIED, self.clock()))
         if entry.at and self.clock() < entry.at + SETTLES_AFTER:
-            return None
-        state = StepState.UNKNOWN if took_effect is None else StepState.NOT_APPLIED
-        return self._record(plan, index, StepState.SENT, state, entry.detail or "the bot stopped just before the write")
+            return False
+        state = StepState.UNKNOWN if shows is None else StepState.NOT_APPLIED
+        return self.record(index, JournalEntry(state, self.clock(), entry.detail or "the bot stopped at the call"))
 
-    def _record(self, plan: Plan, index: int, old: StepState, new: StepState, detail: str = "") -> JournalEntry | None:
-        entry = JournalEntry(new, self.clock(), detail)
+    def look_again(self, index: int) -> None:
+        """At a step that was settled in doubt, since its call may have been held up on its way."""
+        if self._shows(index) and not self.store.later_writes(self.plan, self.plan.all_steps[index].ref):
+            self._report(index, JournalEntry(StepState.APPLIED, self.clock(), "it shows only now"))
+
+    def record(self, index: int, entry: JournalEntry) -> bool:
+        """Only if the step is as this turn last saw it, and the plan may still take it."""
+        seen = self.plan.entries[index]
 
         def recorded(stored: Plan) -> Plan | None:
-            if stored.state is not State.APPROVED or stored.gave_up_at or stored.journal[index].state is not old:
+            is_open = stored.is_applying if index < len(stored.journal) else stored.is_running
+            return stored.with_entry(index, entry) if is_open and stored.entries[index] == seen else None
+
+        return self._update(index, recorded)
+
+    def _report(self, index: int, result: JournalEntry) -> None:
+        """What became of a call is stored even if another replica has settled its step meanwhile."""
+
+        def reported(stored: Plan) -> Plan | None:
+            if stored.is_running and stored.entries[index].state is StepState.SENT:
+                return stored.with_entry(index, result)
+            if (entry := _correction(stored.entries[index], result)) is None:
                 return None
-            return replace(stored, journal=(*stored.journal[:index], entry, *stored.journal[index + 1 :]))
+            if stored.is_applying:
+                return stored.with_entry(index, entry)  # the outcome is yet to be worded
+            news = (*stored.late_results, late_result(stored.all_steps[index], entry))
+            return replace(stored.with_entry(index, entry), late_results=news, unconfirmed_posts=())
 
-        if not self.store.update_plan(plan.id, recorded):
+        try:
+            # This renews the lease. It also puts a plan that has ended back on the schedule, should this replica stop.
+            self._update(index, reported, lambda _: self.clock() + LEASE)
+        except StoreDown:
+            log.warning("plan %s: couldn't store that step %d is %s", self.plan.id, index + 1, result.state)
+            raise
+
+    def _update(
+        self, index: int, change: Callable[[Plan], Plan | None], next_look: Callable[[Plan], datetime] | None = None
+    ) -> bool:
+        if (stored := self.store.update_plan(self.plan.id, change, next_look)) is None:
+            return False
+        self.plan = stored
+        if stored.entries[index].state is StepState.APPLIED:
+            self._post_event(index)
+        return True
+
+    def _call(self, step: Step, deadline: datetime) -> None:
+        def before_send() -> None:
+            if self.clock() >= deadline:
+                raise WriteTurnedAway("the bot was held up past the step's deadline, and didn't send it")
+
+        if isinstance(step, AwsStep):
+            aws_writer.send(self.cluster.aws, step, before_send)
+            return
+        try:
+            api = self.cluster.api
+        except Unreachable as error:
+            raise WriteTurnedAway(str(error)) from None
+        writer.send(api, step, before_send)
+
+    def _result(self, state: StepState, detail: object = "") -> JournalEntry:
+        return JournalEntry(state, self.clock(), str(detail), is_certain=True)
+
+    def _put_off(self, pending: JournalEntry, reason: str, retry_after: float | None = None) -> JournalEntry:
+        now = self.clock()
+        not_before = now + timedelta(seconds=retry_after) if retry_after else None
+        return JournalEntry(StepState.PENDING, now, reason, held_since=pending.held_since or now, not_before=not_before)
+
+    def _shows(self, index: int) -> bool | None:
+        step, entry = self.plan.all_steps[index], self.plan.entries[index]
+        # The entry of a settled step has the time of its settling.
+        sent_at = entry.at if entry.state is StepState.SENT else self.plan.decided_at
+        try:
+            if isinstance(step, AwsStep):
+                return settling.took_effect(self.cluster.world(), step, sent_at or self.plan.proposed_at)
+            return writer.took_effect(self.cluster.api, step)
+        except Problem:
             return None
-        if new is StepState.APPLIED:
-            self._post_event(plan, index)
-        return entry
 
-    def _post_event(self, plan: Plan, index: int) -> None:
-        step = plan.fix.steps[index]
+    def _post_event(self, index: int) -> None:
+        plan, step = self.plan, self.plan.all_steps[index]
         if isinstance(step, AwsStep):
             return
         people = f"proposed by {plan.proposed_by}, approved by {plan.decided_by}"
-        message = f"{plan.fix.summary}: {people}, as plan {plan.id}"
+        summary = plan.fix.summary if index < len(plan.journal) else f"Take back: {plan.fix.summary}"
         name = f"scalewhy-{plan.id.partition(':')[2]}-{index}"
         try:
-            writer.post_event(self.cluster.api, step, name, message, self.clock())
+            writer.post_event(self.cluster.api, step, name, f"{summary}: {people}, as plan {plan.id}", self.clock())
         except (WriteRefused, Problem) as error:
             log.warning("plan %s: no Event on %s: %s", plan.id, step.ref, error)
+
+
+def _correction(settled: JournalEntry, result: JournalEntry) -> JournalEntry | None:
+    """What a settled step's entry becomes on a late result. None if that result adds nothing."""
+    if result.state is StepState.SENT or settled.is_certain:
+        return None
+    if result.state is StepState.APPLIED:
+        return None if settled.state is StepState.APPLIED else result
+    # The call wrote nothing, so a change that showed was someone else's.
+    state = StepState.SKIPPED if settled.state is StepState.APPLIED else StepState.NOT_APPLIED
+    return JournalEntry(state, result.at, result.detail, is_certain=True)

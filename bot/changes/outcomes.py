@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.store.records import JournalEntry, State, StepState, applied
 from playbooks.model.fix import Fix
-from playbooks.model.steps import InstanceCall, Step
+from playbooks.model.steps import InstanceCall, Step, describe
 
 Journal = Sequence[JournalEntry]
 
@@ -34,8 +34,21 @@ def stopped(steps: Sequence[Step], journal: Journal, index: int, state: State, r
 
 
 def in_doubt(steps: Sequence[Step], journal: Journal, index: int) -> Ending:
-    doubt = f"Can't tell whether the write to {steps[index].ref} happened: check it by hand. It won't be sent again."
+    ref = steps[index].ref
+    doubt = f"Can't tell whether the write to {ref} happened: check it by hand."
+    if journal[index].state is StepState.NOT_APPLIED:
+        doubt = f"The write to {ref} got no answer and doesn't show, but it may have been made: check it by hand."
+    doubt += " It won't be sent again."
     return Ending(State.FAILED, f"{doubt} {_so_far(steps, journal)}".strip())
+
+
+def late_result(step: Step, entry: JournalEntry) -> str:
+    if entry.state is not StepState.APPLIED:
+        return f"The call for {step.ref} wrote nothing: {entry.detail.removesuffix('.')}."
+    change = " ".join(" ".join(describe(step)).split())
+    if entry.is_certain:
+        return f"This write was made after all: {change}."
+    return f"This change shows now, so its write may have been made after all: {change}."
 
 
 def skipped(steps: Sequence[Step], journal: Journal) -> dict[str, str]:

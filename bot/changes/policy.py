@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol
 
-from bot.errors import BadInput, ChatDown
+from bot.errors import BadInput, ChatDown, Unreachable
 from bot.settings import ApprovalRule, Approvals
 from bot.store.records import Plan
 from playbooks.model import kinds
@@ -30,8 +30,14 @@ def needs_second_person(approvals: Approvals, fix: Fix) -> bool:
     return approvals.second_person == "always" or (approvals.second_person == "irreversible" and not fix.is_reversible)
 
 
-def check_approver(approvals: Approvals, plan: Plan, user: str, directory: Directory) -> None:
-    _check_is_listed(approvers_of(approvals, plan.fix), user, directory)
+def check_approver(approvals: Approvals, plan: Plan, user: str, directory: Directory) -> str:
+    """Gives the user or user group in the settings that makes them one."""
+    try:
+        listed_as = listing_of(approvers_of(approvals, plan.fix), user, directory)
+    except Unreachable as error:
+        raise BadInput(f"You are not an approver for this change, so nothing was done. {error}") from None
+    if not listed_as:
+        raise BadInput("You are not an approver for this change, so nothing was done.")
     try:
         standing = directory.standing_of(user)
     except ChatDown as error:
@@ -39,6 +45,7 @@ def check_approver(approvals: Approvals, plan: Plan, user: str, directory: Direc
         raise BadInput(f"Slack couldn't confirm who you are ({error.code}), so nothing was done.{hint}") from None
     if standing:
         raise BadInput(f"You are {standing}, and only full members decide on changes. Nothing was done.")
+    return listed_as
 
 
 def check_second_person(approvals: Approvals, plan: Plan, user: str, break_glass: str) -> None:
@@ -55,25 +62,48 @@ def check_second_person(approvals: Approvals, plan: Plan, user: str, break_glass
 
 
 def check_protection(approvals: Approvals, plan: Plan) -> None:
+    if objection := protection_of(approvals, plan.concerns):
+        raise BadInput(f"{objection}. Nothing was done.")
+
+
+def protection_of(approvals: Approvals, concerns: Collection[Ref]) -> str:
     protected = approvals.protected
-    for ref in sorted(plan.concerns):
+    for ref in sorted(concerns):
         if ref.namespace and _matches(protected.namespaces, ref.namespace):
-            raise BadInput(f"Namespace {ref.namespace} is protected, and this would change {ref}. Nothing was done.")
+            return f"Namespace {ref.namespace} is protected, and this would change {ref}"
         if ref.kind == kinds.GROUP and _matches(protected.groups, ref.name):
-            raise BadInput(f"Group {ref.name} is protected, so nothing was done.")
+            return f"Group {ref.name} is protected"
+    return ""
 
 
-def _check_is_listed(approvers: Sequence[str], user: str, directory: Directory) -> None:
+def lapse_of_approval(approvals: Approvals, plan: Plan, directory: Directory) -> str:
+    """Why these settings wouldn't accept the plan's approval, if so. Raises Unreachable if that can't be told."""
+    approvers = approvers_of(approvals, plan.fix)
+    # Slack is asked only where the settings have changed, so that its outage or rate limit holds up no plan.
+    if plan.approved_as not in approvers and not listing_of(approvers, plan.decided_by, directory):
+        return "Whoever approved it is no longer an approver for this change"
+    if plan.decided_by == plan.proposed_by and needs_second_person(approvals, plan.fix):
+        if not plan.break_glass:
+            return "It now needs a second person's approval"
+        if not approvals.break_glass:
+            return "It was approved by break-glass, which is now switched off"
+    return protection_of(approvals, plan.concerns)
+
+
+def listing_of(approvers: Sequence[str], user: str, directory: Directory) -> str:
+    """The approver that is or includes the user, if any does. Raises Unreachable if that can't be told."""
     if user in approvers:
-        return
+        return user
     unconfirmed = ""
     for group in (each for each in approvers if each.startswith("S")):
         try:
             if user in directory.members_of(group):
-                return
+                return group
         except ChatDown as error:
-            unconfirmed = f" The members of {group} couldn't be read ({error.code})."
-    raise BadInput(f"You are not an approver for this change, so nothing was done.{unconfirmed}")
+            unconfirmed = f"The members of {group} couldn't be read ({error.code})."
+    if unconfirmed:
+        raise Unreachable(unconfirmed)
+    return ""
 
 
 def _covers(rule: ApprovalRule, fix: Fix) -> bool:

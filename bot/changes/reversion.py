@@ -3,7 +3,7 @@
 import logging
 from datetime import timedelta
 
-from bot.changes.execution import AWS_LAG
+from bot.changes.applying import AWS_LAG
 from bot.errors import Problem, Unreachable
 from bot.sources.cluster.writer import took_effect
 from bot.sources.connection import Cluster
@@ -27,8 +27,7 @@ def reverted(cluster: Cluster, store: Store, plan: Plan, age: timedelta) -> str:
     back = next((step for step in settings_made(plan) if _is_back(cluster, plan, step, age)), None)
     if back is None:
         return ""
-    since = store.audit(back.ref.cluster, since=plan.decided_at)
-    if any(each.event == "write" and each.subject == back.ref and each.plan != plan.id for each in since):
+    if store.later_writes(plan, back.ref):
         return f"A later approval gave {back.ref} its old value again." if plan.state is State.WATCHING else ""
     return f"{back.ref} has its old value again. {plan.fix.reverted_by}".strip()
 

@@ -3,13 +3,12 @@
 import logging
 import threading
 import time
-from datetime import timedelta
 
+from bot.changes.execution import LEASE
 from bot.changes.lifecycle import Lifecycle
 from bot.errors import StoreDown
 
 log = logging.getLogger(__name__)
-LEASE = timedelta(seconds=20)  # only saves double work: the journal keeps two holders from writing twice
 THREADS_A_CLUSTER = 2
 IDLE_SECONDS = 0.5
 OUTAGE_SECONDS = 2
@@ -21,7 +20,7 @@ class Workers:
         self._stopped = lifecycle.stopping
         self._threads = [
             threading.Thread(target=self._work, args=(cluster,), name=f"plans-{cluster}", daemon=True)
-            for cluster in lifecycle.clusters
+            for cluster in lifecycle.desk.clusters
             for _ in range(THREADS_A_CLUSTER)
         ]
 
@@ -41,7 +40,7 @@ class Workers:
         lifecycle, was_down = self._lifecycle, False
         while not self._stopped.is_set():
             try:
-                plan_id = lifecycle.store.claim_due(cluster, lifecycle.clock(), LEASE)
+                plan_id = lifecycle.desk.store.claim_due(cluster, lifecycle.desk.clock(), LEASE)
                 was_down = False
                 if plan_id:
                     lifecycle.look_at(plan_id)

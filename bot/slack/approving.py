@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from bot.changes.announcing import is_posting_over
 from bot.changes.desk import Desk
 from bot.changes.lifecycle import Lifecycle
 from bot.commands.asked import Abandon, Grace, Label
@@ -27,7 +28,7 @@ class Approving:
 
     def lifecycle(self) -> Lifecycle:
         """For the workers, which apply what this desk approved and report to its cards."""
-        return Lifecycle(self.desk.store, self.desk.clusters, self.announce, self.desk.clock)
+        return Lifecycle(self.desk, self.announce)
 
     def request(self, exchange: Exchange, asked: Label | Grace | Abandon) -> None:
         origin, audience, cluster = exchange.origin, exchange.audience, exchange.cluster
@@ -63,10 +64,11 @@ class Approving:
                 chat.update(plan.channel, plan.card_ts, cards.card(plan, self.services.settings.approvals))
         except ChatDown as error:
             if error.code not in NO_LONGER_THERE:
-                raise
-        if message := cards.result(plan):
+                raise ChatDown(error.code) from None  # whether it arrived doesn't matter: an update can be repeated
+        if (message := cards.result(plan)) and not is_posting_over(plan):
             chat.post(plan.channel, message, plan.thread_ts)
-        metrics.PLANS.labels(plan.fix.request.target.cluster, plan.state).inc()
+        if plan.announced is not plan.state:
+            metrics.PLANS.labels(plan.fix.request.target.cluster, plan.state).inc()
 
     def show_console(self, exchange: Exchange, instance_id: str) -> None:
         cluster = exchange.cluster_name

@@ -13,7 +13,6 @@ from slack_bolt.adapter.socket_mode import SocketModeHandler
 from slack_bolt.adapter.wsgi import SlackRequestHandler
 
 from bot.changes.desk import Desk
-from bot.changes.lifecycle import Lifecycle
 from bot.changes.worker import Workers
 from bot.environment import Environment
 from bot.settings import Settings
@@ -57,7 +56,7 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
     services = Services(settings, clusters, store, chat, clock)
     approving = Approving(services, Desk(settings.approvals, store, clusters, chat, clock))
     lanes, routines = Lanes(chat, names_clusters=len(clusters) > 1), Routines(services)
-    workers = Workers(Lifecycle(store, clusters, approving.announce, clock))
+    workers = Workers(approving.lifecycle())
     secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
     os.environ.pop("SLACK_CLIENT_ID", None)  # with it, Bolt would expect an OAuth installation
     os.environ.pop("SLACK_BOT_TOKEN", None)  # the client has it, and credential plugins needn't

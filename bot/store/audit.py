@@ -42,15 +42,11 @@ def entries_between(old: Plan | None, new: Plan) -> Iterator[AuditEntry]:
             new, "proposed", new.proposed_at, user=new.proposed_by, detail=fix.summary, change=tuple(fix.change)
         )
         return
-    for step, before, after in zip(fix.steps, old.journal, new.journal, strict=True):
-        if before.state is not after.state:
+    for step, before, after in zip(new.all_steps, old.entries, new.entries, strict=True):
+        if (before.state, before.is_in_doubt) != (after.state, after.is_in_doubt):
             event: Event = "write" if after.state is StepState.SENT else "write-result"
             told = {"subject": step.ref, "state": after.state, "detail": after.detail, "change": tuple(describe(step))}
             yield entry_about(new, event, after.at or new.changed_at, user=approver, **told)
-    if new.gave_up_at and not old.gave_up_at:
-        for step in new.fallback_due:
-            told = {"subject": step.ref, "detail": new.outcome, "change": tuple(describe(step))}
-            yield entry_about(new, "write", new.gave_up_at, user=approver, state=StepState.SENT, **told)
     if new.state is old.state:
         return
     if new.state is State.APPROVED:

@@ -7,14 +7,16 @@ from enum import StrEnum, auto
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from playbooks.model.edits import Undo
 from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import GroupCall, Patch
+from playbooks.model.steps import GroupCall, Patch, Step
 
 T = TypeVar("T")
-FORMAT_VERSION = 2  # only adds to 1, which opens unchanged
+FORMAT_VERSION = 2  # of conversations and consoles. It only adds to 1, which opens unchanged
+PLAN_VERSION = 3  # only adds to 1 and 2; see `upgraded`
 
 
 def new_id(cluster: str) -> str:
@@ -53,13 +55,26 @@ class StepState(StrEnum):
     APPLIED = auto()
     NOT_APPLIED = auto()
     UNKNOWN = auto()
-    SKIPPED = auto()  # its instance had moved on
+    SKIPPED = auto()  # it was no longer needed
 
 
 class JournalEntry(Struct, frozen=True):
     state: StepState = StepState.PENDING
     at: datetime | None = None
     detail: str = ""
+    # The replica that held the call gave this result. Any other only goes by what the object shows,
+    # and a call that doesn't show may yet land, or have been reverted.
+    is_certain: bool = False
+    held_since: datetime | None = None  # when a pending step first had to be put off
+    not_before: datetime | None = None  # from the server's Retry-After
+
+    @property
+    def is_in_doubt(self) -> bool:
+        return self.state in (StepState.SENT, StepState.UNKNOWN, StepState.NOT_APPLIED) and not self.is_certain
+
+    @property
+    def may_have_written(self) -> bool:
+        return self.state is StepState.APPLIED or self.is_in_doubt
 
 
 def applied(steps: Sequence[T], journal: Sequence[JournalEntry]) -> list[T]:
@@ -67,7 +82,7 @@ def applied(steps: Sequence[T], journal: Sequence[JournalEntry]) -> list[T]:
 
 
 class Plan(Struct, frozen=True, kw_only=True):
-    version: int = FORMAT_VERSION
+    version: int = PLAN_VERSION
     id: str
     fix: Fix
     channel: str
@@ -88,6 +103,47 @@ class Plan(Struct, frozen=True, kw_only=True):
     subjects: tuple[Ref, ...] = ()  # plans that share one run in turn
     removes: Removal | None = None  # counted only while there is a cap
     inverses: tuple[Patch | GroupCall | None, ...] = ()  # one for each step, where the fix can be undone
+    approved_as: str = ""  # the user or user group in the settings that let `decided_by` approve
+    knows_groups: bool = False  # whether `subjects` is sure to have every group that it reaches
+    fallback_journal: tuple[JournalEntry, ...] = ()  # one entry for each step of the fallback, once it gave up
+    late_results: tuple[str, ...] = ()  # what became known of its calls after the outcome was worded
+    late_announced: int = 0  # how many of those Slack was told of
+    unconfirmed_posts: tuple[datetime, ...] = ()  # when the present news was posted, and Slack didn't confirm it
+
+    @property
+    def all_steps(self) -> tuple[Step, ...]:
+        """The fix's steps, and then those of its fallback. A step's index is its place here."""
+        return (*self.fix.steps, *self.fix.fallback)
+
+    @property
+    def entries(self) -> tuple[JournalEntry, ...]:
+        """One for each of `all_steps`."""
+        return (*self.journal, *(self.fallback_journal or [JournalEntry()] * len(self.fix.fallback)))
+
+    def with_entry(self, index: int, entry: JournalEntry) -> "Plan":
+        entries, count = (*self.entries[:index], entry, *self.entries[index + 1 :]), len(self.journal)
+        if index < count:
+            return replace(self, journal=entries[:count])
+        return replace(self, fallback_journal=entries[count:])
+
+    @property
+    def is_running(self) -> bool:
+        return self.state in (State.APPROVED, State.WATCHING)
+
+    @property
+    def is_applying(self) -> bool:
+        """Whether the fix's own steps may still be taken."""
+        return self.state is State.APPROVED and not self.gave_up_at
+
+    @property
+    def has_stopped(self) -> bool:
+        """Short of its goal, so that proposing it again may help."""
+        is_stalled = self.state is State.UNVERIFIED and self.gave_up_at is not None
+        return is_stalled or self.state in (State.EXPIRED, State.STALE, State.FAILED)
+
+    @property
+    def has_news(self) -> bool:
+        return self.announced is not self.state or self.late_announced < len(self.late_results)
 
     @property
     def undoing(self) -> FixRequest | None:
@@ -102,10 +158,19 @@ class Plan(Struct, frozen=True, kw_only=True):
         return {self.fix.request.target, *(step.ref for step in self.fix.steps), *self.subjects}
 
     @property
-    def fallback_due(self) -> list[Patch]:
+    def fallback_due(self) -> list[int]:
+        """The indexes of the fallback's steps whose object the plan may have written to."""
         pairs = zip(self.fix.steps, self.journal, strict=True)
-        touched = {step.ref for step, entry in pairs if entry.state in (StepState.APPLIED, StepState.UNKNOWN)}
-        return [step for step in self.fix.fallback if step.ref in touched]
+        touched = {step.ref for step, entry in pairs if entry.may_have_written}
+        return [index for index, step in enumerate(self.fix.fallback, len(self.journal)) if step.ref in touched]
+
+
+def upgraded(plan: Plan) -> Plan:
+    """Formats 1 and 2 kept no journal of a fallback. Once one has begun, each of its calls may have been made."""
+    if plan.version < PLAN_VERSION and plan.gave_up_at and plan.is_running:
+        for index in plan.fallback_due:
+            plan = plan.with_entry(index, JournalEntry(StepState.SENT, plan.gave_up_at))
+    return plan
 
 
 class SavedConsole(Struct, frozen=True, kw_only=True):

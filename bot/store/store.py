@@ -1,8 +1,10 @@
 """Conversations, plans and the audit trail in Redis, and the schedule of plans that need a look."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+import secrets
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
@@ -14,14 +16,18 @@ from bot.store.audit import AUDIT_VERSION, AuditEntry, entries_between
 from bot.store.history import History
 from bot.store.link import ANY_CLUSTER, Link, decoded, key_of, opened
 from bot.store.memory import Memory
-from bot.store.records import FORMAT_VERSION, Conversation, Plan, SavedConsole, State
+from bot.store.records import FORMAT_VERSION, PLAN_VERSION, Conversation, Plan, SavedConsole, State, upgraded
 from bot.store.routines import Routines
+from playbooks.model.kinds import Ref
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 audit_log = logging.getLogger("bot.audit")
 AUDIT_PAGE = 500
 CONVERSATION_LIFE = timedelta(days=7)
 PLAN_LIFE = timedelta(days=90)
+RECEIPT_LIFE = timedelta(minutes=5)
+MOST_TRIES = 100
 
 # Taking a plan moves its time to the lease's end, so one that a dead replica held comes due again.
 _CLAIM = """
@@ -29,6 +35,10 @@ local due = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', ARGV[1], 'LIMIT', 0, 1)
 if due then redis.call('ZADD', KEYS[1], ARGV[2], due) end
 return due
 """
+
+
+class Unconfirmed(StoreDown):
+    """Redis went silent over a transaction, which it may have run."""
 
 
 class Store:
@@ -63,11 +73,11 @@ class Store:
         with self._link() as client, client.pipeline() as pipe:
             pipe.set(_key("plan", plan.id), msgspec.json.encode(plan), ex=PLAN_LIFE)
             pipe.zadd(_schedule(plan.id), {plan.id: plan.expires_at.timestamp()})
-            _execute_audited(pipe, entries_between(None, plan))
+            _execute_audited(pipe, list(entries_between(None, plan)))
 
     def plan(self, plan_id: str) -> Plan | None:
         with self._link() as client:
-            return _open(client.get(_key("plan", plan_id)), Plan)
+            return _open_plan(client.get(_key("plan", plan_id)))
 
     def update_plan(
         self,
@@ -81,34 +91,19 @@ class Store:
 
         With `after_others`, `change` has seen every approval that came before.
         """
-        key, running = _key("plan", plan_id), _of_cluster(plan_id, "running")
-        with self._link() as client, client.pipeline() as pipe:
-            # A lost connection also shows as a WatchError, and then `change` sees what was really stored.
-            for _ in range(100):
-                try:
-                    pipe.watch(key, *[running] * after_others)
-                    stored = _open(pipe.get(key), Plan)
-                    if stored is None:
-                        pipe.zrem(_schedule(plan_id), plan_id)
-                    plan = change(stored) if stored else None
-                    if stored is None or plan is None:
-                        return None
-                    pipe.multi()
-                    if plan.state is not State.APPROVED:
-                        pipe.lrem(running, 0, plan_id)
-                    elif stored.state is not State.APPROVED:
-                        pipe.rpush(running, plan_id)
-                    plan = msgspec.structs.replace(plan, version=FORMAT_VERSION)
-                    pipe.set(key, msgspec.json.encode(plan), ex=PLAN_LIFE)
-                    if next_look and (due := next_look(plan)):
-                        pipe.zadd(_schedule(plan_id), {plan_id: due.timestamp()})
-                    elif next_look:
-                        pipe.zrem(_schedule(plan_id), plan_id)
-                    _execute_audited(pipe, entries_between(stored, plan))
-                    return plan
-                except redis.WatchError:
-                    continue
-        raise StoreDown(f"Redis at {self.address} never let the plan be updated.")
+        transaction = _PlanTransaction(plan_id, change, next_look, after_others)
+        try:
+            with self._link() as client, client.pipeline() as pipe:
+                for _ in range(MOST_TRIES):
+                    with suppress(redis.WatchError):
+                        return transaction.attempt(pipe)
+            raise StoreDown(f"Redis at {self.address} never let the plan be updated.")
+        except StoreDown as error:
+            if transaction.in_doubt is None:
+                raise
+            for entry in transaction.in_doubt:
+                log.warning("Redis didn't confirm this audit entry: %s", _line(entry))
+            raise Unconfirmed(str(error)) from error
 
     def running_before(self, plan_id: str) -> list[Plan]:
         """The plans that were approved earlier, and are still being applied."""
@@ -139,6 +134,13 @@ class Store:
             past = f"({page[-1][0].decode()}"
             first, last = (first, past) if newest_first else (past, last)
 
+    def later_writes(self, plan: Plan, subject: Ref) -> list[AuditEntry]:
+        """Those that other plans have sent to an object since this plan first did."""
+        entries = self.audit(subject.cluster, since=plan.decided_at)
+        writes = [each for each in entries if each.event == "write" and each.subject == subject]
+        first = next((at for at, each in enumerate(writes) if each.plan == plan.id), 0)
+        return [each for each in writes[first:] if each.plan != plan.id]
+
     def save_console(self, saved: SavedConsole) -> None:
         with self._link() as client:
             key = _key("console", f"{saved.instance.cluster}:{saved.instance.name}")
@@ -166,6 +168,60 @@ class Store:
         return due.decode() if due else None
 
 
+@dataclass
+class _PlanTransaction:
+    """A lost reply shows as a WatchError, just as a lost race does. A receipt in the transaction tells them apart."""
+
+    plan_id: str
+    change: Callable[[Plan], Plan | None]
+    next_look: Callable[[Plan], datetime | None] | None
+    after_others: bool
+    token: str = field(default_factory=lambda: secrets.token_hex(8))
+    attempts: list[tuple[Plan, list[AuditEntry]]] = field(default_factory=list)
+    in_doubt: list[AuditEntry] | None = None  # the entries of an attempt whose fate isn't known yet
+
+    def attempt(self, pipe: Any) -> Plan | None:
+        key, receipt = _key("plan", self.plan_id), _key("receipt", f"{self.plan_id}:{self.token}")
+        pipe.watch(key, *[_of_cluster(self.plan_id, "running")] * self.after_others)
+        data, committed = pipe.mget(key, receipt)
+        self.in_doubt = None
+        if committed is not None:
+            return self._committed(int(committed))
+        if (stored := _open_plan(data)) is None:
+            pipe.zrem(_schedule(self.plan_id), self.plan_id)
+            return None
+        if (changed := self.change(stored)) is None:
+            return None
+        plan = msgspec.structs.replace(changed, version=PLAN_VERSION)
+        entries, number = list(entries_between(stored, plan)), len(self.attempts)
+        pipe.multi()
+        pipe.set(key, msgspec.json.encode(plan), ex=PLAN_LIFE)
+        if changed != stored:
+            pipe.set(receipt, number, ex=RECEIPT_LIFE)
+        self._queue_indexes(pipe, stored, plan)
+        _queue_audit(pipe, entries)
+        self.attempts.append((plan, entries))
+        self.in_doubt = entries
+        pipe.execute()
+        return self._committed(number)
+
+    def _queue_indexes(self, pipe: Any, stored: Plan, plan: Plan) -> None:
+        running = _of_cluster(plan.id, "running")
+        if plan.state is not State.APPROVED:
+            pipe.lrem(running, 0, plan.id)
+        elif stored.state is not State.APPROVED:
+            pipe.rpush(running, plan.id)
+        if self.next_look and (due := self.next_look(plan)):
+            pipe.zadd(_schedule(plan.id), {plan.id: due.timestamp()})
+        elif self.next_look:
+            pipe.zrem(_schedule(plan.id), plan.id)
+
+    def _committed(self, number: int) -> Plan:
+        plan, entries = self.attempts[number]
+        _log_audit(entries)
+        return plan
+
+
 def _key(kind: str, record_id: str) -> str:
     cluster, _, token = record_id.partition(":")
     return key_of(cluster, kind, token)
@@ -179,13 +235,29 @@ def _schedule(cluster_or_id: str) -> str:
     return _of_cluster(cluster_or_id, "due")
 
 
-def _execute_audited(pipe: Any, entries: Iterable[AuditEntry]) -> None:
-    lines = [(entry.cluster, msgspec.json.encode(entry).decode()) for entry in entries]
-    for cluster, line in lines:
-        pipe.xadd(_of_cluster(cluster, "audit"), {"entry": line})
+def _execute_audited(pipe: Any, entries: Sequence[AuditEntry]) -> None:
+    _queue_audit(pipe, entries)
     pipe.execute()
-    for _, line in lines:
-        audit_log.info("%s", line)
+    _log_audit(entries)
+
+
+def _queue_audit(pipe: Any, entries: Sequence[AuditEntry]) -> None:
+    for entry in entries:
+        pipe.xadd(_of_cluster(entry.cluster, "audit"), {"entry": _line(entry)})
+
+
+def _log_audit(entries: Sequence[AuditEntry]) -> None:
+    for entry in entries:
+        audit_log.info("%s", _line(entry))
+
+
+def _line(entry: AuditEntry) -> str:
+    return msgspec.json.encode(entry).decode()
+
+
+def _open_plan(data: bytes | None) -> Plan | None:
+    plan = opened(data, Plan, PLAN_VERSION)
+    return upgraded(plan) if plan else None
 
 
 def _open(data: bytes | None, record_type: type[T]) -> T | None:

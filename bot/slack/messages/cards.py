@@ -1,6 +1,9 @@
 """A plan as an approval card, and its results as thread replies."""
 
+from collections.abc import Sequence
+
 from bot.changes import policy
+from bot.changes.announcing import is_posting_over
 from bot.settings import Approvals
 from bot.slack.messages.blocks import (
     Block,
@@ -18,6 +21,8 @@ from bot.store.records import Plan, State, applied
 from playbooks.model.steps import InstanceCall
 
 MOST_MENTIONS = 10
+_REPEAT = "Slack didn't confirm the first try at this message, so it may be a repeat."
+_UNPOSTED = ":warning: Slack didn't confirm the message with this result, so the thread may lack it."
 _STATUS = {
     State.APPROVED: ":gear: Applying.",
     State.WATCHING: ":eyes: Applied, and watching for the effect.",
@@ -47,9 +52,9 @@ def card(plan: Plan, approvals: Approvals) -> Message:
     if plan.state is not State.PROPOSED:
         verb = "rejected" if plan.state is State.REJECTED else "approved"
         decided = f" · {verb} by {mention(plan.decided_by)}" if plan.decided_by else ""
-        return Message(
-            title, [*blocks, section(_status(plan)), *_follow_up(plan), context(proposed + decided, _alone(plan))]
-        )
+        told = map(section, [_status(plan), *_late(plan.late_results)])
+        footer = context(proposed + decided, _alone(plan), _UNPOSTED if is_posting_over(plan) else "")
+        return Message(title, [*blocks, *told, *_follow_up(plan), footer])
 
     approvers = policy.approvers_of(approvals, fix)
     who = ", ".join(map(mention, approvers[:MOST_MENTIONS])) + (" and others" if approvers[MOST_MENTIONS:] else "")
@@ -61,16 +66,25 @@ def card(plan: Plan, approvals: Approvals) -> Message:
 
 def result(plan: Plan) -> Message | None:
     """None where the card's own change says enough."""
-    if plan.state is State.APPROVED or (plan.state is State.EXPIRED and not plan.decided_by):
+    is_unanswered = plan.state is State.EXPIRED and not plan.decided_by
+    is_told = plan.state in (plan.announced, State.APPROVED) or is_unanswered
+    news = [*([] if is_told else [_status(plan)]), *_late(plan.late_results[plan.late_announced :])]
+    if not news:
         return None
-    text, about = _status(plan), f"Cluster {plan.fix.request.target.cluster} · {plan.fix.summary}"
-    return Message(text, [section(text), *_follow_up(plan), context(escape(about, 500), _alone(plan))])
+    about = escape(f"Cluster {plan.fix.request.target.cluster} · {plan.fix.summary}", 500)
+    footer = context(about, _alone(plan), _REPEAT if plan.unconfirmed_posts else "")
+    return Message(news[-1] if is_told else news[0], [*map(section, news), *_follow_up(plan), footer])
+
+
+def _late(results: Sequence[str]) -> list[str]:
+    return [f":warning: Late result. {escape(' '.join(results), 2500)}"] if results else []
 
 
 def _follow_up(plan: Plan) -> list[Block]:
-    if plan.state is State.EXPIRED:
-        return [actions(button("Propose again", "again", plan.id))]
-    return [actions(button("Undo", "undo", plan.id))] if plan.undoing and plan.state is not State.REVERTED else []
+    buttons = [button("Undo", "undo", plan.id)] if plan.undoing and plan.state is not State.REVERTED else []
+    if plan.has_stopped:
+        buttons.append(button("Propose again", "again", plan.id))
+    return [actions(*buttons)] if buttons else []
 
 
 def _alone(plan: Plan) -> str:

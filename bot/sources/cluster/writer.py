@@ -1,22 +1,26 @@
 """The only code that writes to a cluster, and the look that tells afterwards whether a write happened."""
 
 import json
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
+
+from msgspec.structs import replace
 
 from bot.errors import Unreachable
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.paths import discover, path_of
-from bot.sources.writes import WriteInDoubt, WriteRefused, WriteThrottled
+from bot.sources.writes import WriteInDoubt, WriteOvertaken, WriteRefused, WriteTurnedAway
 from playbooks.model import kinds
 from playbooks.model.kinds import Kind
-from playbooks.model.steps import ClusterStep, DeletePod, EvictPod, Patch, value_at
+from playbooks.model.steps import Change, ClusterStep, DeletePod, EvictPod, Patch, value_at
 
 LONGEST_EVENT = 1000
+FIELD_MANAGER = "scalewhy"
 
 
-def send(api: KubernetesApi, step: ClusterStep) -> None:
-    _call(api, step, is_dry_run=False)
+def send(api: KubernetesApi, step: ClusterStep, before_send: Callable[[], None] | None = None) -> None:
+    _call(api, step, is_dry_run=False, before_send=before_send)
 
 
 def rehearse(api: KubernetesApi, step: ClusterStep) -> tuple[Any, Any] | None:
@@ -24,10 +28,14 @@ def rehearse(api: KubernetesApi, step: ClusterStep) -> tuple[Any, Any] | None:
     try:
         before = api.call("GET", _path(_kind(api, step), step)) if isinstance(step, Patch) else None
         after = _call(api, step, is_dry_run=True)
-    except WriteThrottled:
-        return None  # the eviction waits for its budget when its turn comes
-    except (ApiError, NoAnswer, WriteInDoubt) as error:
-        raise WriteRefused(str(error)) from None
+    except WriteTurnedAway as refusal:
+        if isinstance(step, EvictPod) and "disruption budget" in str(refusal):
+            return None  # the eviction waits for its budget when its turn comes
+        raise
+    except WriteInDoubt as doubt:
+        raise WriteTurnedAway(str(doubt)) from None
+    except (ApiError, NoAnswer) as error:
+        raise _failed_read(error) from None
     return (json.loads(before), json.loads(after)) if before and after else None
 
 
@@ -51,53 +59,104 @@ def post_event(api: KubernetesApi, step: ClusterStep, name: str, message: str, a
         raise WriteRefused(str(error)) from None
 
 
-def _call(api: KubernetesApi, step: ClusterStep, *, is_dry_run: bool) -> bytes | None:
+def _call(
+    api: KubernetesApi, step: ClusterStep, *, is_dry_run: bool, before_send: Callable[[], None] | None = None
+) -> bytes | None:
     try:
         kind = _kind(api, step)
     except (ApiError, NoAnswer) as error:
-        raise WriteRefused(str(error)) from None
+        raise _failed_read(error) from None
+    try:
+        return api.call(*_request(kind, step, is_dry_run=is_dry_run), before_send=before_send)
+    except NoAnswer as error:
+        raise (WriteInDoubt if error.was_sent else WriteTurnedAway)(str(error)) from None
+    except ApiError as error:
+        if error.status == 404 and not isinstance(step, Patch):
+            return None  # the pod has gone already
+        raise _failed_write(error, kind, step) from None
+
+
+def _request(kind: Kind, step: ClusterStep, *, is_dry_run: bool) -> tuple[str, str, dict[str, str], Any, str]:
     query = {"dryRun": "All"} if is_dry_run else {}
     # A delete that has a body ignores the query. No grace period is given, so it is never forced.
     options = {"preconditions": {"uid": step.uid}} | ({"dryRun": ["All"]} if is_dry_run else {})
-    try:
-        if isinstance(step, DeletePod):
-            return api.call("DELETE", _path(kind, step), query, options)
-        if isinstance(step, EvictPod):
-            names = {"name": step.ref.name, "namespace": step.ref.namespace}
-            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": names, "deleteOptions": options}
-            return api.call("POST", f"{_path(kind, step)}/eviction", query, eviction)
-        operations = [{"op": "test", "path": "/metadata/uid", "value": step.uid}, *step.operations]
-        return api.call("PATCH", _path(kind, step), query | {"fieldManager": "scalewhy"}, operations, "json-patch+json")
-    except NoAnswer as error:
-        raise WriteInDoubt(str(error)) from None
-    except ApiError as error:
-        if error.status >= 500:
-            raise WriteInDoubt(str(error)) from None
-        if error.status == 429 and isinstance(step, EvictPod):  # a disruption budget, for now
-            raise WriteThrottled(str(error)) from None
-        if error.status != 404 or isinstance(step, Patch):
-            raise WriteRefused(_explain(error, kind, step)) from None
-        return None
+    if isinstance(step, DeletePod):
+        return "DELETE", _path(kind, step), query, options, "json"
+    if isinstance(step, EvictPod):
+        names = {"name": step.ref.name, "namespace": step.ref.namespace}
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": names, "deleteOptions": options}
+        return "POST", f"{_path(kind, step)}/eviction", query, eviction, "json"
+    operations = [{"op": "test", "path": "/metadata/uid", "value": step.uid}, *step.operations]
+    return "PATCH", _path(kind, step), query | {"fieldManager": FIELD_MANAGER}, operations, "json-patch+json"
+
+
+def _failed_read(error: ApiError | NoAnswer) -> WriteRefused:
+    """Of a read that a write depends on."""
+    if isinstance(error, NoAnswer):
+        return WriteTurnedAway(str(error))
+    if error.status == 429 or error.status >= 500:
+        return WriteTurnedAway(str(error), error.retry_after)
+    return WriteRefused(str(error))
+
+
+def _failed_write(error: ApiError, kind: Kind, step: ClusterStep) -> Exception:
+    if error.status >= 500:
+        return WriteInDoubt(str(error))
+    # A 429 is throttling or a disruption budget. After a 401 the credentials are renewed.
+    if error.status in (401, 429):
+        return WriteTurnedAway(str(error), error.retry_after)
+    if error.status == 403 and " cannot " in str(error):
+        return WriteRefused(f"denied: needs the permission to {_permission(kind, step)}")
+    # A failed JSON patch test comes back as a bare 422.
+    if error.status == 409 or (error.status == 422 and "rejected our request" in str(error)):
+        return WriteOvertaken(f"{step.ref} has been changed meanwhile")
+    return WriteRefused(str(error))
 
 
 def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
     """None where a patch's object is gone, or holds neither the old values nor the new."""
-    try:
-        found: Any = json.loads(api.call("GET", _path(_kind(api, step), step)))
-    except (ApiError, NoAnswer) as error:
-        if isinstance(error, ApiError) and error.status == 404:
-            return None if isinstance(step, Patch) else True
-        raise Unreachable(f"{step.ref} can't be read: {error}") from None
-    is_same_object = found["metadata"]["uid"] == step.uid
+    found = _object(api, step)
     if not isinstance(step, Patch):
-        return not is_same_object or "deletionTimestamp" in found["metadata"]
-    if not is_same_object:
+        return found is None or "deletionTimestamp" in found["metadata"]
+    if found is None:
         return None
     if step.subresource == "scale":
         found["spec"].setdefault("replicas", 0)
     if all(change.shows_in(found) for change in step.changes):
         return True
     return False if all(value_at(found, change.path) == change.before for change in step.changes) else None
+
+
+def while_ours(api: KubernetesApi, step: Patch) -> Patch | str:
+    """A patch that takes our own values back, tied to the object as it is now. Or why there is nothing to take back.
+
+    A cordon looks the same whoever set it. Only the server's record of each field's managers says who did.
+    """
+    found = _object(api, step)
+    if found is None:
+        return "it no longer exists"
+    if any(value_at(found, change.path) != change.before for change in step.changes):
+        return "it doesn't have this plan's change"
+    for change in step.changes:
+        in_fields = ("fieldsV1", *(f"f:{key}" for key in change.path))
+        records = found["metadata"].get("managedFields", [])
+        managers = {each.get("manager", "") for each in records if value_at(each, in_fields) is not None}
+        if managers != {FIELD_MANAGER}:
+            others = ", ".join(sorted(managers - {FIELD_MANAGER})) or "an unknown client"
+            return f"its present value was set by {others}"
+    version = found["metadata"]["resourceVersion"]
+    return replace(step, changes=(Change(("metadata", "resourceVersion"), version, version), *step.changes))
+
+
+def _object(api: KubernetesApi, step: ClusterStep) -> Any:
+    """None if it is gone, or another has its name."""
+    try:
+        found = json.loads(api.call("GET", _path(_kind(api, step), step)))
+    except (ApiError, NoAnswer) as error:
+        if isinstance(error, ApiError) and error.status == 404:
+            return None
+        raise Unreachable(f"{step.ref} can't be read: {error}") from None
+    return found if found["metadata"]["uid"] == step.uid else None
 
 
 def _kind(api: KubernetesApi, step: ClusterStep) -> Kind:
@@ -112,13 +171,10 @@ def _path(kind: Kind, step: ClusterStep) -> str:
     return path_of(kind, step.ref.namespace, step.ref.name, *subresource)
 
 
-def _explain(error: ApiError, kind: Kind, step: ClusterStep) -> str:
-    if error.status == 403 and " cannot " in str(error):
-        verb = "patch" if isinstance(step, Patch) else "delete" if isinstance(step, DeletePod) else "create"
-        part = step.subresource if isinstance(step, Patch) else "eviction" if isinstance(step, EvictPod) else ""
-        scope = f" in namespace {step.ref.namespace}" if step.ref.namespace else ""
-        return f"denied: needs the permission to {verb} {'/'.join(filter(None, [kind.resource, part]))}{scope}"
-    # A failed JSON patch test comes back as a bare 422.
-    if error.status == 409 or (error.status == 422 and "rejected our request" in str(error)):
-        return f"{step.ref} has been changed meanwhile"
-    return str(error)
+def _permission(kind: Kind, step: ClusterStep) -> str:
+    scope = f" in namespace {step.ref.namespace}" if step.ref.namespace else ""
+    if isinstance(step, Patch):
+        return f"patch {'/'.join(filter(None, [kind.resource, step.subresource]))}{scope}"
+    return (
+        f"delete {kind.resource}{scope}" if isinstance(step, DeletePod) else f"create {kind.resource}/eviction{scope}"
+    )

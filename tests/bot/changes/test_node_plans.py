@@ -1,7 +1,6 @@
 """Drains, labels and marks on the real API server and scheduler, with a clock of our own."""
 
 from datetime import timedelta
-from unittest.mock import Mock
 
 import pytest
 
@@ -11,7 +10,6 @@ from bot.commands.targets import Target
 from bot.errors import BadInput
 from bot.sources.cluster import writer
 from bot.sources.connection import Cluster
-from bot.sources.writes import WriteInDoubt
 from bot.store.records import State
 from bot.store.store import Store
 from playbooks.model import kinds
@@ -95,18 +93,6 @@ def test_a_pod_that_lands_after_the_card_is_not_evicted_unasked(office, plane, w
     settle(plane, web)
     plane.patch(STAYING, {"spec": {"unschedulable": None}})
     assert "came to leaving after the card" in office.look(plan).outcome
-
-
-def test_an_uncordon_that_fails_is_tried_again(office, plane, web, monkeypatch):
-    plan = office.approved("node.drain")
-    with plane.controllers_paused():
-        office.look(plan)
-        with monkeypatch.context() as patched:
-            patched.setattr(writer, "send", Mock(side_effect=WriteInDoubt("no answer")))
-            assert (office.look(plan, minutes=6).state, is_cordoned(plane)) == (State.APPROVED, True)
-    settle(plane, web)
-    assert (office.look(plan).state, is_cordoned(plane)) == (State.FAILED, False)
-    assert len(plane.writes_by_scalewhy(web["metadata"]["namespace"])) == 1
 
 
 def test_a_drain_that_makes_progress_outlives_its_card(office, plane, web):

@@ -101,9 +101,9 @@ def test_a_monitoring_outage_after_the_card_stops_the_write(plane, namespace, of
 def test_after_a_crash_at_the_call_the_real_state_settles_the_step(office, hpa, writes, monkeypatch, was_sent):
     plan, send = office.approved(), writer.send
 
-    def send_and_crash(api, step):
+    def send_and_crash(*arguments):
         if was_sent:
-            send(api, step)
+            send(*arguments)
         raise Crash
 
     with monkeypatch.context() as patched, pytest.raises(Crash):
@@ -114,6 +114,7 @@ def test_after_a_crash_at_the_call_the_real_state_settles_the_step(office, hpa, 
     settled = office.look(plan, minutes=2)
     assert settled.journal[0].state is (StepState.APPLIED if was_sent else StepState.NOT_APPLIED)
     assert writes() == (ONE_PATCH if was_sent else [])
+    assert "Nothing was written" not in settled.outcome
 
 
 def test_an_approval_that_no_worker_took_in_time_is_not_applied_late(office, hpa, writes):

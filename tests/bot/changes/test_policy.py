@@ -35,7 +35,7 @@ DIRECTORY = SimpleNamespace(members_of=members_of, standing_of=lambda _: "")
     ],
 )
 def test_who_may_approve(approvals):
-    assert check_approver(Approvals(**approvals), PLAN, "U1", DIRECTORY) is None
+    assert check_approver(Approvals(**approvals), PLAN, "U1", DIRECTORY) in ("U1", "SONCALL")
 
 
 @pytest.mark.parametrize(
