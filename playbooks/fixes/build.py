@@ -21,6 +21,7 @@ from playbooks.fixes import (
     workload,
 )
 from playbooks.fixes.draft import Draft, Refused
+from playbooks.fixes.group_calls import objection_of_operator
 from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
 from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.owners import reversion
@@ -91,6 +92,8 @@ def build_for_group(view: GroupView, edit: edits.Edit) -> Fix | Refusal:
         return build_for_autoscaler(view.cluster.autoscaler, edit)
     if view.cluster.is_another_clusters:  # approvers may be confined to one cluster
         return Refusal(f"{view.ref} belongs to another cluster: ask that one with --cluster", is_advice=True)
+    if reason := objection_of_operator(view):
+        return Refusal(reason, is_advice=True)
     return _finished(view.ref, edit, lambda: _OF_GROUPS[type(edit)](view, edit), view)
 
 

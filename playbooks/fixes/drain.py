@@ -7,6 +7,7 @@ from itertools import chain
 from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.eviction_safety import homelessness, owner_of, shortfall, why_it_must_stay
+from playbooks.fixes.zone_safety import harm_of_removing_nodes
 from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.occupancy import rehoming
 from playbooks.model.aws.groups import Group
@@ -40,6 +41,10 @@ def drain(world: World, _: Ref, edit: DrainNodes) -> Draft:
     reasons = chain((why_it_must_stay(world, pod) for pod in pods), () if world.is_partial else shortfalls)
     if reason := next(filter(None, reasons), "") or homelessness(rehoming(world, pods, edit.nodes, do_nodes_stay=True)):
         raise Refused(reason)
+    # Last, so that its advice is given only where nothing else forbids the drain.
+    for group in filter(None, (view.group for view in views)):
+        if harm := harm_of_removing_nodes(group, edit.nodes):
+            raise Refused(f"No drain is offered: {harm}", is_advice=True)
 
     def cordon(view: NodeView, before: bool | None, after: bool | None) -> Patch:
         return Patch(view.ref, "v1", view.node.metadata.uid, (Change(_CORDON, before, after),))

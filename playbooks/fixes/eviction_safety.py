@@ -1,6 +1,8 @@
 """What must hold for an eviction: when a drain is offered, and again just before each call."""
 
 from playbooks import wording
+from playbooks.fixes.zone_safety import harm_of_removing_nodes
+from playbooks.fleet.node_view import NodeView
 from playbooks.fleet.occupancy import rehoming
 from playbooks.model import kinds
 from playbooks.model.cluster import Node
@@ -74,9 +76,17 @@ def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
         return "it had gone already", ""
     if not isinstance(node, Node) or not node.spec.unschedulable:
         return "", f"{step.node} is no longer cordoned"
+    if harm := _harm_to_zones(NodeView(world, node)):
+        return "", harm
     owner = owner_of(world, pod)
     reason = why_it_must_stay(world, pod) or homelessness(rehoming(world, [pod], [step.node], do_nodes_stay=True))
     return "", reason or (shortfall(world, owner) if owner and pod.is_ready else "")  # last, since it changes fastest
+
+
+def _harm_to_zones(view: NodeView) -> str:
+    if isinstance(view.group_read, Unread) and view.group_read.is_failure:
+        return f"the group of {view.node.name} can't be read ({view.group_read.reason})"
+    return harm_of_removing_nodes(view.group, [view.node.name]) if view.group else ""
 
 
 def homelessness(homes: dict[str, str] | Stranded | Unread) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from playbooks.fixes.draft import Refused
+from playbooks.fixes.zone_safety import harm_of_resuming
 from playbooks.fleet.view import GroupView
 from playbooks.model.fix import Effect, SettingsShow
 from playbooks.model.meta import Path
@@ -12,11 +13,18 @@ from playbooks.model.unread import or_empty
 EKS_WATCH_SECONDS = 120
 
 
+def objection_of_operator(view: GroupView) -> str:
+    """AWS takes changes to such a group, and to its instances, from that service alone."""
+    if principal := view.group.operator.principal:
+        return f"{view.ref} is operated by {principal}, which alone may change it: make the change in that service"
+    return ""
+
+
 def group_call(
     view: GroupView, operation: GroupOperation, parameters: dict[str, Any], values: dict[Path, Any]
 ) -> GroupCall:
-    if principal := view.group.operator.principal:
-        raise Refused(f"only its operator, {principal}, may change the settings of {view.ref}", is_advice=True)
+    if reason := objection_of_operator(view):
+        raise Refused(reason, is_advice=True)
     settings = view.settings(*(path[0] for path in values))
     if settings is None:
         raise Refused(f"the present settings of {view.ref} can't be read")
@@ -30,7 +38,16 @@ def objection_to_call(view: GroupView, step: GroupCall) -> str:
     """AWS has no preconditions, so whatever the call sends is compared with the group as it is now."""
     if view.group.arn != step.uid:
         return f"{view.ref} has been replaced since"
-    settings, sent = view.settings(*(change.path[0] for change in step.changes)), step.parameters
+    return (
+        objection_of_operator(view)
+        or _changed_since(view, step)
+        or _would_overwrite(view, step)
+        or _would_rebalance(view, step)
+    )
+
+
+def _changed_since(view: GroupView, step: GroupCall) -> str:
+    settings = view.settings(*(change.path[0] for change in step.changes))
     if settings is None:
         return f"the present settings of {view.ref} can't be read"
     for change in step.changes:
@@ -38,6 +55,12 @@ def objection_to_call(view: GroupView, step: GroupCall) -> str:
             return f"{change.path[-1]} of {view.ref} has been changed since, to {found}"
         if change.path[-1] in ("MaxSize", "maxSize") and view.group.desired_capacity > change.after:
             return f"{view.ref} has grown past {change.after}, so that maximum would end instances"
+    return ""
+
+
+def _would_overwrite(view: GroupView, step: GroupCall) -> str:
+    """Some calls must also send a field that they don't mean to change."""
+    sent = step.parameters
     if step.operation == "PutLifecycleHook":
         hooks = {hook.name: hook for hook in or_empty(view.world.account.hooks(view.group.name))}
         if hooks[name := sent["LifecycleHookName"]].default_result != sent["DefaultResult"]:
@@ -47,6 +70,11 @@ def objection_to_call(view: GroupView, step: GroupCall) -> str:
         if inherited.get(tag["Key"], tag["PropagateAtLaunch"]) != tag["PropagateAtLaunch"]:
             return f"PropagateAtLaunch of the tag {tag['Key']} has been changed since"
     return ""
+
+
+def _would_rebalance(view: GroupView, step: GroupCall) -> str:
+    resumed = step.parameters["ScalingProcesses"] if step.operation == "ResumeProcesses" else ()
+    return next(filter(None, (harm_of_resuming(view, process) for process in resumed)), "")
 
 
 def update(view: GroupView, **values: int) -> GroupCall:

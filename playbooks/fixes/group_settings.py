@@ -5,6 +5,7 @@ from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.group_calls import for_the_future, group_call, update
 from playbooks.fixes.instance_safety import harm_of_scale_in
 from playbooks.fixes.instances import SHUTDOWN_SECONDS
+from playbooks.fixes.zone_safety import harm_of_resuming, rebalancing_risk
 from playbooks.fleet.schedules import upcoming
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, capacity_of, ids
@@ -39,6 +40,8 @@ def resume_process(view: GroupView, edit: ResumeProcess) -> Draft:
     sick = [each for each in group.instances if not each.is_healthy and each.counts]
     if process in ("Terminate", "ReplaceUnhealthy") and (harm := view.cluster.harm_in_ending(ids(sick))):
         raise Refused(f"With {process} resumed, AWS replaces unhealthy instances, and {harm}", is_advice=True)
+    if harm := harm_of_resuming(view, process):
+        raise Refused(f"Nothing is resumed from here: {harm}", is_advice=True)
     parameters = {"AutoScalingGroupName": group.name, "ScalingProcesses": [process]}
     call = group_call(view, "ResumeProcesses", parameters, {("SuspendedProcesses", process): None})
     size = max(group.desired_capacity, capacity_of(each for each in group.instances if each.is_protected))
@@ -74,6 +77,7 @@ def set_capacity(view: GroupView, edit: SetCapacity) -> Draft:
         text, risk = f"The group may grow to {value}.", "Each further instance is billed, and counts against the quota."
     else:
         text, risk = f"The group may shrink to {value}, as its scaling decides.", "Less spare capacity for a burst."
+        risk += rebalancing_risk(view) if view.autoscaler else ""
     summary = f"{'Raise' if edit.size == 'maximum' else 'Lower'} the {edit.size} to {value}"
     effect = Effect(text, SettingsShow(call.changes), UPDATE_SECONDS)
     return Draft("asg.set-capacity", summary, effect, risk, (call,), is_reversible=edit.size == "maximum")
@@ -131,7 +135,7 @@ def tag(view: GroupView, edit: TagGroup) -> Draft:
     if removes:
         text, risk = (
             "The autoscaler reads tags each minute.",
-            "It then removes the nodes of this group that it finds unneeded.",
+            "It then removes the nodes of this group that it finds unneeded." + rebalancing_risk(view),
         )
     shown = wording.names([f"{key.partition('node-template/')[2] or key}={value}" for key, value in edit.tags], 2)
     return Draft(

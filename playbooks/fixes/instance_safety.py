@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 
 from playbooks import wording
+from playbooks.fixes.group_calls import objection_of_operator
+from playbooks.fixes.zone_safety import harm_of_leaving
 from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, TERMINATE_WAIT, Member, capacity_of, ids
 from playbooks.model.steps import InstanceCall
+from playbooks.model.unread import Unread
 
 
 def moved_on(view: GroupView, step: InstanceCall) -> str:
@@ -19,7 +22,22 @@ def moved_on(view: GroupView, step: InstanceCall) -> str:
     return "it is no longer protected" if step.action == "unprotect" and not member.is_protected else ""
 
 
-def objection(view: GroupView, step: InstanceCall, leaving: int = 0) -> str:
+def objection(view: GroupView, step: InstanceCall) -> str:
+    """To making this call now."""
+    return objection_of_operator(view) or objection_to_step(view, step) or harm_to_zones(view, [step])
+
+
+def harm_to_zones(view: GroupView, steps: Sequence[InstanceCall]) -> str:
+    """Of these calls together. A replacement goes to the emptiest zone, so only a loss without one matters."""
+    group = view.group
+    decremented = {step.ref.name for step in steps if step.action == "terminate-and-decrement"}
+    abandoned = {step.ref.name for step in steps if step.action == "ABANDON" and not step.may_be_replaced}
+    leaving = [member for member in group.members_counted if member.instance_id in decremented | abandoned]
+    lowered_by = capacity_of(member for member in leaving if member.instance_id in decremented)
+    return harm_of_leaving(view, leaving, group.desired_capacity - lowered_by)
+
+
+def objection_to_step(view: GroupView, step: InstanceCall, leaving: int = 0) -> str:
     """`leaving` is the capacity that earlier steps will have taken out by then."""
     group, member = view.group, view.group.member(step.ref.name)
     assert member is not None
@@ -31,11 +49,31 @@ def objection(view: GroupView, step: InstanceCall, leaving: int = 0) -> str:
         return ""
     if step.state == "Standby" and not group.is_torn_down:
         return "the group isn't being torn down"
-    if harm := view.cluster.harm_in_ending([member.instance_id]):
+    if harm := view.cluster.harm_in_ending([member.instance_id]) or _harm_to_ecs_tasks(view, step):
         return harm
-    if step.action == "unprotect":
-        is_ecs = "AmazonECSManaged" in group.tags
-        return "ECS protects the instances that run its tasks, and would protect them again" if is_ecs else ""
+    return "" if step.action == "unprotect" else _objection_to_ending(view, step, member, leaving)
+
+
+def _harm_to_ecs_tasks(view: GroupView, step: InstanceCall) -> str:
+    """ECS's tasks aren't read, so an instance that ECS protects or drains counts as running some."""
+    if step.action == "unprotect" and view.group.is_managed_by_ecs:
+        return "ECS protects the instances that run its tasks, and would protect them again"
+    if step.state != TERMINATE_WAIT:
+        return ""
+    hooks = view.world.account.hooks(view.group.name)
+    if isinstance(hooks, Unread):
+        return f"the hooks can't be read ({hooks.reason}), and one of them may be waiting for ECS tasks to stop"
+    # Under ECS, a team's own termination hook usually drains too, and ABANDON on any hook cuts the others short.
+    if view.group.is_managed_by_ecs or any(hook.is_managed_by_ecs for hook in hooks):
+        return (
+            "ECS may still be moving tasks away, and releasing the hook would kill them. If the wait is too long, "
+            "look at the container instance in ECS: stop the tasks that remain, or make room for their replacements"
+        )
+    return ""
+
+
+def _objection_to_ending(view: GroupView, step: InstanceCall, member: Member, leaving: int) -> str:
+    group = view.group
     if step.action == "ABANDON" and step.state == TERMINATE_WAIT and group.retains_abandoned:
         return "the group's retention policy keeps an abandoned instance running"
     if not step.hook and group.suspension("Terminate"):

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
-from playbooks.fixes.instance_safety import objection, replacements, within_surplus
+from playbooks.fixes.instance_safety import harm_to_zones, objection_to_step, replacements, within_surplus
 from playbooks.fleet.view import GroupView
+from playbooks.fleet.zones import fullest_zone_first
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, RETAINED, TERMINATE_WAIT, Member, capacity_of, ids
 from playbooks.model.edits import AnswerHooks, ClearProtection, TerminateInstances
 from playbooks.model.fix import CapacityAtMost, Effect, InstancesGone, InstancesInService
@@ -50,6 +51,7 @@ def answer_hooks(view: GroupView, edit: AnswerHooks) -> Draft:
     replaced = [member for member in members if member not in spare]
     steps = _answers(view, spare, edit.state, edit.result)
     steps += _answers(view, replaced, edit.state, edit.result, may_be_replaced=True)
+    _check_zones(view, steps)
     if launching:
         follows = (
             f"{wording.plural(launching, 'replacement')} will launch from the same template, and meet the same hook"
@@ -79,8 +81,9 @@ def terminate(view: GroupView, edit: TerminateInstances) -> Draft:
         # AWS may take the call and still wait for the hook. After the decrement, abandoning brings no replacement.
         answers = _answers(view, needed, LAUNCH_WAIT, "ABANDON", may_be_replaced=True, is_second_call=True)
         first = _answers(view, spare, LAUNCH_WAIT, "ABANDON") if spare else ()
-        steps = (*first, *sorted((*steps, *answers), key=lambda step: step.ref))
+        steps = (*first, *sorted((*steps, *answers), key=lambda step: ids(needed).index(step.ref.name)))
         risk += " AWS may refuse this in Pending:Wait; nothing else is then tried."
+    _check_zones(view, steps)
     if edit.state == RETAINED:
         risk += " It goes through the termination hook again: ask again then, and release it."
     if not edit.decrement:
@@ -123,7 +126,7 @@ def _still_in(view: GroupView, names: Sequence[str], state: str) -> list[Member]
     members = [member for member in view.group.members_in(state) if member.instance_id in names]
     if not members:
         raise Refused(f"{wording.names(names)} {'is' if len(names) == 1 else 'are'} no longer in {state}")
-    return members
+    return fullest_zone_first(view.group, members) if state == LAUNCH_WAIT else members
 
 
 def _answers(
@@ -156,9 +159,14 @@ def _call(view: GroupView, member: Member, action: InstanceAction) -> InstanceCa
 
 
 def _checked(view: GroupView, steps: Sequence[InstanceCall], leaving: int = 0) -> tuple[InstanceCall, ...]:
-    if reason := next(filter(None, (objection(view, step, leaving) for step in steps)), ""):
+    if reason := next(filter(None, (objection_to_step(view, step, leaving) for step in steps)), ""):
         raise Refused(f"No instance is ended from here, since {reason}", is_advice=True)
     return tuple(steps)
+
+
+def _check_zones(view: GroupView, steps: Sequence[InstanceCall]) -> None:
+    if harm := harm_to_zones(view, steps):
+        raise Refused(f"The group isn't shrunk from here: {harm}", is_advice=True)
 
 
 def _gone(view: GroupView, members: Sequence[Member], follows: str, *, is_replaced: bool) -> Effect:

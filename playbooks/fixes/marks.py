@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
+from playbooks.fixes.zone_safety import rebalancing_risk
 from playbooks.fleet.node_view import NodeView
+from playbooks.model.cluster import Node
 from playbooks.model.edits import AllowEviction, UnmarkNode
 from playbooks.model.fix import Effect
 from playbooks.model.karpenter import DO_NOT_DISRUPT
@@ -34,9 +36,11 @@ def metadata_patch(world: World, resource: Resource, part: str, values: Mapping[
 def unmark_node(world: World, target: Ref, edit: UnmarkNode) -> Draft:
     if edit.annotation not in (SCALE_DOWN_DISABLED, DO_NOT_DISRUPT):
         raise Refused(f"{edit.annotation} is not an annotation that keeps a node")
-    patch = metadata_patch(world, NodeView.named(world, target.name).node, "annotations", {edit.annotation: None})
+    view = NodeView.named(world, target.name)
+    patch = metadata_patch(world, view.node, "annotations", {edit.annotation: None})
     effect = Effect("The node may be drained and removed, once nothing else holds it.")
     risk = "Someone or something set it for a reason, and a controller that did may set it again: ask first."
+    risk += rebalancing_risk(view.group)
     summary = f"Remove {edit.annotation.rpartition('/')[2]}"
     return Draft("node.annotate", summary, effect, risk, (patch,), is_reversible=False)
 
@@ -60,6 +64,8 @@ def allow_eviction(world: World, target: Ref, edit: AllowEviction) -> Draft:
         values, risk = {SAFE_VOLUMES: ",".join(safe)}, f"What it keeps in {wording.names(edit.volumes)} is lost."
     else:
         values, risk = {SAFE_TO_EVICT: "true"}, "What it is doing, and what it keeps on the node, is lost."
+    if pod.spec.node_name and isinstance(node := world.node(pod.spec.node_name), Node):
+        risk += rebalancing_risk(NodeView(world, node).group)
     lasting = "Nothing recreates this pod." if owner is None else "To make it last, do the same in its pod template."
     who = "Karpenter looks again within a minute" if edit.is_karpenters else RECHECK
     effect = Effect(f"{who}, and may then evict it. This covers today's pod only. {lasting}")

@@ -88,7 +88,7 @@ def _answerer(view: GroupView, hook: Hook) -> str:
         return "EKS"
     if hook.name.startswith("CodeDeploy-managed"):
         return "CodeDeploy"
-    if hook.name.startswith("ecs-managed"):
+    if hook.is_managed_by_ecs:
         return "ECS"
     parts = hook.target.split(":")
     target = f"{_SERVICES[parts[2]]} {parts[6 if parts[2] == 'lambda' else 5]}" if _is_known_arn(parts) else hook.target

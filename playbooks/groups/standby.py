@@ -16,6 +16,7 @@ def standby(view: GroupView, only: str = "") -> Iterator[Finding]:
     moves = [each.start_time for each in view.activities if each.instance_id in names and each.says("standby")]
     facts = {"instances": names, "since": max(moves, default=None)}
     edit = TerminateInstances(empty_ones(view, names), "Standby", decrement=False)
-    commands = [] if view.group.is_torn_down else [autoscaling(view, "ExitStandby", InstanceIds=names)]
+    may_return = not view.group.is_torn_down and not view.group.operator.principal
+    commands = [autoscaling(view, "ExitStandby", InstanceIds=names)] if may_return else []
     edits = [edit] if view.group.is_torn_down else []
     yield finding(view, "asg.standby", Role.HOLDS, facts, edits=edits, commands=commands)

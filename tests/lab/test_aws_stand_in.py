@@ -362,3 +362,14 @@ def test_a_misspelt_field_fails_the_test_instead_of_passing_for_an_outage(client
     with pytest.raises(ValueError, match="has no Grace"), Aws() as other:
         other.add_group("orders", Grace=1)
         refusal(client("autoscaling", endpoint_url=other.url).describe_auto_scaling_groups)
+
+
+@pytest.mark.parametrize("suspended", [(), ("AZRebalance",), ("Launch",)])
+def test_uneven_zones_are_rebalanced_by_launching_first_and_then_terminating(aws, suspended):
+    group = aws.add_group("zoned", desired=4, AvailabilityZones=["us-east-1a", "us-east-1b"])
+    group.suspend(*suspended)
+    group.members[1].zone = "us-east-1a"
+    aws.advance(10)
+    assert list(group.states().values()) == ["InService"] * 4 + ([] if suspended else ["Pending"])
+    aws.advance(600)
+    assert list(group.capacity.by_zone().values()) == ([3, 1] if suspended else [2, 2])

@@ -25,7 +25,7 @@ def test_the_answer_is_the_expected_one(folder):
     causes = [finding["code"] for finding in report["findings"]]
     everything = report["findings"] + report["notes"]
     fixes = {fix["kind"] for finding in everything for fix in finding["fixes"]}
-    assert report["verdict"] in expected["verdict"]
+    assert "verdict" not in expected or report["verdict"] in expected["verdict"]
     assert "first" not in expected or causes[0] in expected["first"]
     assert set(expected.get("also", [])) <= {finding["code"] for finding in everything}
     assert not set(expected.get("never", [])) & set(causes)

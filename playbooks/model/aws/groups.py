@@ -29,6 +29,7 @@ class Member(Part):
     instance_id: str
     lifecycle_state: str = ""
     instance_type: str = ""
+    availability_zone: str = ""
     health_status: str = "Healthy"
     protected_from_scale_in: bool = False
     weighted_capacity: Count = 1
@@ -123,8 +124,18 @@ class Group(GroupRecord, kw_only=True):
         return self.auto_scaling_group_name
 
     @property
+    def region(self) -> str:
+        parts = self.arn.split(":")
+        return parts[3] if len(parts) > 5 else ""
+
+    @property
     def tags(self) -> dict[str, str]:
         return {tag.key: tag.value for tag in self.tag_list}
+
+    @property
+    def members_counted(self) -> list[Member]:
+        """Towards desired capacity."""
+        return self.members_in(*_COUNTED)
 
     @property
     def capacity(self) -> int:
@@ -138,6 +149,10 @@ class Group(GroupRecord, kw_only=True):
     @property
     def is_torn_down(self) -> bool:
         return self.max_size == 0 or "delet" in self.status.lower()
+
+    @property
+    def is_managed_by_ecs(self) -> bool:
+        return "AmazonECSManaged" in self.tags
 
     @property
     def retains_abandoned(self) -> bool:
@@ -189,6 +204,10 @@ class Hook(GroupRecord, kw_only=True):
     @property
     def holds_in(self) -> str:
         return LAUNCH_WAIT if self.lifecycle_transition.endswith("LAUNCHING") else TERMINATE_WAIT
+
+    @property
+    def is_managed_by_ecs(self) -> bool:
+        return self.name.startswith("ecs-managed")
 
     @property
     def longest_wait(self) -> int:

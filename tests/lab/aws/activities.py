@@ -22,7 +22,7 @@ class Activities:
         """One sentence of a Cause."""
         return f"At {datetime.fromtimestamp(self.clock.at, UTC):%Y-%m-%dT%H:%M:%SZ} {words}."
 
-    def begin(self, description, *clauses):
+    def begin(self, description, *clauses, zone=ZONE):
         activity = {
             "ActivityId": new_uuid(),
             "AutoScalingGroupName": self.group.name,
@@ -30,7 +30,7 @@ class Activities:
             "Description": description,
             "Cause": "  ".join(filter(None, clauses)),
             "StartTime": self.clock.at,
-            "Details": json.dumps({"Subnet ID": SUBNET, "Availability Zone": ZONE}, separators=(",", ":")),
+            "Details": json.dumps({"Subnet ID": SUBNET, "Availability Zone": zone}, separators=(",", ":")),
         }
         self.records.append(activity)
         self.mark(activity, "InProgress")

@@ -1,4 +1,4 @@
-"""Keeps a group at its desired capacity: launches, scale-in and replacements."""
+"""Keeps a group at its desired capacity: launches, scale-in, replacements and zone rebalancing."""
 
 from tests.lab.aws.errors import invalid
 from tests.lab.aws.instance import Instance
@@ -59,6 +59,38 @@ class Capacity:
             self._request, self._is_replacing = None, False
         elif actual < desired and not self._retry_at and not group.is_suspended("Launch"):
             self._launch(actual, desired)
+        if actual == desired:
+            self._rebalance()
+
+    def by_zone(self):
+        counted = [each.zone for each in self.group.members if each.counts]
+        return {zone: counted.count(zone) for zone in self.group.fields["AvailabilityZones"]}
+
+    def emptiest_zone(self):
+        counts = self.by_zone()
+        return min(counts, key=counts.get)
+
+    def _rebalance(self):
+        """Only launches. Once that instance is in service, scale-in takes one from the fullest zone."""
+        group, counts = self.group, self.by_zone()
+        if group.is_suspended("AZRebalance") or group.is_suspended("Launch") or group.launch_error:
+            return
+        free = [each for each in group.members if each.state == "InService" and not each.is_protected]
+        if any(counts[each.zone] - min(counts.values()) >= 2 for each in free):
+            self._add(self.log.clause("an instance was launched to aid in balancing the group's zones"))
+
+    def _add(self, *cause):
+        instance = Instance(self.group, *cause)
+        self.group.instances.append(instance)
+        self.group.members.append(instance)
+
+    def _fullest_zone_first(self, instances):
+        counts, left = self.by_zone(), list(instances)
+        while left:
+            instance = max(left, key=lambda each: counts[each.zone])
+            counts[instance.zone] -= 1
+            left.remove(instance)
+            yield instance
 
     def _note(self, request, before, after):
         self._request = self.log.clause(
@@ -80,9 +112,7 @@ class Capacity:
             return
         self._failures = 0
         for _ in range(desired - actual):
-            instance = Instance(group, *cause)
-            group.instances.append(instance)
-            group.members.append(instance)
+            self._add(*cause)
 
     def _remove_unhealthy(self):
         if self.group.is_suspended("ReplaceUnhealthy"):
@@ -99,7 +129,7 @@ class Capacity:
         serving = [each for each in counted if each.state == "InService"]
         waiting = [each for each in counted if each.state.startswith("Pending")] if picks_waiting is True else []
         excess = max(len(counted if picks_waiting else serving) - desired, 0)
-        candidates = waiting + [each for each in serving if not each.is_protected]
+        candidates = [*waiting, *self._fullest_zone_first(each for each in serving if not each.is_protected)]
         victims = [each for each in candidates if not each.forced_state][:excess]
         shrinking = f"shrinking the capacity from {len(counted)} to {len(counted) - len(victims)}"
         for each in victims:

@@ -12,13 +12,14 @@ class Instance:
     def __init__(self, group, *cause):
         self.group, self.clock, self.log = group, group.clock, group.activities
         self.id, self.type = new_id("i"), group.instance_type
+        self.zone = group.capacity.emptiest_zone()
         self.number = sum(len(each.instances) for each in group.aws.groups) + len(group.instances)
         self.tags = {each["Key"]: each["Value"] for each in group.fields["Tags"] if each.get("PropagateAtLaunch")}
         self.is_protected, self.is_healthy = group.fields["NewInstancesProtectedFromScaleIn"], True
         self.launched_at, self.in_service_at, self.grace = self.clock.at, None, None
         self.terminated_at = self.last_console = self.forced_state = None
         self.removal = None  # the activity of its termination, from the moment that is accepted
-        self.activity = self.log.begin(f"Launching a new EC2 instance: {self.id}", *cause)
+        self.activity = self.log.begin(f"Launching a new EC2 instance: {self.id}", *cause, zone=self.zone)
         self._enter("Pending", "PreInService", BOOT_SECONDS, self._booted)
 
     @property
@@ -64,7 +65,7 @@ class Instance:
         self._enter("Standby", "Successful")
 
     def terminate(self, *cause, after_hook=False):
-        self.removal = self.log.begin(f"Terminating EC2 instance: {self.id}", *cause)
+        self.removal = self.log.begin(f"Terminating EC2 instance: {self.id}", *cause, zone=self.zone)
         if not after_hook:
             self._leave()
         return self.removal

@@ -3,7 +3,6 @@
 from botocore.utils import parse_to_aware_datetime
 
 from tests.lab.aws.errors import invalid
-from tests.lab.aws.names import ZONE
 from tests.lab.aws.operations.listing import among, at_most, page
 
 HISTORY_SECONDS = 6 * 7 * 24 * 3600
@@ -105,7 +104,7 @@ def _instance(instance):
     return {
         "InstanceId": instance.id,
         "InstanceType": instance.type,
-        "AvailabilityZone": ZONE,
+        "AvailabilityZone": instance.zone,
         "LifecycleState": instance.state,
         "HealthStatus": "Healthy" if instance.is_healthy else "Unhealthy",
         "LaunchConfigurationName": configuration,

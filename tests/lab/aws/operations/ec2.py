@@ -4,7 +4,7 @@ import base64
 from fnmatch import fnmatchcase
 
 from tests.lab.aws.errors import AwsError
-from tests.lab.aws.names import ACCOUNT, IMAGE, SUBNET, ZONE
+from tests.lab.aws.names import ACCOUNT, IMAGE, SUBNET
 from tests.lab.aws.operations.listing import ec2_page
 
 CONSOLE_BYTES = 64 * 1024
@@ -106,7 +106,7 @@ def _instance(instance):
         "InstanceType": instance.type,
         "ImageId": IMAGE,
         "LaunchTime": int(instance.launched_at),
-        "Placement": {"AvailabilityZone": ZONE},
+        "Placement": {"AvailabilityZone": instance.zone},
         "State": {"Name": _state(instance), "Code": STATE_CODES[_state(instance)]},
         "SubnetId": address and SUBNET,
         "PrivateIpAddress": address,
