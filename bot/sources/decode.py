@@ -1,11 +1,13 @@
 """From API documents to typed facts, for the live source and saved files alike."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
 from bot.sources.autoscaler_reports import status_fields
 from bot.sources.old_hpas import as_v2
+from bot.sources.undecoded import Undecoded, whole_or_unread
 from playbooks.model import kinds
 from playbooks.model.attachments import DisruptionBudget, PersistentVolume, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus
@@ -19,6 +21,7 @@ from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.quantity import Quantity
 from playbooks.model.selector import Selector
 from playbooks.model.steps import value_at
+from playbooks.model.unread import Unread
 from playbooks.model.workloads import Workload
 
 T = TypeVar("T")
@@ -45,7 +48,7 @@ _CPU_AT_80 = {
     "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}},
 }
 # What a document of the wrong shape raises on its way through here.
-MALFORMED = (ValueError, TypeError, AttributeError, LookupError)
+MALFORMED = (ValueError, TypeError, AttributeError, LookupError, OverflowError, RecursionError)
 
 
 def quantity_hook(_: type, written: object) -> Quantity:
@@ -80,6 +83,23 @@ def decode(kind: Kind, document: Document) -> Resource:
     document |= {"apiVersion": kind.api_version, "spec": spec, "writtenSpec": spec}
     document["writtenAffinity"] = value_at(spec, ("template", "spec", "affinity"))
     return msgspec.convert(document, _TYPES[kind], dec_hook=quantity_hook)
+
+
+def try_decode(kind: Kind, document: Document) -> Resource | Undecoded:
+    try:
+        return decode(kind, document)
+    except MALFORMED as error:
+        return Undecoded.of(kind, document, error)
+
+
+def decode_all(kind: Kind, documents: Iterable[Document]) -> Sequence[Resource] | Unread:
+    return gathered(try_decode(kind, each) for each in documents)
+
+
+def gathered(items: Iterable[Resource | Undecoded]) -> Sequence[Resource] | Unread:
+    listed = list(items)
+    found = [each for each in listed if not isinstance(each, Undecoded)]
+    return whole_or_unread(found, (each for each in listed if isinstance(each, Undecoded)))
 
 
 def decode_custom_workload(document: Document, scale: Document | None) -> Workload:

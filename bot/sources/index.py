@@ -3,21 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from bot.sources.undecoded import Undecoded, whole_or_unread
 from playbooks.model.cluster import Event
 from playbooks.model.lazy import cached_property
 from playbooks.model.meta import Resource
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.unread import Unread
 
 
 class Index:
-    def __init__(self, resources: Iterable[Resource]) -> None:
+    def __init__(self, resources: Iterable[Resource], undecoded: Sequence[Undecoded] = ()) -> None:
+        self._undecoded = undecoded
         self._by_name = {(resource.namespace, resource.name): resource for resource in resources}
         self._by_namespace: dict[str, list[Resource]] = defaultdict(list)
         for key in sorted(self._by_name):
             self._by_namespace[key[0]].append(self._by_name[key])
 
+    def read(self, namespace: str, selector: Selector = EVERYTHING, name: str = "") -> Sequence[Resource] | Unread:
+        lacking = (each for each in self._undecoded if each.may_match(namespace, selector, name))
+        return whole_or_unread(self.find(namespace, selector, name), lacking)
+
     def find(self, namespace: str, selector: Selector = EVERYTHING, name: str = "") -> Sequence[Resource]:
+        """Among those that could be decoded."""
         if not namespace and name:
             candidates = [found for each in self._by_namespace if (found := self._by_name.get((each, name)))]
         elif not namespace:
@@ -31,11 +39,14 @@ class Index:
             return candidates
         return [each for each in candidates if name in ("", each.name) and selector.matches(each.metadata.labels)]
 
-    def events_about(self, namespace: str, kind: str, name: str) -> Sequence[Event]:
-        return self._by_subject.get((namespace, kind, name), [])
+    def events_about(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
+        nearby = (each for each in self._undecoded if each.may_match(namespace, EVERYTHING, ""))
+        lacking = (each for each in nearby if each.subject in (None, name))
+        return whole_or_unread(self._by_subject.get((namespace, kind, name), []), lacking)
 
-    def pods_on(self, node: str) -> Sequence[Pod]:
-        return self._by_node.get(node, [])
+    def pods_on(self, node: str) -> Sequence[Pod] | Unread:
+        lacking = (each for each in self._undecoded if each.node in (None, node))
+        return whole_or_unread(self._by_node.get(node, []), lacking)
 
     @cached_property
     def _by_node(self) -> dict[str, list[Pod]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from playbooks.model.durations import parse_duration
 from playbooks.model.pods import Container
+from playbooks.model.secrets import redact
 from playbooks.replay.scale_down import Version
 
 # The flags that a fix may set, and the release that brought each. An unknown flag crash-loops the autoscaler.
@@ -77,7 +78,8 @@ class Flags:
         self._flags = flags_in(words)
 
     def all(self, name: str) -> list[str]:
-        return [flag.value for flag in self._flags if flag.name == name]
+        """For judging and quoting. A fix takes its words from the container itself."""
+        return [redact(flag.value) for flag in self._flags if flag.name == name]
 
     def text(self, name: str, default: str = "") -> str:
         return (self.all(name) or [default])[-1]

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from playbooks.model.meta import Fact, Resource, Time
+from playbooks.model.secrets import redact
 
 
 class Unready(Fact):
@@ -26,6 +27,9 @@ class NodeCounts(Fact):
 class Backoff(Fact):
     error_code: str = ""
     error_message: str = ""
+
+    def __post_init__(self) -> None:
+        self.error_message = redact(self.error_message)
 
 
 class Aspect(Fact):

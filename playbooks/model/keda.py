@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import field
 
-from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status, Time
+from playbooks.model.meta import Count, Editable, Fact, Int32, ObjectName, Status, Time
 from playbooks.model.metrics import Metric
 
 PAUSED = "autoscaling.keda.sh/paused"
@@ -38,10 +38,16 @@ class ScaledObjectSpec(Fact):
     min_replica_count: Count = 0
     max_replica_count: Count = 100
     idle_replica_count: Count | None = None
-    cooldown_period: Count = DEFAULT_COOLDOWN
-    initial_cooldown_period: Count = 0
-    polling_interval: Count = 30
+    cooldown_period: Int32 = DEFAULT_COOLDOWN
+    initial_cooldown_period: Int32 = 0
+    polling_interval: Int32 = 30
     fallback: Fallback | None = None
+
+    def __post_init__(self) -> None:
+        # KEDA adds these to a time, so a negative one is over at once.
+        self.cooldown_period = max(0, self.cooldown_period)
+        self.initial_cooldown_period = max(0, self.initial_cooldown_period)
+        self.polling_interval = max(0, self.polling_interval)
 
 
 class TriggerHealth(Fact):

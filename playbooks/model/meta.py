@@ -10,6 +10,8 @@ from playbooks.model.secrets import redact
 
 Time = Annotated[datetime, Meta(tz=True)]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+Int32 = Annotated[int, Meta(ge=-(2**31), le=2**31 - 1)]  # where a custom resource's schema sets no minimum
+Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Path = tuple[str | int, ...]
 
 
@@ -34,7 +36,7 @@ class Metadata(Fact):
     finalizers: tuple[str, ...] = ()
     creation_timestamp: Time | None = None
     deletion_timestamp: Time | None = None
-    deletion_grace_period_seconds: Count | None = None
+    deletion_grace_period_seconds: Int64 | None = None
 
     @property
     def controller(self) -> Owner | None:

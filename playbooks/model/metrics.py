@@ -66,6 +66,7 @@ class Metric:
     container: str = ""
     selector: Selector = EVERYTHING
     described: ObjectName | None = None
+    mistyped_as: str = ""  # an Object target's `type`, where the figure of that type isn't set
 
     @classmethod
     def from_spec(cls, entry: MetricEntry) -> "Metric":
@@ -75,7 +76,10 @@ class Metric:
         target_type, target = _target_in_force(entry.type, source.target)
         described = source.described_object if entry.type == "Object" else None
         name = source.name or source.metric.name
-        return cls(entry.type, name, target_type, target, source.container, source.metric.selector, described)
+        # The API server accepts any type beside either figure, and the controller then fails the metric.
+        mistyped_as = source.target.type if described and source.target.type != target_type else ""
+        selector = source.metric.selector
+        return cls(entry.type, name, target_type, target, source.container, selector, described, mistyped_as)
 
     @property
     def is_resource(self) -> bool:
@@ -122,7 +126,8 @@ class Metric:
 def _target_in_force(metric_type: str, figures: Figures) -> tuple[TargetType, int]:
     """Except for Object metrics, the controller goes by which figure is set, not by `type`."""
     found: tuple[TargetType, int] | None = None
-    if figures.average_value and not (metric_type == "Object" and figures.type == "Value"):
+    is_value_chosen = metric_type == "Object" and figures.type == "Value" and figures.value is not None
+    if figures.average_value and not is_value_chosen:
         found = "AverageValue", figures.average_value.milli
     elif figures.value and metric_type in ("Object", "External"):
         found = "Value", figures.value.milli

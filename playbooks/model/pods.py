@@ -6,9 +6,12 @@ from typing import Any
 from msgspec import field
 
 from playbooks.model.durations import parse_duration
-from playbooks.model.meta import Count, Fact, Resource, Status, Time
+from playbooks.model.meta import Fact, Int64, Resource, Status, Time
 from playbooks.model.placement import Affinity, Spread, Toleration
 from playbooks.model.quantity import Quantity
+
+DEFAULT_GRACE = 30
+LONGEST_GRACE = 2**31 - 1  # 68 years, which can still be added to a date
 
 
 class Resources(Fact):
@@ -71,7 +74,15 @@ class PodSpec(Fact):
     topology_spread_constraints: tuple[Spread, ...] = ()
     volumes: tuple[Volume, ...] = ()
     priority: int = 0
-    termination_grace_period_seconds: Count | None = None
+    termination_grace_period_seconds: Int64 | None = None
+
+    @property
+    def grace_seconds(self) -> int:
+        """For reckoning with. The API server makes a negative period one second, and sets no upper limit."""
+        written = self.termination_grace_period_seconds
+        if written is None:
+            return DEFAULT_GRACE
+        return 1 if written < 0 else min(written, LONGEST_GRACE)
 
     @property
     def lasting_containers(self) -> tuple[Container, ...]:

@@ -11,7 +11,7 @@ _SUFFIXES = {
     **{suffix: Decimal(1000) ** power for power, suffix in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)},
     **{f"{prefix}i": Decimal(1024) ** power for power, prefix in enumerate("KMGTPE", 1)},
 }
-_SPELLING = re.compile(r"([+-]?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:[eE][+-]?\d{1,3})?)([a-zA-Z]*)")
+_SPELLING = re.compile(r"([+-]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][+-]?\d{1,5})?)([a-zA-Z]*)")
 
 
 @lru_cache(maxsize=4096)
@@ -20,7 +20,7 @@ def to_milli(text: str) -> int:
     if not match or match[2] not in _SUFFIXES:
         raise ValueError(f"{text[:40]!r} is not a quantity such as 250m or 128Mi")
     milli = (Decimal(match[1]) * _SUFFIXES[match[2]] * 1000).to_integral_value(ROUND_UP)
-    return max(-INT64_MAX, min(INT64_MAX, int(milli)))
+    return int(max(-INT64_MAX, min(INT64_MAX, milli)))
 
 
 def from_milli(milli: int) -> str:

@@ -1,7 +1,7 @@
 """A read that gave no answer, which is never the same as "absent"."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, TypeVar, cast
 
@@ -15,6 +15,7 @@ class Gap(Enum):
     DENIED = auto()
     UNREACHABLE = auto()
     FAILED = auto()  # the API answered with an error, as it would to a controller
+    UNDECODABLE = auto()  # the object is there, in a shape that we don't understand
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,15 @@ class Unread:
     reason: str
     gap: Gap
     lacks: str = ""  # what the answer has to do without
+    readable: Sequence[Any] = field(default=(), repr=False, compare=False)  # the rest, where a list lacks only a part
 
     @property
     def is_failure(self) -> bool:
         return self.gap not in (Gap.NOT_SAVED, Gap.SKIPPED, Gap.NOT_SET_UP)
+
+    def as_noted(self, lacks: str) -> "Unread":
+        """For a report, which holds no objects."""
+        return Unread(self.source, self.reason, self.gap, lacks)
 
 
 class Gone(Exception):
@@ -48,13 +54,13 @@ class Reads:
         if key not in self._found:
             found = self._found[key] = read()
             if isinstance(found, Unread):
-                self.unread.setdefault(found.source, replace(found, lacks=lacks))
+                self.unread.setdefault(found.source, found.as_noted(lacks))
         return cast(T, self._found[key])
 
 
 def or_empty(read: Sequence[T] | Unread) -> Sequence[T]:
     """For a search that draws no conclusion from finding nothing. The gap has been recorded."""
-    return () if isinstance(read, Unread) else read
+    return read.readable if isinstance(read, Unread) else read
 
 
 def only(read: Sequence[T] | Unread) -> T | Unread | None:

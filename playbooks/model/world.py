@@ -91,7 +91,7 @@ class World:
         return Ref(self.cluster, resource.kind, resource.namespace, resource.name)
 
     def lacks(self, unread: Unread) -> Unread:
-        self._reads.unread.setdefault(unread.source, unread)
+        self._reads.unread.setdefault(unread.source, unread.as_noted(unread.lacks))
         return unread
 
     def hpas(self, namespace: str) -> Sequence[Hpa] | Unread:
@@ -187,12 +187,10 @@ class World:
         return self.derived(key, lambda: [each for each in lines if self.now - each.time <= EVENT_LIFETIME])
 
     def events(self, about: Ref) -> list[Event]:
-        """Recent events, oldest first. Their absence proves nothing, so unread ones give an empty list."""
+        """Recent events, oldest first. Their absence proves nothing, so unread ones are left out."""
         key = about.namespace, about.kind, about.name
         found = self._reads.once(("events", *key), "recent rescales and errors", lambda: self.source.events(*key))
-        if isinstance(found, Unread):
-            return []
-        recent = (event for event in found if self.now - (event.last_seen or self.now) <= EVENT_LIFETIME)
+        recent = (event for event in or_empty(found) if self.now - (event.last_seen or self.now) <= EVENT_LIFETIME)
         return sorted(recent, key=lambda event: event.last_seen or self.now)
 
     def _one(self, kind: Kind, namespace: str, name: str, lacks: str) -> Any:

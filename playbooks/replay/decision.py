@@ -7,7 +7,7 @@ from playbooks.model.hpa import Policy
 from playbooks.model.lazy import cached_property
 from playbooks.model.metrics import Metric
 from playbooks.replay.proposals import Proposal, Standing, propose
-from playbooks.replay.readings import Failure, PodLoad, Reading, Total
+from playbooks.replay.readings import Failure, PodLoad, Reading, Total, target_failure
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class Gauge:
     metric: Metric
     reading: Reading
     is_estimate: bool = False  # rebuilt from the HPA's status
+
+    def __post_init__(self) -> None:
+        # The controller gives up before it asks for a value, so whatever was measured or supposed doesn't count.
+        if failure := target_failure(self.metric):
+            object.__setattr__(self, "reading", failure)
 
     @property
     def is_failing(self) -> bool:

@@ -50,6 +50,7 @@ class Fault(Enum):
     NO_VALUE = auto()  # may be an outage that passes
     MISSING_REQUEST = auto()
     NO_SUCH_CONTAINER = auto()
+    MISTYPED_TARGET = auto()
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,15 @@ def read_pods(metric: Metric, pods: Sequence[Pod], samples: Mapping[str, Sample]
     if metric.target_type == "Utilization" and not requested:
         return Failure(f"the pods request no {metric.name} at all", Fault.MISSING_REQUEST)
     return PodLoad(len(census.counted), usage, requested, requests(census.unready), requests(census.unmeasured), census)
+
+
+def target_failure(metric: Metric) -> Failure | None:
+    """As computeStatusForObjectMetric, which wants the figure that the target's type names."""
+    if not metric.mistyped_as:
+        return None
+    figure = "value" if metric.target_type == "Value" else "averageValue"
+    message = f"its target has type {metric.mistyped_as}, but its {figure} needs type {metric.target_type}"
+    return Failure(message, Fault.MISTYPED_TARGET)
 
 
 def structural_failure(metric: Metric, pods: Sequence[Pod]) -> Failure | None:

@@ -7,11 +7,10 @@ from typing import Any
 
 from bot.sources.decode import Document
 from playbooks.fleet.flags import MADE_UP, SINCE, Flag, flags_in, is_autoscaler, is_shell_wrapped
-from playbooks.model.log_secrets import REMOVED
 from playbooks.model.pods import Container
+from playbooks.model.secrets import REMOVED, redact, sounds_secret
 
-SECRET_NAME = re.compile(r"pass|pwd|secret|token|credential|auth|key(?![a-z])|(?<![a-z])pin(?![a-z])", re.IGNORECASE)
-# Those that take words. Beyond the ones that rules read, the usual ones: a fix's command repeats the whole line.
+# Those that take words: the ones that rules read, and the usual others.
 _WORDY = (
     *SINCE,
     *MADE_UP,
@@ -46,7 +45,7 @@ def without_command_line(document: Document) -> Document:
     if not is_shell_wrapped(container):
         return rest | {key: _scrubbed(words) for key, words in lines.items()}
     words = _split(" ".join(str(word) for each in lines.values() for word in each))
-    kept = [f"--{flag.name}={flag.value}" for flag in flags_in(words) if _is_plain(flag, words)]
+    kept = [f"--{flag.name}={redact(flag.value)}" for flag in flags_in(words) if _is_plain(flag, words)]
     # Rules join the words and then split them, so a script is one word here as it was there.
     return rest | {"command": [container.command[0], "-c", shlex.join(["cluster-autoscaler", *kept])]}
 
@@ -57,7 +56,7 @@ def _scrubbed(words: Sequence[Any]) -> list[Any]:
     for flag in flags_in(words):
         first = flag.words[0]
         if _is_plain(flag, words):
-            kept[first : flag.words.stop] = words[first : flag.words.stop]
+            kept[first : flag.words.stop] = [redact(str(word)) for word in words[first : flag.words.stop]]
         elif _LONG_FLAG.fullmatch(name := str(words[first]).partition("=")[0]):
             kept[first] = name if name == words[first] else f"{name}={REMOVED}"
         else:
@@ -67,7 +66,7 @@ def _scrubbed(words: Sequence[Any]) -> list[Any]:
 
 def _is_plain(flag: Flag, words: Sequence[Any]) -> bool:
     is_named = flag.name == "v" or _LONG_FLAG.fullmatch(str(words[flag.words[0]]).partition("=")[0])
-    return flag.name in _WORDY or bool(is_named and _FIGURE.fullmatch(flag.value) and not SECRET_NAME.search(flag.name))
+    return flag.name in _WORDY or bool(is_named and _FIGURE.fullmatch(flag.value) and not sounds_secret(flag.name))
 
 
 def _split(script: str) -> list[str]:

@@ -12,8 +12,8 @@ from bot.sources.aws_replies import records_in
 from bot.sources.bundle import queries, shapes
 from bot.sources.bundle.consoles import withheld
 from bot.sources.bundle.manifest import Query
-from bot.sources.bundle.scrubbing import Scrubber
-from bot.sources.decode import Document, convert, decode, decode_custom_workload
+from bot.sources.bundle.scrubbing import scrubbed
+from bot.sources.decode import Document, convert, decode, decode_all, decode_custom_workload
 from playbooks.model import kinds
 from playbooks.model.aws.machines import Console
 from playbooks.model.kinds import Kind
@@ -31,12 +31,12 @@ def kind_of(query: Query) -> Kind | None:
     return kinds.KINDS.get(query.kind) if query.call == queries.LIST else others.get(query.call)
 
 
-def to_file(query: Query, found: Any, scrubber: Scrubber, *, quotes_boot_logs: bool) -> bytes:
+def to_file(query: Query, found: Any, *, quotes_boot_logs: bool) -> bytes:
     if query.call == queries.LOG:
         # A line's severity and process id weren't read.
-        lines = (f"I{each.time.astimezone(UTC):%m%d %H:%M:%S}.000000 1 {scrubber.text(each.text)}\n" for each in found)
+        lines = (f"I{each.time.astimezone(UTC):%m%d %H:%M:%S}.000000 1 {each.text}\n" for each in found)
         return "".join(lines).encode(errors="replace")
-    document = scrubber.document(_document(query, found))
+    document = scrubbed(_document(query, found))
     if kind_of(query) is kinds.CONFIG_MAP:
         for item in document["items"]:
             item["data"]["status"] = yaml.safe_dump(item["data"]["status"], sort_keys=False)
@@ -52,7 +52,7 @@ def from_file(query: Query, data: bytes, now: datetime) -> Any:
     if record := queries.RECORDS.get(query.call):
         return records_in(document, record, *query.keys[:1])
     if kind := kind_of(query):
-        return [decode(kind, item) for item in document["items"]]
+        return decode_all(kind, document["items"])
     if query.call == queries.METRIC:
         return [convert(item, MetricValue) for item in document["items"]]
     kind = kinds.known_kind(document["kind"], document["apiVersion"])

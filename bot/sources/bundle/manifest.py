@@ -10,6 +10,7 @@ from bot.errors import BadInput
 from bot.sources.bundle.finding import READS_FOLDER
 from playbooks.model.history import Sample
 from playbooks.model.meta import Time
+from playbooks.model.place import Place
 
 VERSION = 1
 _FILE = re.compile(rf"{READS_FOLDER}/\w[\w.-]{{0,99}}", re.ASCII)
@@ -34,6 +35,8 @@ class Failure(Struct, omit_defaults=True):
     reason: str
     gap: Literal["not_saved", "skipped", "not_set_up", "denied", "unreachable", "failed"]
     lacks: str = ""
+    is_undecodable: bool = False
+    rest: str = ""  # the file with those of a list's objects that could be decoded
 
 
 class Entry(Struct, omit_defaults=True):
@@ -45,8 +48,12 @@ class Entry(Struct, omit_defaults=True):
     def __post_init__(self) -> None:
         if (self.outcome == "found") != bool(self.file) or (self.outcome == "unread") != bool(self.unread):
             raise ValueError(f"a read that is {self.outcome} has the wrong fields")
-        if self.file and not _FILE.fullmatch(self.file):
-            raise ValueError(f"{self.file[:80]!r} is not a file in {READS_FOLDER}")
+        if self.any_file and not _FILE.fullmatch(self.any_file):
+            raise ValueError(f"{self.any_file[:80]!r} is not a file in {READS_FOLDER}")
+
+    @property
+    def any_file(self) -> str:
+        return self.unread.rest if self.unread else self.file
 
 
 class Question(Struct, kw_only=True):
@@ -79,6 +86,7 @@ class Manifest(Struct, kw_only=True):
     quotes_boot_logs: bool
     confined_to: list[str] = []
     history: list[History] = []
+    place: Place = Place()
     reads: list[Entry]
 
     def __post_init__(self) -> None:
@@ -87,7 +95,7 @@ class Manifest(Struct, kw_only=True):
 
     @property
     def files(self) -> list[str]:
-        return [entry.file for entry in self.reads if entry.file]
+        return [entry.any_file for entry in self.reads if entry.any_file]
 
 
 class _Versioned(Struct):

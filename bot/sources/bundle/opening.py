@@ -17,7 +17,7 @@ from bot.sources.bundle.replay_account import ReplayAccount
 from bot.sources.cluster.scoped import ScopedSource
 from bot.sources.decode import MALFORMED
 from playbooks.model.hpa import HpaDefaults
-from playbooks.model.unread import Gap, Unread
+from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
 
 
@@ -40,6 +40,7 @@ class Bundle:
         past = {(each.kind, each.namespace, each.name): each.samples for each in manifest.history}
         world.history = lambda ref: past.get((ref.kind, ref.namespace, ref.name), ())
         world.quotes_boot_logs = manifest.quotes_boot_logs
+        world.place = manifest.place
         return world
 
     def _allows(self, namespace: str) -> bool:
@@ -54,13 +55,15 @@ def open_bundle(files: Files, where: str) -> Bundle:
             reads[entry.query] = _result(entry, files, manifest.time)
         except (*MALFORMED, msgspec.DecodeError, RecursionError) as error:
             reason = error if isinstance(error, ValueError) else "not in the shape that the API gives it"
-            raise BadInput(f"{where}: {entry.file or MANIFEST} is damaged: {reason}") from None
+            raise BadInput(f"{where}: {entry.any_file or MANIFEST} is damaged: {reason}") from None
     return Bundle(manifest, reads)
 
 
 def _result(entry: Entry, files: Files, now: datetime) -> Any:
     if failure := entry.unread:
-        return Unread(failure.source, failure.reason, Gap[failure.gap.upper()], failure.lacks)
+        gap = Gap.UNDECODABLE if failure.is_undecodable else Gap[failure.gap.upper()]
+        rest = from_file(entry.query, files[failure.rest], now) if failure.rest else ()
+        return Unread(failure.source, failure.reason, gap, failure.lacks, or_empty(rest))
     if entry.file:
         return from_file(entry.query, files[entry.file], now)
     return None if entry.query.call == queries.WORKLOAD else []

@@ -18,23 +18,27 @@ from bot.sources.bundle.manifest import (
     Question,
 )
 from bot.sources.bundle.recorder import Recorder
-from bot.sources.bundle.scrubbing import Scrubber
-from playbooks.model.unread import Unread
+from playbooks.model.secrets import redact
+from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
 
 
 def pack(recorder: Recorder, world: World, question: Question, report_json: str, confined_to: Sequence[str]) -> Files:
-    scrubber, files, entries = Scrubber(report_json), Files(), []
+    files, entries = Files(), []
+
+    def saved(query: Query, found: Any) -> str:
+        name = _file_name(len(files) + 1, query)
+        files[name] = to_file(query, found, quotes_boot_logs=world.quotes_boot_logs)
+        return name
+
     for query, found in recorder.reads.items():
         if isinstance(found, Unread):
-            failure = Failure(found.source, scrubber.text(found.reason), cast(Any, found.gap.name.lower()), found.lacks)
-            entries.append(Entry(query, "unread", unread=failure))
+            rest = saved(query, found.readable) if found.readable else ""
+            entries.append(Entry(query, "unread", unread=_failure(found, rest)))
         elif not found:
             entries.append(Entry(query, "absent" if found is None else "empty"))
         else:
-            name = _file_name(len(files) + 1, query)
-            files[name] = to_file(query, found, scrubber, quotes_boot_logs=world.quotes_boot_logs)
-            entries.append(Entry(query, "found", name))
+            entries.append(Entry(query, "found", saved(query, found)))
     manifest = Manifest(
         time=world.now,
         cluster=world.cluster,
@@ -45,8 +49,17 @@ def pack(recorder: Recorder, world: World, question: Question, report_json: str,
         confined_to=list(confined_to),
         history=[History(r.kind, r.namespace, r.name, list(past)) for r, past in recorder.samples.items() if past],
         reads=entries,
+        place=world.place,
     )
     return {MANIFEST: as_json(manifest), **files}
+
+
+def _failure(unread: Unread, rest: str) -> Failure:
+    is_undecodable = unread.gap is Gap.UNDECODABLE
+    gap = Gap.UNREACHABLE if is_undecodable else unread.gap  # the format's own words for a gap are fixed
+    return Failure(
+        unread.source, redact(unread.reason), cast(Any, gap.name.lower()), unread.lacks, is_undecodable, rest
+    )
 
 
 def _file_name(number: int, query: Query) -> str:

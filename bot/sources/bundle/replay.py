@@ -18,7 +18,7 @@ from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
-from playbooks.model.unread import Gap, Unread, only
+from playbooks.model.unread import Gap, Unread, only, or_empty
 from playbooks.model.workloads import Workload
 
 
@@ -36,9 +36,9 @@ class ReplaySource:
         for query, found in reads.items():
             if isinstance(found, Workload):
                 seen[kinds.known_kind(found.kind, found.api_version)].append(found)
-            elif (kind := kind_of(query)) and isinstance(found, list):
-                seen[kind] += found
-                if query.call == queries.LIST:
+            elif kind := kind_of(query):
+                seen[kind] += or_empty(found)
+                if query.call == queries.LIST and isinstance(found, list):
                     self._lists[kind.name][query] = Index(found)
         self._seen = {kind: Index(resources) for kind, resources in seen.items()}
 

@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
-from bot.sources.bundle.command_lines import SECRET_NAME, without_command_line
+from bot.sources.bundle.command_lines import without_command_line
 from bot.sources.decode import Document
 from playbooks.model.keda import QUERY_KEYS
-from playbooks.model.log_secrets import REMOVED, redact_log
 from playbooks.model.metrics import NOT_SHARED
+from playbooks.model.secrets import REMOVED, redact, sounds_secret
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _PLAIN_ANNOTATION = re.compile(
@@ -23,68 +23,60 @@ _TRIGGER_FIGURE = re.compile(r"activation.*|.*(threshold|value|length|count|size
 _FIGURE = re.compile(r"[+-]?[\d.]{1,20}([eE][+-]?\d{1,3}|[a-zA-Z]{0,2})")
 
 
-class Scrubber:
-    def __init__(self, report_json: str) -> None:
-        self._shown = report_json
-        self._texts: dict[str, str] = {}
+def scrubbed(value: Any) -> Any:
+    if isinstance(value, list):
+        return [scrubbed(item) for item in value]
+    return {key: _field(key, item) for key, item in value.items()} if isinstance(value, dict) else value
 
-    def text(self, text: str) -> str:
-        """Stricter than an answer is, so what the answer itself quotes has to stay for it to be the same."""
-        if text not in self._texts:
-            redacted = redact_log(text)
-            lost = {word.strip(".,;") for word in set(text.split()) - set(redacted.split())}
-            self._texts[text] = text if all(json.dumps(word)[1:-1] in self._shown for word in lost) else redacted
-        return self._texts[text]
 
-    def document(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self.document(item) for item in value]
-        return {key: self._field(key, item) for key, item in value.items()} if isinstance(value, dict) else value
+def _field(key: str, value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value) if _PROSE.fullmatch(key) else value
+    match key, value:
+        case "labels" | "matchLabels" | "nodeSelector" | "metricLabels" | "selector" | "fieldsV1", _:
+            return value  # their keys are other people's, and may happen to be those below
+        case "annotations", dict():
+            return {name: _annotation(name, str(text)) for name, text in value.items()}
+        case "containers" | "initContainers", list():
+            return [without_command_line(each) for each in value]
+        case "triggers", list():
+            return [_trigger(each) for each in value]
+        case "Tags", list():
+            return [_tag(each) for each in value]
+    return scrubbed(value)
 
-    def _field(self, key: str, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.text(value) if _PROSE.fullmatch(key) else value
-        match key, value:
-            case "labels" | "matchLabels" | "nodeSelector" | "metricLabels" | "selector" | "fieldsV1", _:
-                return value  # their keys are other people's, and may happen to be those below
-            case "annotations", dict():
-                return {name: self._annotation(name, str(text)) for name, text in value.items()}
-            case "containers" | "initContainers", list():
-                return [without_command_line(each) for each in value]
-            case "triggers", list():
-                return [self._trigger(each) for each in value]
-            case "Tags", list():
-                return [self._tag(each) for each in value]
-        return self.document(value)
 
-    def _annotation(self, name: str, text: str) -> str:
-        """Every key stays: a patch is spelled differently for an object that has no annotations."""
-        if name == _LAST_APPLIED:
-            try:
-                return json.dumps(_outline(json.loads(text)), separators=(",", ":"))
-            except (ValueError, RecursionError):
-                return REMOVED
-        is_plain = _PLAIN_ANNOTATION.fullmatch(name) and not SECRET_NAME.search(name)
-        return self.text(text) if is_plain or text in ("", "true", "false") else REMOVED
+def _annotation(name: str, text: str) -> str:
+    """Every key stays: a patch is spelled differently for an object that has no annotations."""
+    if name == _LAST_APPLIED:
+        try:
+            return json.dumps(_outline(json.loads(text)), separators=(",", ":"))
+        except (ValueError, RecursionError):
+            return REMOVED
+    is_plain = _PLAIN_ANNOTATION.fullmatch(name) and not sounds_secret(name)
+    return redact(text) if is_plain or text in ("", "true", "false") else REMOVED
 
-    def _trigger(self, trigger: Document) -> Document:
-        kept = {key: value for key, value in trigger.items() if key in _TRIGGER_FIELDS}
-        if "metadata" in trigger:
-            kept["metadata"] = {key: self._setting(key, value) for key, value in trigger["metadata"].items()}
-        return kept
 
-    def _setting(self, key: str, value: Any) -> Any:
-        if key in QUERY_KEYS:  # a rule reads only these words of it
-            return " ".join([REMOVED, *dict.fromkeys(NOT_SHARED.findall(str(value)))])
-        if key in _TRIGGER_SETTINGS and isinstance(value, str):
-            return self.text(value)
-        is_figure = _TRIGGER_FIGURE.fullmatch(key) and _FIGURE.fullmatch(str(value)) and not SECRET_NAME.search(key)
-        return value if is_figure or value == "" else REMOVED
+def _trigger(trigger: Document) -> Document:
+    kept = {key: value for key, value in trigger.items() if key in _TRIGGER_FIELDS}
+    if "metadata" in trigger:
+        kept["metadata"] = {key: _setting(key, value) for key, value in trigger["metadata"].items()}
+    return kept
 
-    def _tag(self, tag: Document) -> Document:
-        if tag.get("Value", "") in _PLAIN_TAG_VALUES:
-            return tag
-        return tag | {"Value": REMOVED if SECRET_NAME.search(tag["Key"]) else self.text(tag["Value"])}
+
+def _setting(key: str, value: Any) -> Any:
+    if key in QUERY_KEYS:  # a rule reads only these words of it
+        return " ".join([REMOVED, *dict.fromkeys(NOT_SHARED.findall(str(value)))])
+    if key in _TRIGGER_SETTINGS and isinstance(value, str):
+        return redact(value)
+    is_figure = _TRIGGER_FIGURE.fullmatch(key) and _FIGURE.fullmatch(str(value)) and not sounds_secret(key)
+    return value if is_figure or value == "" else REMOVED
+
+
+def _tag(tag: Document) -> Document:
+    if tag.get("Value", "") in _PLAIN_TAG_VALUES:
+        return tag
+    return tag | {"Value": REMOVED if sounds_secret(tag["Key"]) else redact(tag["Value"])}
 
 
 def _outline(value: Any) -> Any:

@@ -5,12 +5,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from bot.sources.undecoded import Undecoded
 from playbooks.model.pods import Pod
 
 
 def sharing_parts(items: Iterable[Any]) -> Iterator[Any]:
     previous = None
     for item in items:
+        if isinstance(item, Undecoded):
+            yield item
+            continue
         if previous and item.metadata.labels == previous.metadata.labels:
             item.metadata.labels = previous.metadata.labels
             if isinstance(item, Pod):

@@ -8,6 +8,7 @@ from datetime import datetime
 from bot.sources.cluster.live import LiveSource
 from bot.sources.index import Index
 from bot.sources.sharing import Sharing
+from bot.sources.undecoded import PartlyRead
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import LogLine
 from playbooks.model.cluster import Event
@@ -40,7 +41,7 @@ class BulkSource:
             key = kind.name, namespace, str(selector), name
             return self._passed_on.once(key, "", lambda: self._live.list(kind, namespace, selector, name))
         index = self._index(kind)
-        return index if isinstance(index, Unread) else index.find(namespace, selector, name)
+        return index if isinstance(index, Unread) else index.read(namespace, selector, name)
 
     def workload(self, namespace: str, target: ObjectName) -> Workload | Unread | None:
         if kind := kinds.known_kind(target.kind, target.api_version or "v1"):
@@ -90,4 +91,6 @@ class BulkSource:
 
 
 def _indexed(found: Sequence[Resource] | Unread) -> Index | Unread:
+    if isinstance(found, PartlyRead):
+        return Index(found.readable, found.undecoded)
     return found if isinstance(found, Unread) else Index(found)

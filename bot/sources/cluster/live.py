@@ -5,25 +5,27 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
+
+from msgspec import Raw
 
 from bot.sources.autoscaler_reports import log_lines
 from bot.sources.cluster.alike import sharing_parts
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
-from bot.sources.cluster.pages import items_at
-from bot.sources.cluster.paths import discover, path_of, preferred_version
-from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
+from bot.sources.cluster.pages import decode_item, read_list
+from bot.sources.cluster.paths import discover, path_of, preferred_version, versions_serving
+from bot.sources.decode import MALFORMED, Document, convert, decode_all, decode_custom_workload, gathered
 from bot.sources.sharing import Sharing
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import LogLine
-from playbooks.model.cluster import Event, Node
+from playbooks.model.cluster import Event
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
-from playbooks.model.pods import Pod, PodMetrics
+from playbooks.model.pods import Pod
 from playbooks.model.secrets import redact
 from playbooks.model.selector import EVERYTHING, Selector
-from playbooks.model.unread import Gap, Unread
+from playbooks.model.unread import Gap, Unread, only
 from playbooks.model.workloads import Workload
 
 T = TypeVar("T")
@@ -31,8 +33,6 @@ PAGE_SIZE = 1000
 MOST_LOG_LINES = 10_000
 # A cluster without their definitions has none.
 _OPTIONAL = (kinds.SCALED_OBJECT, kinds.ROLLOUT, kinds.NODE_POOL, kinds.NODE_CLAIM)
-# The bulk of any cluster goes straight from bytes into the few fields in use.
-_STRAIGHT: dict[Kind, type] = {kinds.POD: Pod, kinds.NODE: Node, kinds.POD_METRICS: PodMetrics}
 
 
 class LiveSource:
@@ -50,6 +50,7 @@ class LiveSource:
         self._api = api
         self._page_size = page_size
         self._discover = cache(partial(discover, api))  # for one question or scan
+        self._versions_serving = cache(partial(versions_serving, api))
         self._outage: Unread | None = None
 
     def list(
@@ -85,9 +86,10 @@ class LiveSource:
             return kind
         found = self._get(kind, namespace, target.name)
         if kind in kinds.WORKLOAD_KINDS:
-            if not isinstance(found, dict):
-                return found
-            return self._read(kind.resource, "get", namespace, lambda: cast(Workload, decode(kind, found)))
+            if found is None and kind in _OPTIONAL:
+                # A version that isn't served gives the same 404 as a missing object, and only a list tells them apart.
+                return cast(Workload | Unread | None, only(self.list(kind, namespace, name=target.name)))
+            return cast(Workload | Unread, only(decode_all(kind, [found]))) if isinstance(found, dict) else found
         scale = self._get(kind, namespace, target.name, "scale")
         if not isinstance(scale, dict):
             return scale
@@ -96,9 +98,11 @@ class LiveSource:
         return self._read(kind.resource, "get", namespace, lambda: decode_custom_workload(document, scale))
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
-        def read() -> list[MetricValue]:
-            path, query = self._metric_request(namespace, metric, pods)
-            return [convert(item, MetricValue) for item in self._items(path, query, Document)]
+        def gather(items: Iterator[Raw]) -> Sequence[MetricValue]:
+            return [convert(json.loads(bytes(item)), MetricValue) for item in items]
+
+        def read() -> Sequence[MetricValue]:
+            return self._read_list(*self._metric_request(namespace, metric, pods), gather, "values")
 
         found = self._read(metric.api_group, "list" if metric.type == "External" else "get", namespace, read)
         return replace(found, source=f"metric {metric.label}") if isinstance(found, Unread) else found
@@ -125,35 +129,43 @@ class LiveSource:
         if self._may_lag and not namespace and query.get("fieldSelector") and kind is not kinds.EVENT:
             query = query | {"resourceVersion": "0"}
 
-        def read() -> list[Resource]:
-            path, paged = path_of(kind, namespace), query | {"limit": str(self._page_size)}
-            items: Iterator[Any] = self._items(path, paged, _STRAIGHT.get(kind, Document), kind.plural)
-            try:
-                if kind in _STRAIGHT:
-                    return [*(items if kind is kinds.NODE else sharing_parts(items))]
-                return [decode(kind, item) for item in items]
-            except ApiError as error:
-                if error.status == 404 and kind in _OPTIONAL:
-                    return []
-                raise
+        def gather(items: Iterator[Raw]) -> Sequence[Resource] | Unread:
+            decoded = (decode_item(kind, item) for item in items)
+            return gathered(sharing_parts(decoded) if kind in (kinds.POD, kinds.POD_METRICS) else decoded)
 
-        def shared() -> list[Resource]:
+        def read() -> Sequence[Resource] | Unread:
+            try:
+                paged = query | {"limit": str(self._page_size)}
+                return self._read_list(path_of(kind, namespace), paged, gather, kind.plural)
+            except ApiError as error:
+                instead = self._if_not_served(kind, error.status)
+                if instead is None:
+                    raise
+                return instead
+
+        def shared() -> Sequence[Resource] | Unread:
             return self._sharing.once((kind, namespace, *query.items()), read)
 
-        found = self._read(kind.resource, "list", namespace if kind.is_namespaced else "", shared)
+        return self._read(kind.resource, "list", namespace if kind.is_namespaced else "", shared)
+
+    def _if_not_served(self, kind: Kind, status: int) -> Sequence[Resource] | Unread | None:
+        """What a refused read means where the kind isn't served in our version. None if the refusal stands."""
         # Authorization comes first, so a denial doesn't show that the kind exists.
-        is_denied = isinstance(found, Unread) and found.gap is Gap.DENIED
-        return [] if is_denied and kind in _OPTIONAL and self._lacks_group(kind.group) else found
-
-    def _lacks_group(self, group: str) -> bool:
+        if not kind.group or not (status == 404 or (status == 403 and kind in _OPTIONAL)):
+            return None
         try:
-            preferred_version(self._api, group)
-        except (ApiError, NoAnswer) as error:
-            return isinstance(error, ApiError) and error.status == 404
-        return False
+            versions = self._versions_serving(kind)
+        except (ApiError, NoAnswer):
+            return None
+        if not versions:
+            return [] if kind in _OPTIONAL else None
+        if kind.api_version in versions:
+            return None
+        reason = f"the cluster serves them as {' and '.join(versions)}, and scalewhy reads only {kind.api_version}"
+        return Unread(kind.resource, reason, Gap.UNDECODABLE)
 
-    def _items(self, path: str, query: dict[str, str], item_type: type[T], noun: str = "values") -> Iterator[T]:
-        return items_at(self._api, path, query, item_type, lambda count: self._tell(f"read {count:,} {noun}"))
+    def _read_list(self, path: str, query: dict[str, str], gather: Callable[[Iterator[Raw]], T], noun: str) -> T:
+        return read_list(self._api, path, query, gather, lambda count: self._tell(f"read {count:,} {noun}"))
 
     def _get(self, kind: Kind, namespace: str, name: str, *subresource: str) -> Document | Unread | None:
         def read() -> Document | None:

@@ -23,6 +23,22 @@ def preferred_version(api: KubernetesApi, group: str) -> str:
     return str(json.loads(api.call("GET", f"/apis/{quote(group, safe='')}"))["preferredVersion"]["groupVersion"])
 
 
+def versions_serving(api: KubernetesApi, kind: Kind) -> list[str]:
+    """Empty if the cluster has no such kind. A group may be there for its other kinds, as Argo CD's is for Rollouts."""
+    try:
+        group = json.loads(api.call("GET", f"/apis/{quote(kind.group, safe='')}"))
+    except ApiError as error:
+        if error.status == 404:
+            return []
+        raise
+    versions = [each["groupVersion"] for each in group["versions"]]
+    return [version for version in versions if kind.plural in _plurals_in(api, version)]
+
+
+def _plurals_in(api: KubernetesApi, version: str) -> list[str]:
+    return [each["name"] for each in json.loads(api.call("GET", root(version)))["resources"]]
+
+
 def discover(api: KubernetesApi, name: str, api_version: str) -> Kind | None:
     """Like the HPA controller, go by group and kind and ignore the version. None if the cluster has no such kind."""
     if kind := kinds.known_kind(name, api_version or "v1"):

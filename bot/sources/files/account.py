@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from bot.sources.aws_replies import READS, records_in
+from bot.sources.aws_replies import READS, UndecodedRecord, all_or_unread, try_records_in
 from bot.sources.decode import Document
 from bot.sources.files.times import with_reckonable_times
 from playbooks.model.aws.groups import Group, Membership, PooledInstance
@@ -20,10 +20,24 @@ _SINGLY = (Group, Membership, Console, Instance, InstanceType, Nodegroup, Templa
 class FileAccount:
     def __init__(self) -> None:
         self._saved: dict[type, list[Any]] = {}
+        self._undecoded: dict[type, list[UndecodedRecord]] = {}
 
-    def add(self, reply: Document) -> None:
+    def add(self, reply: Document) -> list[str]:
+        """Gives a complaint for each record that can't be decoded."""
+        complaints = []
         for record in (each for each in READS if _is_reply_of(each, reply)):
-            self._saved.setdefault(record, []).extend(map(with_reckonable_times, records_in(reply, record)))
+            saved = self._saved.setdefault(record, [])
+            for each in try_records_in(reply, record):
+                if isinstance(each, UndecodedRecord):
+                    self._undecoded.setdefault(record, []).append(each)
+                    complaints.append(f"{(each.key or READS[record].label)[:300]}: {each.reason}")
+                else:
+                    saved.append(with_reckonable_times(each))
+        return complaints
+
+    @property
+    def has_records(self) -> bool:
+        return any(self._saved.values())
 
     @property
     def saved_at(self) -> datetime | None:
@@ -37,9 +51,10 @@ class FileAccount:
         found = {repr(each): each for each in saved or () if is_unkeyed or set(keys).intersection(each.keys)}
         if record in _SINGLY:
             found = {each.keys[0]: each for each in found.values()}  # of two snapshots, the later file's
-        if saved is None or (record in _SINGLY and not found):
+        read = all_or_unread(record, [*found.values(), *self._undecoded.get(record, ())], () if is_unkeyed else keys)
+        if not read and (saved is None or record in _SINGLY):
             return Unread(READS[record].label, "not in these files", Gap.NOT_SAVED)
-        return list(found.values())
+        return read
 
     def _memberships(self) -> list[Membership]:
         groups = self._saved.get(Group, ())

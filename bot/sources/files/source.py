@@ -14,6 +14,7 @@ from bot.sources.files.manifests import as_stored
 from bot.sources.files.spelling import check_kind, is_other_autoscaler, respell_object, respelled_reply
 from bot.sources.files.times import with_reckonable_times
 from bot.sources.index import Index
+from bot.sources.undecoded import Undecoded, reason_of
 from playbooks.model import kinds
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import Event
@@ -38,6 +39,9 @@ class FileSource:
         self._custom: dict[tuple[str, str, str], Document] = {}
         self._values: dict[str, MetricValue] = {}
         self._logs: list[str] = []
+        self._undecoded: dict[Kind, list[Undecoded]] = defaultdict(list)
+        self._undecoded_values: dict[str, str] = {}  # why, by the metric's name if that is known
+        self._complaints: list[str] = []
         self.account = FileAccount()
         self.passed_over: list[str] = []  # a line for each file that may have been meant for us
         self._copies = Copies(self.passed_over)
@@ -48,11 +52,15 @@ class FileSource:
             try:
                 for item in _items(document):
                     self._add(item, name)
-            except (*MALFORMED, RecursionError, OverflowError) as error:
+            except MALFORMED as error:
                 raise BadInput(_complaint(name, item, error)) from None
         for kind, resource in self._copies:
             self._saved[kind].append(resource)
-        self._indexes = {kind: Index(resources) for kind, resources in self._saved.items()}
+        if self._complaints and not self._saved and not self.account.has_records:
+            raise BadInput(self._complaints[0])
+        self.passed_over += self._complaints
+        present = {*self._saved, *self._undecoded}
+        self._indexes = {kind: Index(self._saved.get(kind, ()), self._undecoded[kind]) for kind in present}
         self._default_replicas()
 
     @property
@@ -68,15 +76,17 @@ class FileSource:
         self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Resource] | Unread:
         index = self._indexes.get(kind)
-        if index is None or not index.find(namespace, name=name):
+        if index is None or not index.read(namespace, name=name):
             return _not_saved(f"{kind.short}/{name}" if name else kind.resource)
         # Samples are matched to pods by name, since saved ones may lack labels.
-        return index.find(namespace, EVERYTHING if kind is kinds.POD_METRICS else selector, name)
+        return index.read(namespace, EVERYTHING if kind is kinds.POD_METRICS else selector, name)
 
     def workload(self, namespace: str, target: ObjectName) -> Workload | Unread:
         if kind := kinds.known_kind(target.kind, target.api_version):
             found = self.list(kind, namespace, name=target.name)
-            return found[0] if not isinstance(found, Unread) and isinstance(found[0], Workload) else _lacking(target)
+            if isinstance(found, Unread):
+                return found if found.is_failure else _lacking(target)
+            return found[0] if isinstance(found[0], Workload) else _lacking(target)
         document = self._custom.get((target.kind, namespace, target.name))
         scale = self._custom.get(("Scale", namespace, target.name))
         if document is None and scale is None:
@@ -85,13 +95,15 @@ class FileSource:
             names = {"kind": target.kind, "apiVersion": target.api_version}
             return with_reckonable_times(decode_custom_workload((document or scale or {}) | names, scale))
         except MALFORMED as error:
-            raise BadInput(f"{target.kind} {target.name}: {error}") from None
+            return Unread(f"{target.kind} {target.name}", f"it can't be decoded: {reason_of(error)}", Gap.UNDECODABLE)
 
     def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
         index = self._indexes.get(kinds.EVENT)
         return index.events_about(namespace, kind, name) if index else _not_saved(kinds.EVENT.resource)
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
+        if reason := self._undecoded_values.get(metric.name.lower()) or self._undecoded_values.get(""):
+            return Unread(f"metric {metric.label}", f"a value can't be decoded: {reason}", Gap.UNDECODABLE)
         values = [value for value in self._values.values() if _is_value_of(value, namespace, metric)]
         if values and metric.type == "External" and self._is_claimed_twice(namespace, metric, values):
             return Unread(f"metric {metric.label}", "the saved values don't say which HPA they are for", Gap.NOT_SAVED)
@@ -139,11 +151,10 @@ class FileSource:
             self.passed_over.append(f"{file} has a {name[:60]}, an autoscaler that scalewhy doesn't know")
         respell_object(item)
         if name in ("MetricValue", "ExternalMetricValue"):
-            value = with_reckonable_times(convert(item, MetricValue))
-            self._values[repr((value.name, value.described_object, value.metric_labels))] = value
+            self._add_value(item, file)
             return
         if not name:
-            self.account.add(respelled_reply(item))
+            self._complaints += (f"{file}: {each}" for each in self.account.add(respelled_reply(item)))
         metadata = item.get("metadata")
         if not isinstance(name, str) or not isinstance(metadata, dict):
             return
@@ -153,10 +164,27 @@ class FileSource:
         if not metadata.get("namespace") and (kind is None or kind.is_namespaced):
             item = item | {"metadata": metadata | {"namespace": self._default_namespace}}
         if kind:
-            item = as_stored(kind, item)
-            self._copies.add(kind, with_reckonable_times(decode(kind, item)), item, file)
+            self._add_object(kind, item, file)
         if is_old or (kind is None and name != "Secret"):
             self._custom[name, str(item["metadata"]["namespace"]), str(metadata.get("name"))] = item
+
+    def _add_object(self, kind: Kind, item: Document, file: str) -> None:
+        try:
+            stored = as_stored(kind, item)
+            self._copies.add(kind, with_reckonable_times(decode(kind, stored)), stored, file)
+        except MALFORMED as error:
+            self._undecoded[kind].append(Undecoded.of(kind, item, error))
+            self._complaints.append(_complaint(file, item, error))
+
+    def _add_value(self, item: Document, file: str) -> None:
+        try:
+            value = with_reckonable_times(convert(item, MetricValue))
+        except MALFORMED as error:
+            name = item.get("metricName") or value_at(item, ("metric", "name"))
+            self._undecoded_values[name.lower() if isinstance(name, str) else ""] = reason_of(error)
+            self._complaints.append(_complaint(file, item, error))
+        else:
+            self._values[repr((value.name, value.described_object, value.metric_labels))] = value
 
 
 def _items(document: object) -> Iterator[Document]:
@@ -179,8 +207,7 @@ def _complaint(file: str, item: Document, error: Exception) -> str:
     metadata = item.get("metadata")
     name = metadata.get("name", "") if isinstance(metadata, dict) else ""
     what = " ".join(f"{item.get('kind', '')} {name}".split())[:300]
-    reason = " ".join(str(error).split()) if isinstance(error, ValueError) else "not in the shape that the API gives it"
-    return f"{file}: {what or 'a document'}: {reason}"
+    return f"{file}: {what or 'a document'}: {reason_of(error)}"
 
 
 def _is_value_of(value: MetricValue, namespace: str, metric: Metric) -> bool:

@@ -23,6 +23,7 @@ class Activity(GroupRecord, kw_only=True):
     status_message: str = ""
 
     def __post_init__(self) -> None:
+        self.description, self.cause = redact(self.description), redact(self.cause)
         self.status_message = redact(self.status_message)
 
     @property
@@ -57,7 +58,7 @@ class Activity(GroupRecord, kw_only=True):
 
     @property
     def error(self) -> str:
-        return self.status_message or redact(self.description.partition("Status Reason:")[2].strip())
+        return self.status_message or self.description.partition("Status Reason:")[2].strip()
 
     @property
     def requested_at(self) -> datetime:
@@ -84,6 +85,9 @@ class Refresh(GroupRecord, kw_only=True):
     percentage_complete: int = 0
     instances_to_update: int = 0
     preferences: RefreshPreferences = field(default_factory=RefreshPreferences)
+
+    def __post_init__(self) -> None:
+        self.status_reason = redact(self.status_reason)
 
     @property
     def is_live(self) -> bool:

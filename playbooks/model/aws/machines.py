@@ -3,8 +3,8 @@
 from msgspec import Struct, field
 
 from playbooks.model.aws.record import Part, Record, Tag
-from playbooks.model.log_secrets import redact_log
 from playbooks.model.meta import Fact, Time
+from playbooks.model.secrets import redact, redact_log
 
 
 class InstanceState(Part):
@@ -88,6 +88,9 @@ class InstanceType(Record):
 class HealthIssue(Fact):
     code: str = ""
     message: str = ""
+
+    def __post_init__(self) -> None:
+        self.message = redact(self.message)
 
 
 class Health(Fact):

@@ -6,6 +6,7 @@ from msgspec import field
 
 from playbooks.model.aws.record import GroupRecord, Part, Record
 from playbooks.model.meta import Time
+from playbooks.model.secrets import redact
 
 
 class StepAdjustment(Part):
@@ -80,6 +81,9 @@ class Alarm(Record):
     comparison_operator: str = ""
     period: int = 60
     evaluation_periods: int = 1
+
+    def __post_init__(self) -> None:
+        self.state_reason = redact(self.state_reason)
 
     @property
     def keys(self) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 import pytest
 
-from playbooks.model.log_secrets import redact_log
+from playbooks.model.secrets import redact_log
 
 KEY_BODY = "MIIEowIBAAKCAQEAhunter2hunter2hunter2"
 

@@ -20,13 +20,15 @@ from playbooks.model.selector import Selector
         ("7499636n", 8),
         ("-1", -1000),
         ("1E", 2**63 - 1),
+        ("1e9999", 2**63 - 1),
+        ("9" * 60, 2**63 - 1),
     ],
 )
 def test_quantities_are_thousandths_rounded_up(text, milli):
     assert to_milli(text) == milli
 
 
-@pytest.mark.parametrize("text", ["", "200MB", "1,5", "NaN", "Mi", "1e9999"])
+@pytest.mark.parametrize("text", ["", "200MB", "1,5", "NaN", "Mi", "1e9999999"])
 def test_what_is_no_quantity_is_refused(text):
     with pytest.raises(ValueError, match="not a quantity"):
         to_milli(text)
