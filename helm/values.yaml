@@ -42,6 +42,7 @@ redis:
     limits: {memory: 512Mi}
 
 serviceAccount:
+  create: true  # false: use the existing one that `name` gives
   name: ""  # default: the release's
   annotations: {}
 
@@ -60,6 +61,11 @@ resources:
   limits: {memory: 1Gi}
 env: []
 podAnnotations: {}
+podLabels: {}
+extraVolumes: []
+extraVolumeMounts: []
+affinity: {}
+priorityClassName: ""
 nodeSelector: {}
 tolerations: []
 

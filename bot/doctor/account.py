@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from bot.doctor.results import Result, failed, ok, warning
+from bot.sources.aws import denials
+from bot.sources.aws.api import iam_action
 from bot.sources.aws_replies import READS
 from bot.sources.connection import Cluster
 from playbooks.model.aws.groups import Group, Membership
@@ -29,10 +31,10 @@ def check_account(cluster: Cluster, *, has_approvers: bool) -> Iterator[Result]:
         yield failed(f"{groups.reason}.", _CREDENTIALS)
         return
     keys = _keys([] if isinstance(groups, Unread) else [*groups], cluster.aws.region or "")
-    replies: list[object] = [source.find(record, [keys[record]]) for record in READS]
-    unread = [each for each in replies if isinstance(each, Unread)]
-    if denied := [each.reason.rpartition(" ")[2] for each in unread if each.gap is Gap.DENIED]:
-        yield failed(f"Denied: {names(denied, 20)}.", "Attach iam/read.json to the role.")
+    replies: dict[type, object] = {record: source.find(record, [keys[record]]) for record in READS}
+    failures = {record: reply for record, reply in replies.items() if isinstance(reply, Unread)}
+    unread = list(failures.values())
+    yield from _denials({record: each for record, each in failures.items() if each.gap is Gap.DENIED})
     for each in (each for each in unread if each.gap is Gap.UNREACHABLE):
         yield failed(f"Can't read {each.source}: {each.reason}.", "Check egress to that AWS service.")
     if not isinstance(groups, Unread) and all(each.gap is Gap.FAILED for each in unread):
@@ -41,6 +43,20 @@ def check_account(cluster: Cluster, *, has_approvers: bool) -> Iterator[Result]:
         if has_approvers:
             finding = f"Writes aren't checked, since Auto Scaling has no dry run. {tagged} of the groups are tagged."
             yield warning(finding, "For fixes on a group, attach iam/write.json and tag it scalewhy=writable.")
+
+
+def _denials(denied: dict[type, Unread]) -> Iterator[Result]:
+    ungranted = []
+    for record, unread in denied.items():
+        action = iam_action(READS[record].service, READS[record].operation)
+        if unread.reason == denials.explained(action, "", is_write=False):
+            ungranted.append(action)
+        else:
+            yield failed(
+                f"Can't read {unread.source}: {unread.reason}.", "Ask that policy's owner to allow the action."
+            )
+    if ungranted:
+        yield failed(f"Denied: {names(ungranted, 20)}.", "Attach iam/read.json to the role.")
 
 
 def _keys(groups: list[Group], region: str) -> dict[type, str]:

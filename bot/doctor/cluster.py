@@ -29,8 +29,8 @@ def check_cluster(cluster: Cluster, namespace: str, *, has_approvers: bool) -> I
     try:
         api = cluster.api
         served = {"", *(group["name"] for group in json.loads(api.call("GET", "/apis"))["groups"])}
-        yield ok(f"{api.address} runs Kubernetes {json.loads(api.call('GET', '/version'))['gitVersion']}.")
-        world = cluster.world()
+        world, version = cluster.world(), json.loads(api.call("GET", "/version"))["gitVersion"]
+        yield ok(f"{world.place.naming(api.address)} runs Kubernetes {version}.")
         permissions = Permissions(api, world, served, namespace)
         yield from permissions.check_reads()
         yield from permissions.check_writes(has_approvers=has_approvers)
@@ -58,4 +58,5 @@ def _check_metrics(api: KubernetesApi, world: World, served: set[str], namespace
             if not isinstance(error, ApiError) or error.status != 403:  # a denial has been told already
                 fault = "isn't installed" if group not in served else f"doesn't answer ({error})"
                 told = f"{group} {fault}, and is used by {wording.plural(count, 'HPA')}."
-                yield (failed if count else warning)(told, f"{remedy}; kubectl get apiservice shows its state.")
+                look = wording.aimed(wording.kubectl_words("get", "apiservice"), api.context, "")
+                yield (failed if count else warning)(told, f"{remedy}; {look} shows its state.")

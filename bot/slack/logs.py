@@ -33,6 +33,7 @@ def start_logging(form: str | None) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("bot").setLevel(logging.INFO)
+    logging.getLogger("botocore.credentials").setLevel(logging.ERROR)  # it adds a traceback to what the answer says
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every burst
 
 

@@ -3,6 +3,14 @@
 {{- if and .writes.autoscaler (not .autoscaler.namespace) -}}
   {{- fail "writes.autoscaler needs autoscaler.namespace" -}}
 {{- end -}}
+{{- $confined := without (include "scalewhy.families" $ | splitList " ") "" "asg" -}}
+{{- $version := $.Capabilities.KubeVersion.Version -}}
+{{- if and $confined (semverCompare "<1.30.0-0" $version) -}}
+  {{- fail (printf "writes.%s needs Kubernetes 1.30 or later for its admission policy, and this is %s. For helm template, give the cluster's version with --kube-version" (first $confined) $version) -}}
+{{- end -}}
+{{- if not (or (dig "create" true .serviceAccount) .serviceAccount.name) -}}
+  {{- fail "serviceAccount.create=false needs serviceAccount.name" -}}
+{{- end -}}
 {{- if and .accessOnly.user .accessOnly.group -}}
   {{- fail "set accessOnly.user or accessOnly.group, not both" -}}
 {{- end -}}

@@ -48,7 +48,7 @@ def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
     if not seating.nodes or not seating.keeps_spread(gone):
         raise Refused("that would break the zone spread" if seating.nodes else "the nodes can't be read")
     emptied, zones = seating.emptied_by(gone), seating.zones_without(gone)
-    grace = max(pod.spec.termination_grace_period_seconds or 30 for pod in chosen)
+    grace = max(pod.spec.grace_seconds for pod in chosen)
     within = int(descend(next_pass)[-1].after_seconds) + MARGIN + grace
     if emptied:
         result, summary = (

@@ -51,7 +51,7 @@ def drain(world: World, _: Ref, edit: DrainNodes) -> Draft:
 
     open_ones = [view for view in views if not view.node.spec.unschedulable]
     evictions = (EvictPod(world.ref(pod), pod.metadata.uid, pod.spec.node_name) for pod in pods)
-    grace = max(pod.spec.termination_grace_period_seconds or 30 for pod in pods)
+    grace = max(pod.spec.grace_seconds for pod in pods)
     what = edit.nodes[0] if len(views) == 1 else wording.plural(len(views), "node")
     moved = f"{wording.plural(len(pods), 'pod')} will move to nodes with room, one pod of a workload at a time."
     return Draft(

@@ -54,4 +54,5 @@ def _consequence(view: GroupView, found: Imbalance) -> str:
 
 def _suspend_first(view: GroupView) -> str:
     parameters = {"AutoScalingGroupName": view.group.name, "ScalingProcesses": ["AZRebalance"]}
-    return f"Suspend that process first ({wording.aws('autoscaling', 'SuspendProcesses', parameters)}) and ask again"
+    command = wording.aimed(wording.aws("autoscaling", "SuspendProcesses", parameters), "", view.group.region)
+    return f"Suspend that process first ({command}) and ask again"

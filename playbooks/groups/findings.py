@@ -28,7 +28,9 @@ def finding(
     setting = {"name": group.name, "capacity": group.capacity, "desired": group.desired_capacity}
     built = [build_for_group(view, edit) for edit in edits if edit and role is not Role.NOTE]
     facts = {"group": group.name} | facts
-    return phrase(view.world, code, subject or view.ref, role, facts, setting, built, commands, ends_at)
+    return phrase(
+        view.world, code, subject or view.ref, role, facts, setting, built, commands, ends_at, region=group.region
+    )
 
 
 def autoscaling(view: GroupView, operation: str, **parameters: object) -> str:

@@ -12,5 +12,5 @@ def termination_policy(view: GroupView) -> Iterator[Finding]:
     arn = next((each for each in view.group.termination_policies if ":function:" in each), "")
     if arn and surplus_in_service(view.group):
         function = arn.partition(":function:")[2].partition(":")[0]
-        logs = wording.shell("aws", "logs", "tail", f"/aws/lambda/{function}", "--since", "1h")
+        logs = wording.AwsCommand(wording.shell("aws", "logs", "tail", f"/aws/lambda/{function}", "--since", "1h"))
         yield finding(view, "asg.termination-policy", Role.HOLDS, {"function": function}, commands=[logs])

@@ -70,8 +70,8 @@ def is_movable(pod: Pod) -> bool:
 
 def counted(pods: Sequence[Pod], rules: Rules, now: datetime) -> list[Pod]:
     def is_overdue(pod: Pod) -> bool:
-        due, grace = pod.metadata.deletion_timestamp, pod.spec.termination_grace_period_seconds
-        return due is not None and now > due + timedelta(seconds=30 + (30 if grace is None else grace))
+        due = pod.metadata.deletion_timestamp
+        return due is not None and now - due > timedelta(seconds=30 + pod.spec.grace_seconds)
 
     return [e for e in pods if not e.is_finished and not is_overdue(e) and e.spec.priority >= rules.expendable_below]
 

@@ -5,8 +5,6 @@ import threading
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
-import pytest
-
 from bot.changes.execution import SETTLES_AFTER
 from bot.store.records import State, StepState
 from bot.store.store import Store

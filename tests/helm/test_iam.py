@@ -45,3 +45,10 @@ def test_the_write_policy_grants_exactly_the_steps():
 def test_every_write_is_scoped_by_tag():
     for statement in json.loads((IAM / "write.json").read_text())["Statement"]:
         assert statement["Condition"]["StringEquals"] == {"aws:ResourceTag/scalewhy": "writable"}
+
+
+def test_an_update_of_a_group_may_not_change_what_it_launches():
+    statements = json.loads((IAM / "write.json").read_text())["Statement"]
+    (update,) = (each for each in statements if "autoscaling:UpdateAutoScalingGroup" in each["Action"])
+    absent = {key.partition(":")[2] for key, is_absent in update["Condition"]["Null"].items() if is_absent == "true"}
+    assert absent >= {"LaunchConfigurationName", "LaunchTemplateVersionSpecified", "ImageId", "VPCZoneIdentifiers"}

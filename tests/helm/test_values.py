@@ -1,5 +1,7 @@
 """What the chart renders from its values."""
 
+from contextlib import nullcontext
+
 import pytest
 import yaml
 
@@ -138,3 +140,32 @@ def test_access_only_needs_no_image_and_brings_nothing_that_runs():
 def test_a_wrong_value_is_named(values, words):
     with pytest.raises(chart.HelmFailed, match=words):
         chart.rendered(**values)
+
+
+def test_the_usual_pod_values_reach_the_bot():
+    volume, mount = {"name": "ca", "configMap": {"name": "ca"}}, {"name": "ca", "mountPath": "/etc/ca"}
+    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}}
+    objects = chart.rendered(
+        serviceAccount={"create": False, "name": "ours"},
+        podLabels={"team": "platform", "app.kubernetes.io/name": "other"},
+        extraVolumes=[volume],
+        extraVolumeMounts=[mount],
+        affinity=affinity,
+        priorityClassName="critical",
+    )
+    deployment = only(objects, "Deployment")["spec"]
+    pod = deployment["template"]["spec"]
+    assert deployment["template"]["metadata"]["labels"] == deployment["selector"]["matchLabels"] | {"team": "platform"}
+    assert (pod["volumes"][-1], pod["containers"][0]["volumeMounts"][-1], pod["affinity"]) == (volume, mount, affinity)
+    assert (pod["serviceAccountName"], pod["priorityClassName"]) == ("ours", "critical")
+    assert "ServiceAccount" not in [each["kind"] for each in objects]
+
+
+@pytest.mark.parametrize(
+    ("version", "family", "is_refused"),
+    [("1.29.8-eks-a737599", "hpa", True), ("1.30.0-eks-036c24b", "hpa", False), ("1.29.8", "asg", False)],
+)
+def test_writes_need_a_kubernetes_that_has_admission_policies(version, family, is_refused):
+    with pytest.raises(chart.HelmFailed, match=r"1\.30") if is_refused else nullcontext():
+        values = chart.IMAGE | {"writes": {family: True}}
+        assert "kind: Deployment" in chart.helm("template", chart.CHART, "--kube-version", version, values=values)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 PREFIX = Path(__file__).parents[2] / ".lab"
 SPECS = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd=3", "redis-server=8", "kubernetes-helm=3"]
-_STAMP = PREFIX / "installed.txt"
+# The image's Python. It has builds of its own of the compiled packages, and borrows the rest from the tests' Python.
+IMAGE_PYTHON_SPECS = ["python=3.13", "pydantic=2", "msgspec"]
 
 
 class Unavailable(Exception):
@@ -17,17 +18,7 @@ class Unavailable(Exception):
 
 @cache
 def install():
-    if _is_installed():
-        return
-    if sys.platform != "linux":
-        raise Unavailable(f"the Kubernetes control plane is built for Linux only, and this is {sys.platform}")
-    PREFIX.mkdir(exist_ok=True)
-    with (PREFIX / "install.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # parallel test workers all get here at once
-        if not _is_installed():
-            print(f"Installing {', '.join(SPECS)} into {PREFIX.name}/ ...", file=sys.stderr)
-            asyncio.run(_solve_and_install())
-            _STAMP.write_text("\n".join(SPECS))
+    _install(PREFIX, SPECS)
 
 
 def program(name):
@@ -35,19 +26,41 @@ def program(name):
     return str(PREFIX / "bin" / name)
 
 
-def _is_installed():
-    return _STAMP.exists() and _STAMP.read_text().split() == SPECS
+def image_python():
+    """In a prefix of its own, so that its libraries don't replace those of programs that are running."""
+    prefix = PREFIX / "image-python"
+    _install(prefix, IMAGE_PYTHON_SPECS)
+    return str(prefix / "bin" / "python")
 
 
-async def _solve_and_install():
+def _install(prefix, specs):
+    if _is_installed(prefix, specs):
+        return
+    if sys.platform != "linux":
+        raise Unavailable(f"the Kubernetes control plane is built for Linux only, and this is {sys.platform}")
+    prefix.mkdir(parents=True, exist_ok=True)
+    with (prefix / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # parallel test workers all get here at once
+        if not _is_installed(prefix, specs):
+            print(f"Installing {', '.join(specs)} into {PREFIX.name}/ ...", file=sys.stderr)
+            asyncio.run(_solve_and_install(prefix, specs))
+            (prefix / "installed.txt").write_text("\n".join(specs))
+
+
+def _is_installed(prefix, specs):
+    stamp = prefix / "installed.txt"
+    return stamp.exists() and stamp.read_text().split() == specs
+
+
+async def _solve_and_install(prefix, specs):
     import rattler
 
     # What is there stays as it is where it still fits, since it may be running.
-    present = [rattler.PrefixRecord.from_path(path) for path in PREFIX.glob("conda-meta/*.json")]
+    present = [rattler.PrefixRecord.from_path(path) for path in prefix.glob("conda-meta/*.json")]
     try:
         records = await rattler.solve(
-            ["conda-forge"], SPECS, locked_packages=present, virtual_packages=rattler.VirtualPackage.detect()
+            ["conda-forge"], specs, locked_packages=present, virtual_packages=rattler.VirtualPackage.detect()
         )
     except rattler.exceptions.SolverError as error:
-        raise Unavailable(f"conda-forge has no control plane for this platform: {error}") from None
-    await rattler.install(records, PREFIX, show_progress=False)
+        raise Unavailable(f"conda-forge lacks the lab's programs for this platform: {error}") from None
+    await rattler.install(records, prefix, show_progress=False)

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
 from botocore.parsers import ResponseParserError
 
+from bot.sources.aws import denials
 from bot.sources.retry_after import seconds_in
 from playbooks.model.secrets import redact
 
@@ -37,11 +38,16 @@ _IAM_PREFIXES = {"elbv2": "elasticloadbalancing"}
 class AwsError(Exception):
     """AWS answered with an error."""
 
-    def __init__(self, action: str, code: str, message: str, status: int, retry_after: float | None = None) -> None:
-        self.code, self.status, self.retry_after = code, status, retry_after
-        self.is_throttled, self.is_denied = code in _THROTTLED, code in _DENIED
-        text = f"denied: needs the IAM action {action}" if self.is_denied else f"{code}: {redact(message)[:300]}"
-        super().__init__(text)
+    def __init__(self, action: str, response: Mapping[str, Any], *, is_write: bool) -> None:
+        told, reply = response.get("Error", {}), response.get("ResponseMetadata", {})
+        self.code, message = str(told.get("Code")), str(told.get("Message"))
+        self.status: int = reply.get("HTTPStatusCode", 500)
+        self.retry_after = seconds_in(reply.get("HTTPHeaders", {}).get("retry-after"))
+        self.is_throttled, self.is_denied = self.code in _THROTTLED, self.code in _DENIED
+        if self.is_denied:
+            super().__init__(denials.explained(action, denials.blocking_policy(message), is_write=is_write))
+        else:
+            super().__init__(f"{self.code}: {redact(message)[:300]}")
 
 
 class NoAnswer(Exception):
@@ -78,7 +84,7 @@ class AwsApi:
         self._clients: dict[tuple[str, bool], Any] = {}
         self._lock = threading.Lock()  # sessions aren't thread-safe; their clients are
         with _translated("sts:AssumeRole"):
-            self._session = boto3.Session(region_name=region or os.environ.get("AWS_REGION") or None)
+            self._session = _session_in(region or os.environ.get("AWS_REGION") or None)
             self.region: str | None = self._session.region_name
         self._role_arn = role_arn
 
@@ -86,7 +92,7 @@ class AwsApi:
         self, service: str, operation: str, most: int | None = None, **parameters: Any
     ) -> Iterator[dict[str, Any]]:
         """Backs off when throttled."""
-        with _translated(f"{_IAM_PREFIXES.get(service, service)}:{operation}"):
+        with _translated(iam_action(service, operation)):
             client, method = self._client(service, may_retry=True), xform_name(operation)
             if client.can_paginate(method):
                 yield from client.get_paginator(method).paginate(**parameters, PaginationConfig={"MaxItems": most})
@@ -106,7 +112,7 @@ class AwsApi:
         """
         _write.set(write := _Write(before_send))
         try:
-            with _translated(f"{service}:{operation}"):
+            with _translated(iam_action(service, operation), is_write=True):
                 getattr(self._client(service, may_retry=False), xform_name(operation))(**parameters)
         except NoAnswer as error:
             raise write.objection or NoAnswer(str(error), was_sent=error.was_sent and write.is_released) from None
@@ -144,9 +150,19 @@ class AwsApi:
             return base.client(service, config=_config(may_retry=True), **keys)
 
         fetcher = AssumeRoleCredentialFetcher(sts, own, role_arn, extra_args={"RoleSessionName": "scalewhy"})
-        session = botocore.session.get_session()
-        session._credentials = DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role")
-        return boto3.Session(botocore_session=session, region_name=self.region)
+        return _session_in(self.region, DeferredRefreshableCredentials(fetcher.fetch_credentials, "assume-role"))
+
+
+def iam_action(service: str, operation: str) -> str:
+    return f"{_IAM_PREFIXES.get(service, service)}:{operation}"
+
+
+def _session_in(region: str | None, credentials: Any = None) -> Any:
+    session = botocore.session.get_session()
+    session._credentials = credentials
+    # Under the legacy setting, an EKS token would be signed for the region "aws-global", which STS refuses.
+    session.set_config_variable("sts_regional_endpoints", "regional")
+    return boto3.Session(botocore_session=session, region_name=region)
 
 
 def _config(*, may_retry: bool) -> Any:
@@ -157,22 +173,32 @@ def _config(*, may_retry: bool) -> Any:
 
 
 @contextmanager
-def _translated(action: str) -> Iterator[None]:
+def _translated(action: str, *, is_write: bool = False) -> Iterator[None]:
     try:
         yield
     except exceptions.ClientError as error:
-        told, reply = error.response.get("Error", {}), error.response.get("ResponseMetadata", {})
-        if error.operation_name.startswith("AssumeRole"):
-            raise NoAnswer(
-                f"the role can't be assumed: {told.get('Code')} for sts:AssumeRole", was_sent=False
-            ) from None
-        status, retry_after = (
-            reply.get("HTTPStatusCode", 500),
-            seconds_in(reply.get("HTTPHeaders", {}).get("retry-after")),
-        )
-        raise AwsError(action, str(told.get("Code")), str(told.get("Message")), status, retry_after) from None
+        if error.operation_name != action.partition(":")[2]:
+            raise NoAnswer(_why_no_credentials(error), was_sent=False) from None
+        raise AwsError(action, error.response, is_write=is_write) from None
     except ResponseParserError:
         raise NoAnswer("AWS gave an answer that can't be read", was_sent=True) from None
     except (exceptions.BotoCoreError, ValueError) as error:
         was_sent = isinstance(error, exceptions.HTTPClientError | exceptions.SSLError | exceptions.IncompleteReadError)
         raise NoAnswer(redact(str(error))[:300].rstrip("."), was_sent=was_sent) from None
+    except (OSError, RuntimeError) as error:  # botocore doesn't wrap a missing program or token file, or an expiry
+        reason = f"the AWS credentials are unusable: {redact(str(error))[:300].rstrip('.')}"
+        raise NoAnswer(reason, was_sent=True) from None
+
+
+def _why_no_credentials(error: exceptions.ClientError) -> str:
+    """A call that fetches credentials failed, so ours never left."""
+    told = error.response.get("Error", {})
+    refusal = f"{told.get('Code')} for sts:{error.operation_name}"
+    if not error.operation_name.startswith("AssumeRole"):
+        return f"the AWS credentials can't be fetched: {told.get('Code')} for {error.operation_name}"
+    policy = denials.blocking_policy(str(told.get("Message")))
+    return (
+        f"the role can't be assumed: {refusal}, because of {policy}"
+        if policy
+        else f"the role can't be assumed: {refusal}"
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from bot.sources.aws.api import AwsApi, AwsError, NoAnswer
-from bot.sources.aws_replies import READS, records_in
+from bot.sources.aws_replies import READS, all_or_unread, try_records_in
 from bot.sources.decode import MALFORMED
 from playbooks.model.aws.groups import Group, Membership
 from playbooks.model.aws.history import Activity
@@ -36,7 +36,8 @@ class LiveAccount:
         if outage := self._outages.get(read.service):
             return replace(outage, source=read.label)  # one timeout a service and question is enough
         try:
-            return [each for page in self._pages(record, keys) for each in records_in(page, record, *keys[:1])]
+            pages = self._pages(record, keys)
+            return all_or_unread(record, [each for page in pages for each in try_records_in(page, record, *keys[:1])])
         except NoAnswer as error:
             return self._outages.setdefault(read.service, Unread(read.label, str(error), Gap.UNREACHABLE))
         except AwsError as error:

@@ -12,11 +12,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 import urllib3
-from kubernetes.client import ApiClient
 from kubernetes.client.exceptions import ApiException
 
 from bot.errors import Problem
 from bot.sources.cluster.credentials import Access
+from bot.sources.cluster.tls import client_for
 from bot.sources.retry_after import seconds_in
 from playbooks.model.secrets import redact
 
@@ -85,14 +85,14 @@ class KubernetesApi:
     def _connect(self, access: Access) -> None:
         access.configuration.retries = False  # a write must never be sent twice
         access.configuration.connection_pool_maxsize = CONNECTIONS
-        self._client, self._access = ApiClient(access.configuration), access
+        self._client, self._access = client_for(access.configuration), access
 
     def _renew(self) -> bool:
-        """Never towards another server: a kubeconfig's current context may have been switched meanwhile."""
+        """Never as someone else, or elsewhere: a kubeconfig's current context may have been switched meanwhile."""
         with self._renewing, suppress(Problem):
             if time.monotonic() >= self._next_renewal:
                 self._next_renewal = time.monotonic() + RENEW_SECONDS
-                if (access := self._gain_access()).configuration.host == self._access.configuration.host:
+                if (access := self._gain_access()).identity == self._access.identity:
                     self._connect(access)
                     return True
         return False

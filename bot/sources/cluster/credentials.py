@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from kubernetes import config
 from kubernetes.client import Configuration
 
 from bot.errors import BadInput, Unreachable
+from bot.sources.cluster import kubeconfig
 from playbooks.model.secrets import redact
 
 T = TypeVar("T")
@@ -34,6 +35,11 @@ class Access:
     context: str = ""  # its name in the kubeconfig
     impersonation: tuple[tuple[str, str], ...] = ()  # headers
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Which server is called, and as whom."""
+        return self.configuration.host, self.context, self.impersonation
+
 
 def of_eks(endpoint: str, authority: str, token: Callable[[], str]) -> Access:
     configuration = Configuration(host=endpoint)
@@ -52,12 +58,15 @@ def of_this_pod() -> Access:
 
 def of_kubeconfig(context: str | None) -> Access:
     files = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    if not any(Path(name).expanduser().is_file() for name in files.split(os.pathsep)):
+    paths = [path for name in files.split(os.pathsep) if (path := Path(name).expanduser()).is_file()]
+    if not paths:
         if not context and "KUBERNETES_SERVICE_HOST" in os.environ:
             return of_this_pod()
         raise NoKubeconfig(f"No kubeconfig at {files}. Set KUBECONFIG, or read saved files with --from.")
     try:
-        return _within_deadline(lambda: _loaded(files, context))
+        merged = kubeconfig.merged(paths)
+        chosen = _chosen_context(merged, context, files)
+        return _within_deadline(lambda: _loaded(merged, chosen))
     except TimeoutError:
         raise Unreachable("The kubeconfig's credential plugin didn't answer in time.") from None
     except (BadInput, Unreachable):
@@ -67,37 +76,66 @@ def of_kubeconfig(context: str | None) -> Access:
         raise BadInput(f"Can't use {files}: {reason}") from None
 
 
-def _loaded(files: str, context: str | None) -> Access:
-    configuration, merged = Configuration(), config.kube_config.KubeConfigMerger(files).config
-    names = [each["name"] for each in merged.value.get("contexts", [])]
-    if context and context not in names:
-        raise BadInput(f"No context {context!r} in {files}. It has: {', '.join(names) or 'none'}.")
+def _chosen_context(merged: Any, asked: str | None, files: str) -> str:
+    names = [each["name"] for each in merged.value["contexts"]]
+    chosen: str = asked or merged.value["current-context"]
+    if chosen in names:
+        return chosen
+    fault = f"No context {chosen!r}" if chosen else "No current context is set"
+    raise BadInput(f"{fault} in {files}. It has: {', '.join(names) or 'none'}.")
+
+
+def _loaded(merged: Any, context: str) -> Access:
+    configuration = Configuration()
     loader = config.kube_config.KubeConfigLoader(merged, active_context=context, config_base_path=None)
     loader.load_and_set(configuration)
     chosen = loader.current_context["context"]
-    entry = next((each for each in merged.value.get("users", []) if each["name"] == chosen.get("user")), None)
-    user = entry["user"].value if entry else {}
+    entry = next((each for each in merged.value["users"] if each["name"] == chosen.get("user")), None)
+    user = (entry.value.get("user") or {}) if entry else {}
     # The loader goes on without credentials, which would then look like missing permissions.
     if chosen.get("user") and not (configuration.api_key or configuration.cert_file):
         if entry is None:
             raise BadInput(f"The kubeconfig has no user {chosen['user']!r}, which its context names.")
         if "exec" in user:
-            raise Unreachable(
-                f"The kubeconfig's credential plugin {user['exec']['command']} failed. Is its login current?"
-            )
-    namespace, expiry = str(chosen.get("namespace", "default")), getattr(loader, "expiry", None)
-    impersonation = (("Impersonate-User", user["as"]),) if user.get("as") else ()
-    impersonation += tuple(("Impersonate-Group", group) for group in user.get("as-groups") or ())  # type: ignore[assignment]
-    access = Access(
-        configuration, lambda: _header(configuration), namespace, None, loader.current_context["name"], impersonation
-    )
+            raise _plugin_failed(user)
+    namespace, impersonation = str(chosen.get("namespace") or "default"), kubeconfig.impersonation_headers(user)
+    access = Access(configuration, lambda: _header(configuration), namespace, None, context, tuple(impersonation))
     if entry and "tokenFile" in user and "token" not in user:  # the loader reads it only once, and it may be rotated
         token_file = Path(entry.path).parent / user["tokenFile"]
         return replace(access, authorization=lambda: f"Bearer {token_file.read_text().strip()}")
-    if not expiry:
+    if not getattr(loader, "expiry", None):
         return access
-    renew_at = None if configuration.api_key else expiry - RENEW_AHEAD
-    return replace(access, authorization=lambda: _within_deadline(lambda: _header(configuration)), renew_at=renew_at)
+    if configuration.api_key:
+        return replace(access, authorization=_PluginToken(loader, configuration, user).header)
+    return replace(access, renew_at=_renewal_time(loader.expiry))
+
+
+class _PluginToken:
+    """Left alone, the loader runs the plugin for every call in a token's last five minutes."""
+
+    def __init__(self, loader: Any, configuration: Any, user: dict[str, Any]) -> None:
+        self._loader, self._configuration, self._user = loader, configuration, user
+        self._header, self._renew_at = configuration.api_key["BearerToken"], _renewal_time(loader.expiry)
+        self._lock = threading.Lock()
+
+    def header(self) -> str:
+        with self._lock:
+            if datetime.now(UTC) >= self._renew_at:
+                self._header = _within_deadline(lambda: _header(self._configuration))
+                self._renew_at = _renewal_time(self._loader.expiry)
+                if "exec" in self._user and self._loader.expiry <= datetime.now(UTC):
+                    raise _plugin_failed(self._user)
+            return str(self._header)
+
+
+def _renewal_time(expiry: datetime) -> datetime:
+    """A minute before the end, or halfway there for a short-lived credential."""
+    left = expiry - datetime.now(UTC)
+    return expiry - min(RENEW_AHEAD, left / 2)
+
+
+def _plugin_failed(user: dict[str, Any]) -> Unreachable:
+    return Unreachable(f"The kubeconfig's credential plugin {user['exec']['command']} failed. Is its login current?")
 
 
 def _header(configuration: Any) -> str:

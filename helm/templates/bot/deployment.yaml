@@ -14,7 +14,9 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "scalewhy.selector" (list . "bot") | nindent 8 }}
+        {{- /* The selector's labels win, or the Deployment would lose its pods. */}}
+        {{- $selector := include "scalewhy.selector" (list . "bot") | fromYaml }}
+        {{- merge $selector (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         # Settings are read only at start-up.
         checksum/settings: {{ include "scalewhy.settings" . | sha256sum | quote }}
@@ -28,6 +30,9 @@ spec:
       securityContext:
         {{- include "scalewhy.podSecurity" 10001 | nindent 8 }}
       {{- include "scalewhy.placement" . | nindent 6 }}
+      {{- with .Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -63,6 +68,9 @@ spec:
             {{- if .Values.redis.caSecret }}
             - {name: redis-ca, mountPath: /etc/scalewhy/redis, readOnly: true}
             {{- end }}
+            {{- range .Values.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {sizeLimit: 128Mi}}
         - {name: settings, configMap: {name: {{ include "scalewhy.name" . }}}}
@@ -71,5 +79,8 @@ spec:
         {{- end }}
         {{- with .Values.redis.caSecret }}
         - {name: redis-ca, secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}}
+        {{- end }}
+        {{- range .Values.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
-{{- if include "scalewhy.runsBot" . }}
+{{- /* An upgrade with --reuse-values has no `create`, which then means true. */}}
+{{- if and (include "scalewhy.runsBot" .) (dig "create" true .Values.serviceAccount) }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:

@@ -30,6 +30,8 @@ def metric_failing(situation: Situation) -> Iterator[Finding]:
             "is_trigger": False,
             "is_query": not gauge.metric.is_resource,
         }
+        if gauge.reading.fault is Fault.MISTYPED_TARGET:
+            facts["is_mistyped"] = True
         edits = _repoint(situation, gauge) if gauge.reading.fault is Fault.NO_SUCH_CONTAINER else []
         is_unsampled = gauge.metric.is_per_pod and gauge.reading.fault is Fault.NO_VALUE
         live = [pod for pod in situation.pods or () if pod.is_live]

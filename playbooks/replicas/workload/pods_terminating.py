@@ -41,7 +41,7 @@ def pods_terminating(situation: Situation) -> Iterator[Finding]:
             "busy": [name for name in is_busy if is_busy[name]],
         }
         template = situation.workload.spec.template if situation.workload else None
-        is_long = template is not None and (template.spec.termination_grace_period_seconds or 0) > LONG_GRACE
+        is_long = template is not None and template.spec.grace_seconds > LONG_GRACE
         lingered = grace - min(due - now for _, due in in_grace).total_seconds()
         # Only pods seen to sit idle for longer than the shorter period show that it would do.
         is_wasted = len(is_busy) == len(pods) and not facts["busy"] and lingered > SHORTER_GRACE
