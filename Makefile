@@ -4,7 +4,7 @@ READY := .venv/installed
 # The tests start the bot many times, and would compile it each time.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install test soak bench demo lint docs lock
+.PHONY: install test soak mutants bench demo lint docs lock
 
 install: $(READY)
 
@@ -20,6 +20,10 @@ test: $(READY)
 
 soak: $(READY)
 	$(BIN)/python -m pytest -q --require-lab --soak tests/end_to_end/test_faults.py tests/end_to_end/test_cluster_faults.py
+
+mutants: $(READY)
+	$(BIN)/python -m pytest -q -s --tb=no --require-lab -p tests.mutants.plugin $(ARGS) \
+		tests/bot/changes tests/playbooks/fixes tests/playbooks/groups tests/playbooks/nodes
 
 demo: $(READY)
 	@$(BIN)/python -m tests.demo

@@ -3,11 +3,14 @@ display_information:
   name: scalewhy
   description: Explains why something isn't shrinking, and fixes it on approval.
 features:
+  app_home:
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
   bot_user:
     display_name: scalewhy
     always_online: true
   slash_commands:
-    - command: /scalewhy
+    - command: /scalewhy  # a second app in the workspace needs another name, such as /scalewhy-staging
       description: Why isn't this shrinking?
       usage_hint: checkout | node/NAME | asg/NAME | scan | help
       should_escape: false

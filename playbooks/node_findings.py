@@ -11,6 +11,7 @@ from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.phrasing import phrase
+from playbooks.wording import AwsCommand
 
 
 def finding(
@@ -27,6 +28,7 @@ def finding(
     """An edit is for the node, its group or its autoscaler; a request names a target of its own."""
     wanted = [each for each in edits if each and role is not Role.NOTE]
     built = [build(view.world, each) if isinstance(each, FixRequest) else build_for_node(view, each) for each in wanted]
-    return phrase(
-        view.world, code, subject or view.ref, role, facts, {"name": view.node.name}, built, commands, ends_at
-    )
+    commands, setting = list(commands), {"name": view.node.name}
+    needs_region = any(isinstance(each, AwsCommand) for each in commands)
+    region = view.group.group.region if needs_region and view.group else ""
+    return phrase(view.world, code, subject or view.ref, role, facts, setting, built, commands, ends_at, region=region)

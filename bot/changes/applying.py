@@ -69,7 +69,7 @@ class Applying:
             return self.execution.send(index, now)
         # Two plans that each checked before the other's call would both find it safe.
         with self.desk.store.turn(step.ref.cluster, TURN) as is_ours:
-            return is_ours and self._check_and_send(index, step, self.desk.clock())
+            return is_ours and self._check_and_send(index, step, now)
 
     def _must_wait(self) -> bool:
         earlier = () if self.is_rebuilt else self.desk.store.running_before(self.plan.id)

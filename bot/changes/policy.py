@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import Protocol
 
-from bot.errors import BadInput, ChatDown, Unreachable
+from bot.errors import BadInput, BadUsage, ChatDown, Unreachable
 from bot.settings import ApprovalRule, Approvals
 from bot.store.records import Plan
 from playbooks.model import kinds
@@ -55,10 +55,10 @@ def check_second_person(approvals: Approvals, plan: Plan, user: str, break_glass
     if break_glass and not is_alone:
         raise BadInput("You need no break-glass for this change: press Approve on its card.")
     if is_alone and not break_glass:
-        way_out = f" If nobody can be reached: /scalewhy break-glass {plan.id} YOUR REASON"
-        raise BadInput(
-            f"You proposed this change, and it needs a second person to approve it.{way_out * approvals.break_glass}"
-        )
+        refusal = "You proposed this change, and it needs a second person to approve it."
+        if approvals.break_glass:
+            raise BadUsage(f"{refusal} If nobody can be reached:", f"break-glass {plan.id} YOUR REASON")
+        raise BadInput(refusal)
 
 
 def check_protection(approvals: Approvals, plan: Plan) -> None:

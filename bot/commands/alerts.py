@@ -42,7 +42,9 @@ class Alert:
         return min(self._namespaces) if len(self._namespaces) == 1 else ""
 
     def cluster_among(self, names: Iterable[str]) -> str | None:
-        return next((name for name in names if name.lower() in self._values("cluster", _ANY_JOINT)), None)
+        """A label outranks a name in the prose."""
+        mentioned = self._values("cluster") or self._values("cluster", _ANY_JOINT)
+        return next((name for name in names if name.lower() in mentioned), None)
 
     @property
     def labelled_clusters(self) -> list[str]:

@@ -37,13 +37,12 @@ def bundle_of(
         target=str(report.target),
         target_namespace=report.target.namespace,
     )
-    told = report_json(report)
-    files = pack(recorder, world, question, told, confined_to)
+    files = pack(recorder, world, question, confined_to)
     try:
         replayed = report_json(questions.why(open_bundle(files, "The bundle").world(), asked, home))
     except Problem as problem:
         return Packed(files, f"The bundle doesn't give this answer again: {problem}")
-    return Packed(files, _caveat(json.loads(told), json.loads(replayed)))
+    return Packed(files, _caveat(json.loads(report_json(report)), json.loads(replayed)))
 
 
 def scan_of_bundle(world: World, question: Question, namespace: str) -> ScanResult:
@@ -62,11 +61,5 @@ def scan_of_bundle(world: World, question: Question, namespace: str) -> ScanResu
 
 
 def _caveat(told: dict[str, Any], replayed: dict[str, Any]) -> str:
-    if told == replayed:
-        return ""
-    for report in (told, replayed):
-        for fix in (fix for finding in report["findings"] + report["notes"] for fix in finding["fixes"]):
-            del fix["commands"], fix["change"]
-    if differing := [key for key in told if told[key] != replayed[key]]:
-        return f"Without what may be secret, the bundle's report differs in: {', '.join(differing)}."
-    return "In the bundle's report, a fix's command has [removed] for what may be secret, and won't run as it is."
+    differing = [key for key in told if told[key] != replayed[key]]
+    return f"Without what may be secret, the bundle's report differs in: {', '.join(differing)}." if differing else ""

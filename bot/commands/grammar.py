@@ -11,7 +11,7 @@ from bot.commands.asked import THIS, Command
 from bot.commands.digest_grammar import parse_digest
 from bot.commands.targets import Target, check_namespace, is_kind, parse_target
 from bot.commands.words import LONGEST_COMMAND, Typed, plain, split, take_duration
-from bot.errors import BadInput
+from bot.errors import BadInput, BadUsage
 from playbooks.api import FINDING_CODES
 from playbooks.model import kinds
 from playbooks.model.secrets import redact
@@ -70,7 +70,7 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
     # A reason is prose, in which an apostrophe quotes nothing.
     if found := _BREAK_GLASS.fullmatch(" ".join(plain(text).split())):
         if not found[2] or found[2] == "YOUR REASON":
-            raise BadInput("Give a reason, as in /scalewhy break-glass PLAN nobody else is on call.")
+            raise BadUsage("Give a reason, as in", "break-glass PLAN nobody else is on call.")
         return asked.BreakGlass(found[1], redact(found[2]))
     typed = split(_rephrased(text, is_mention))
     words = typed.words
@@ -93,10 +93,10 @@ def _rephrased(text: str, is_mention: bool) -> str:
     return text
 
 
-def suggestion(word: str) -> str:
+def mistyped_verb(word: str, lead: str = "") -> BadUsage | None:
     """For a first word that is no target, and may be a mistyped verb."""
     near = get_close_matches(word.lower(), USAGE, 1, cutoff=0.7)
-    return f"Did you mean {near[0]}, as in /scalewhy {USAGE[near[0]]}?" if near else ""
+    return BadUsage(f"{lead}Did you mean {near[0]}, as in", f"{USAGE[near[0]]}?") if near else None
 
 
 def _of_verb(verb: str, typed: Typed, is_mention: bool) -> Command | None:
@@ -133,9 +133,10 @@ def _question(words: list[str], typed: Typed, is_mention: bool) -> asked.Why:
     if is_mention and (view := _FOLLOW_UPS.get(" ".join(words).lower().rstrip("."))):
         return asked.Why(_target([], typed), cluster, view)
     if not words or [word.lower() for word in typed.words] == ["why"]:
-        raise BadInput("Name a target, as in /scalewhy checkout -n shop.")
-    if len(words) > 1 and not is_kind(words[0]) and (hint := suggestion(words[0])):
-        raise BadInput(f"{words[0][:40]!r} is not a command, or not like that. {hint}")
+        raise BadUsage("Name a target, as in", "checkout -n shop.")
+    typo = mistyped_verb(words[0], f"{words[0][:40]!r} is not a command, or not like that. ")
+    if typo and len(words) > 1 and not is_kind(words[0]):
+        raise typo
     return asked.Why(_target(words, typed), cluster)
 
 
@@ -183,7 +184,7 @@ def _grace(typed: Typed) -> Command:
     *named, last = typed.words or [""]
     words = [*named, f"{last}s" if last.isdecimal() else last]
     if (grace := take_duration(words)) is None:
-        raise BadInput(f"{last[:40]!r} is not a time. Say it as in /scalewhy {USAGE['grace']}, or 15m.")
+        raise BadUsage(f"{last[:40]!r} is not a time. Say it as in", f"{USAGE['grace']}, or 15m.")
     if grace > LONGEST_GRACE or grace.microseconds:
         raise BadInput("A grace period is a whole number of seconds, and at most 7 days.")
     return asked.Grace(_target(words, typed), typed.options.get("cluster"), int(grace.total_seconds()))
@@ -191,7 +192,7 @@ def _grace(typed: Typed) -> Command:
 
 def _console(typed: Typed) -> Command:
     if (target := _target(typed.words, typed)).kind != kinds.INSTANCE:
-        raise BadInput(f"Name an instance, as in /scalewhy {USAGE['console']}.")
+        raise BadUsage("Name an instance, as in", f"{USAGE['console']}.")
     return asked.ShowConsole(target.name, typed.options.get("cluster"))
 
 
@@ -214,7 +215,7 @@ def _take_code(words: list[str]) -> str:
 
 
 def _say_it_so(verb: str) -> BadInput:
-    return BadInput(f"Say it as in /scalewhy {USAGE[verb]}.")
+    return BadUsage("Say it as in", f"{USAGE[verb]}.")
 
 
 _OF_TARGETS: dict[str, Callable[[Typed], Command]] = {

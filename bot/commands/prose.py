@@ -2,15 +2,18 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC
+from difflib import SequenceMatcher
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from playbooks import wording
 from playbooks.model.fix import Fix
 from playbooks.model.place import Place
 from playbooks.model.report import Finding, MetricLine, Report, Role
-from playbooks.model.steps import AwsStep, DeletePod, EvictPod, Patch
+from playbooks.model.steps import AwsStep, Change, DeletePod, EvictPod, Patch
 from playbooks.model.unread import Unread
 
 _FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.autoscaling": "HPAs"}
@@ -118,8 +121,25 @@ def _patch_command(patch: Patch) -> str:
     if patch.subresource == "scale":
         change = patch.changes[0]
         return wording.kubectl("scale", patch.ref, f"--current-replicas={change.before}", f"--replicas={change.after}")
-    operations = json.dumps(patch.operations, separators=(",", ":"), sort_keys=True, default=str)
-    return wording.kubectl("patch", patch.ref, "--type=json", "-p", operations)
+    command_lines = [change for change in patch.changes if change.path[-1] in ("command", "args")]
+    operations = replace(patch, changes=tuple(each for each in patch.changes if each not in command_lines)).operations
+    operations += (operation for change in command_lines for operation in _word_by_word(change))
+    text = json.dumps(operations, separators=(",", ":"), sort_keys=True, default=str)
+    return wording.kubectl("patch", patch.ref, "--type=json", "-p", text)
+
+
+def _word_by_word(change: Change) -> Iterator[dict[str, object]]:
+    """Only the words that change, since the rest of a command line may hold a secret."""
+    pointer = "".join(f"/{key}" for key in change.path)
+    edits = SequenceMatcher(None, change.before, change.after, autojunk=False).get_opcodes()
+    # From the end, so that an edit doesn't move the words of those that follow it.
+    for _, start, end, new_start, new_end in reversed([each for each in edits if each[0] != "equal"]):
+        for index in reversed(range(start, end)):
+            yield {"op": "test", "path": f"{pointer}/{index}", "value": change.before[index]}
+            yield {"op": "remove", "path": f"{pointer}/{index}"}
+        for offset, word in enumerate(change.after[new_start:new_end]):
+            place = "-" if start == len(change.before) else start + offset
+            yield {"op": "add", "path": f"{pointer}/{place}", "value": word}
 
 
 def _census(line: MetricLine) -> str:

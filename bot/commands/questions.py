@@ -10,7 +10,8 @@ from bot.commands.plug_ins.new_kinds import with_playbooks
 from bot.commands.plug_ins.rules import Answered, with_rules
 from bot.commands.resolve import place, resolve
 from bot.commands.targets import Target
-from bot.errors import BadInput, Unreachable
+from bot.errors import Unreachable, problem_of
+from bot.sources.undecoded import PartlyRead
 from playbooks import wording
 from playbooks.answers.explain import explain
 from playbooks.answers.group import explain_group
@@ -56,15 +57,17 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanRe
     """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n each node and group."""
     hpas = world.hpas(namespace)
     groups = () if namespace else world.account.groups()
-    if isinstance(hpas, Unread) and hpas.gap is not Gap.NOT_SAVED and not or_empty(groups):
+    if isinstance(hpas, Unread) and hpas.gap not in (Gap.NOT_SAVED, Gap.UNDECODABLE) and not or_empty(groups):
         raise Unreachable(f"{hpas.reason}." if hpas.gap is Gap.NOT_SET_UP else f"Can't list HPAs: {hpas.reason}.")
     owners = {(hpa.namespace, hpa.scaled_object_name) for hpa in or_empty(hpas)}
     scaled_objects = world.scaled_objects(namespace)
     bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
     refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
-    nodes = () if namespace else or_empty(world.nodes())
+    listed_nodes = () if namespace else world.nodes()
+    nodes = or_empty(listed_nodes)
     answers = _answers(world, refs, or_empty(groups), nodes, follows_nodes)
     reports = with_rules(_counted(world, answers, len(refs) + len(or_empty(groups)) + len(nodes)))
+    reports += (report for read in (hpas, listed_nodes) for report in _of_undecoded(world, read))
     reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     unread += (failure.unread for failure in installed().failures)  # even where there are no reports
@@ -79,7 +82,7 @@ def _built_in(world: World, target: Target, home_namespace: str) -> Report:
     try:
         report = explain(world, ref)
     except Gone as gone:
-        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+        raise problem_of(gone.unread, f"{gone}.") from None
     return with_rules([Answered(world, report)])[0]
 
 
@@ -98,6 +101,14 @@ def _answers(
         group = group_of.get(node.instance_id)
         own = group.world if group else world.afresh()
         yield Answered(own, explain_node(NodeView(own, node, group)), node)
+
+
+def _of_undecoded(world: World, read: object) -> Iterator[Report]:
+    """An object that can't be decoded is still counted, so that the scan doesn't call everything fine."""
+    for each in read.undecoded if isinstance(read, PartlyRead) else ():
+        ref = Ref(world.cluster, each.kind.name, each.namespace or "", each.name or "(no name)")
+        headline = f"Can't tell about {ref.path}, which can't be decoded: {each.reason}."
+        yield Report(ref, Verdict.UNKNOWN, headline, ends_at=None, findings=(), notes=(), unread=())
 
 
 def _counted(world: World, answers: Iterator[Answered], total: int) -> Iterator[Answered]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bot.commands.asked import Abandon, Grace, Label
 from bot.commands.resolve import resolve
 from bot.commands.resolve_aws import find_group
-from bot.errors import BadInput, Unreachable, Unresolved
+from bot.errors import BadInput, Unresolved, problem_of
 from playbooks.fixes.instance_safety import replacements
 from playbooks.fixes.instances import empty_ones
 from playbooks.fleet.view import GroupView
@@ -28,7 +28,7 @@ def request_for(world: World, asked: Label | Grace | Abandon, home_namespace: st
             return _label(world, ref, asked)
         return _grace(ref, asked.seconds) if isinstance(asked, Grace) else _abandon(world, ref)
     except Gone as gone:
-        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+        raise problem_of(gone.unread, f"{gone}.") from None
 
 
 def _meant(world: World, asked: Label | Grace | Abandon, home_namespace: str) -> Ref:

@@ -6,14 +6,14 @@ from difflib import get_close_matches
 
 from bot.commands.resolve_aws import find_group, groups_like, resolve_group, resolve_instance, resolve_node_group
 from bot.commands.targets import ASKABLE, NODE_GROUP, Target
-from bot.errors import Unreachable, Unresolved
+from bot.errors import Unreachable, Unresolved, problem_of
 from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import Resource
-from playbooks.model.unread import Gap, Unread
+from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
 
 _BY_BARE_NAME = (kinds.HPA, kinds.SCALED_OBJECT, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.ROLLOUT)
@@ -62,8 +62,9 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
         of_groups += f" No group has that name. Did you mean {' or '.join(similar)}?" if similar else ""
         raise Unreachable(reason + of_groups)
     if exact.gaps:
-        hint = "" if target.namespace else "; or name a namespace with -n"
-        raise Unreachable(f"Can't look for {target}: {exact.gaps[0].reason}{hint}.")
+        gap = exact.gaps[0]
+        hint = "" if target.namespace or gap.gap is Gap.UNDECODABLE else "; or name a namespace with -n"
+        raise problem_of(gap, f"Can't look for {target}: {gap.reason}{hint}.")
     unsearched = f" Its Auto Scaling groups couldn't be read: {group.reason}." if group and group.is_failure else ""
     complaint, choices = _unknown(world, target, similar)
     raise Unresolved(complaint + unsearched, choices)
@@ -82,10 +83,9 @@ def search(world: World, target: Target, name: str) -> Search:
     )
     for kind in searched:
         listed = world.source.list(kind, target.namespace, name=name)
-        if not isinstance(listed, Unread):
-            for resource in listed:
-                result.found.update(link for link in _links(world, resource) if not name or link[0].kind == kind.name)
-        elif listed.gap is not Gap.NOT_SAVED:
+        for resource in or_empty(listed):
+            result.found.update(link for link in _links(world, resource) if not name or link[0].kind == kind.name)
+        if isinstance(listed, Unread) and listed.gap is not Gap.NOT_SAVED:
             result.gaps.append(listed)
     return result
 

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from bot.commands.targets import Target
-from bot.errors import BadInput, Unreachable, Unresolved
+from bot.errors import BadInput, Problem, Unresolved, problem_of
 from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
@@ -71,9 +71,9 @@ def groups_like(world: World, name: str) -> list[str]:
     return [f"asg/{each}" for each in dict.fromkeys(near)][:3]
 
 
-def unreachable(what: str, unread: Unread) -> Unreachable:
+def unreachable(what: str, unread: Unread) -> Problem:
     hint = f" {_HOW_TO_SET_UP}." if unread.gap is Gap.NOT_SET_UP else ""
-    return Unreachable(f"Can't look for {what}: {unread.reason}.{hint}")
+    return problem_of(unread, f"Can't look for {what}: {unread.reason}.{hint}")
 
 
 def _home_of(arn: str) -> str:

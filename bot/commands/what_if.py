@@ -7,7 +7,7 @@ from dataclasses import asdict
 from bot.commands.as_json import place_keys
 from bot.commands.resolve import resolve
 from bot.commands.targets import Target
-from bot.errors import BadInput, Unreachable
+from bot.errors import BadInput, Unreachable, problem_of
 from playbooks.model import kinds
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
@@ -33,7 +33,7 @@ def what_if(world: World, target: Target, settings: Sequence[str], home_namespac
     try:
         return suppose(world, ref, settings)
     except Gone as gone:
-        raise (Unreachable if gone.unread else BadInput)(f"{gone}.") from None
+        raise problem_of(gone.unread, f"{gone}.") from None
     except Unanswerable as refusal:
         raise (Unreachable if refusal.is_outage else BadInput)(str(refusal)) from None
 

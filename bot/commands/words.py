@@ -17,6 +17,7 @@ _AS_MEANT = str.maketrans(
     | dict.fromkeys("–‐‑−", "-")  # noqa: RUF001
     | dict.fromkeys("`\u200b\u200c\u200d\u2060\ufeff\u00ad", "")
     | {"—": "--"}
+    | {"\u2217": "*", "\u223c": "~"}  # our own messages show these look-alikes, and people paste them back
 )
 _LINK = re.compile(r"<([a-z][a-z0-9+.-]*:[^|<>\s]*)(?:\|([^<>]*))?>")
 _EMPHASIS = re.compile(r"(?<!\S)([*_])([\w/.-]*[a-z0-9])\1(?!\S)", re.IGNORECASE)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bot.doctor.results import Result, failed, ok, warning
 from bot.environment import load_environment
-from bot.errors import BadInput, ChatDown
+from bot.errors import BadInput, ChatDown, ChatTlsFailure
 from bot.settings import Settings
 from bot.slack.chat import Chat
 from bot.slack.scopes import SCOPES
@@ -28,17 +28,19 @@ def check_slack(settings: Settings) -> Iterator[Result]:
         if error.is_about_the_token:
             yield failed(f"Slack refuses the bot token ({error.code}).", _BOT_TOKEN)
         else:
-            yield failed(f"Can't reach {redact(chat.client.base_url)}: {error.code}.", "Check egress and HTTPS_PROXY.")
+            yield failed(f"Can't reach {redact(chat.client.base_url)}: {error.code}.", _way_to_slack(error))
         return
     yield ok(f"The bot token is of workspace {chat.workspace}.")
     if environment.slack_app_token is None:
-        yield warning("Only Slack's own requests can prove a signing secret.", "Try /scalewhy help.")
+        yield warning(
+            "Only Slack's own requests can prove a signing secret.", "Send the app's slash command with the word help."
+        )
     else:
         try:
-            chat.check_app_token(environment.slack_app_token.get_secret_value())
+            chat.check_socket(environment.slack_app_token.get_secret_value())
             yield ok("The app token opens a socket.")
         except ChatDown as error:
-            remedy = _APP_TOKEN if error.is_about_the_token else "Try again, and check the way to Slack."
+            remedy = _APP_TOKEN if error.is_about_the_token else f"{_way_to_slack(error)} WebSockets must pass."
             yield failed(f"The app token opens no socket ({error.code}).", remedy)
     missing = [scope for scope in SCOPES if scope not in chat.scopes]
     yield from (
@@ -50,15 +52,20 @@ def check_slack(settings: Settings) -> Iterator[Result]:
         yield from _check_approvers(settings, chat)
 
 
+def _way_to_slack(error: ChatDown) -> str:
+    if isinstance(error, ChatTlsFailure):
+        return "If a proxy inspects TLS, set SSL_CERT_FILE to a bundle that includes its authority."
+    return "Check egress and HTTPS_PROXY."
+
+
 def _check_channels(settings: Settings, chat: Chat) -> Iterator[Result]:
     bound = (channel for cluster in settings.clusters for channel in cluster.channels)
     digested = (each.channel for each in settings.digests if each.channel)
     for channel in dict.fromkeys([*bound, *digested, *settings.reading.channels]):
         try:
-            fault = "" if chat.is_in(channel) else "the bot isn't in it"
+            chat.check_channel(channel)
         except ChatDown as error:
-            fault = error.code
-        if fault:
+            fault = "the bot isn't in it" if error.code == "not_in_channel" else error.code
             yield failed(f"Channel {channel}: {fault}.", "Check its id, and type /invite @scalewhy there.")
 
 

@@ -58,14 +58,14 @@ class Approving:
         self.desk.decide(action["value"], origin.user, body["message"]["ts"], approve=action["action_id"] == "approve")
 
     def announce(self, plan: Plan) -> None:
-        chat = self.services.chat
+        chat, command = self.services.chat, self.services.slash_command.name()
         try:
             if plan.card_ts:
-                chat.update(plan.channel, plan.card_ts, cards.card(plan, self.services.settings.approvals))
+                chat.update(plan.channel, plan.card_ts, cards.card(plan, self.services.settings.approvals, command))
         except ChatDown as error:
             if error.code not in NO_LONGER_THERE:
                 raise ChatDown(error.code) from None  # whether it arrived doesn't matter: an update can be repeated
-        if (message := cards.result(plan)) and not is_posting_over(plan):
+        if (message := cards.result(plan, command)) and not is_posting_over(plan):
             chat.post(plan.channel, message, plan.thread_ts)
         if plan.announced is not plan.state:
             metrics.PLANS.labels(plan.fix.request.target.cluster, plan.state).inc()

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from bot.commands.alerts import Alert
-from bot.commands.asked import Abandon, Grace, Label, OfNamespace, OfTarget, SetMute, ShowConsole, Use
+from bot.commands.asked import OfNamespace, OfTarget, ShowConsole, Use
 from bot.commands.targets import Target, check_namespace
-from bot.errors import BadInput, StoreDown
+from bot.errors import BadInput, BadUsage, StoreDown
+from bot.settings import Settings
 from bot.slack.audience import Audience
 from bot.slack.messages.blocks import Message, escape, line, mention, section
 from bot.slack.origin import Origin
@@ -18,6 +19,10 @@ from playbooks.model.kinds import Ref
 
 Placed = OfTarget | OfNamespace | ShowConsole
 _FORGET = ("none", "nothing", "reset", "clear")
+
+
+class UnknownCluster(BadInput):
+    """Another cluster may well have an object of the same name, so none is assumed."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +37,8 @@ class Setting:
 def setting_of(services: Services, origin: Origin, audience: Audience, command: Placed) -> Setting:
     used, thread, remark = _recalled(services, origin)
     alert = None if thread else _alert(services, origin, command)
-    named = command.cluster or (thread.cluster if thread else alert and alert.cluster_among(services.clusters))
+    named = command.cluster or (thread.cluster if thread else alert and _cluster_of(alert, services.settings))
     cluster = services.settings.cluster(named or (used.cluster if used else None), origin.channel).name
-    if alert and alert.labelled_clusters and not named:
-        other = f"The message above names cluster {alert.labelled_clusters[0]}, which isn't in the settings"
-        if isinstance(command, Label | Grace | Abandon | SetMute):
-            raise BadInput(f"{other}. If it means {cluster}, add --cluster {cluster}.")
-        remark = f"{other}. This is for cluster {cluster}."
     subject = thread or alert
     # A thread's namespace is for the names in it, and doesn't narrow a scan or a digest.
     is_near = subject and isinstance(command, OfTarget) and (thread is None or thread.cluster == cluster)
@@ -90,10 +90,24 @@ def use(services: Services, origin: Origin, audience: Audience, command: Use) ->
     Exchange(services, origin, audience, services.clusters[chosen.cluster]).reply(message)
 
 
+def _cluster_of(alert: Alert, settings: Settings) -> str | None:
+    """An alert may call a cluster by its name in EKS or in the kubeconfig. The settings' own names come first."""
+    aliases = {alias: each.name for each in settings.clusters for alias in (each.context, each.eks) if alias}
+    names = aliases | {each.name: each.name for each in settings.clusters}
+    if found := alert.cluster_among(reversed(names)):
+        return names[found]
+    if alert.labelled_clusters:
+        raise UnknownCluster(
+            f"The message above is about cluster {alert.labelled_clusters[0]}, which isn't in the settings, so "
+            "nothing was looked at. If it goes by another name here, pick that."
+        )
+    return None
+
+
 def _alert(services: Services, origin: Origin, command: Placed) -> Alert | None:
     is_needed = isinstance(command, OfTarget) and not command.target.name
     if is_needed and not origin.is_in_thread:
-        raise BadInput("Name a target, as in /scalewhy checkout -n shop. Only in a thread can it be left out.")
+        raise BadUsage("Name a target, as in", "checkout -n shop. Only in a thread can it be left out.")
     try:
         return alert_above(services, origin) if origin.is_in_thread and (is_needed or not command.cluster) else None
     except BadInput:

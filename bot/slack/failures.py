@@ -5,7 +5,8 @@ from urllib.error import URLError
 
 from slack_sdk.errors import SlackApiError
 
-from bot.errors import ChatDown, ChatTlsFailure, tls_fault
+from bot.errors import ChatDown, ChatTlsFailure
+from bot.sources.retry_after import seconds_in
 from playbooks.model.secrets import redact
 
 _IN_DOUBT = ("internal_error", "fatal_error", "request_timeout")
@@ -27,10 +28,16 @@ def of_connection(error: BaseException) -> ChatDown:
     was_sent = not isinstance(error, URLError)
     cause = error.reason if isinstance(error, URLError) else error
     if isinstance(cause, ssl.SSLError):
-        return ChatTlsFailure(tls_fault(cause), may_have_arrived=was_sent, is_passing=True)
+        fault = getattr(cause, "verify_message", None) or cause.reason or cause
+        return ChatTlsFailure(f"TLS failed ({fault})", may_have_arrived=was_sent, is_passing=True)
     detail = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
     return ChatDown(f"no answer ({redact(detail)[:150]})", may_have_arrived=was_sent, is_passing=True)
 
 
 def status_of(error: SlackApiError) -> int:
     return int(getattr(error.response, "status_code", None) or error.response.get("status") or 500)
+
+
+def retry_after(error: SlackApiError) -> float:
+    headers = getattr(error.response, "headers", None) or error.response.get("headers") or {}
+    return seconds_in(next((value for name, value in headers.items() if name.lower() == "retry-after"), None)) or 1

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +10,7 @@ from bot.commands.targets import parse_target
 from bot.errors import StoreDown, Unresolved
 from bot.slack import asking, conversation, mutes, picking
 from bot.slack.approving import Approving
+from bot.slack.audience import Audience
 from bot.slack.lanes import Lanes
 from bot.slack.messages import help as help_text
 from bot.slack.messages import pickers
@@ -18,6 +18,7 @@ from bot.slack.messages.blocks import Block, line
 from bot.slack.origin import Origin, Payload
 from bot.slack.routines import subscriptions, watches
 from bot.slack.services import Exchange, Services
+from bot.store.memory import EVENT_LIFE
 
 _OF_COMMANDS: dict[type, Callable[[Exchange, Any], None]] = {
     asked.Why: asking.why,
@@ -41,15 +42,14 @@ class Handlers:
     lanes: Lanes
 
     def command(self, origin: Origin, body: Payload) -> None:
-        self._run(origin, body.get("text") or "", is_mention=False)
+        self.services.slash_command.remember(origin.command)
+        # A hint that is pasted after the command brings the command's name a second time.
+        self._run(origin, (body.get("text") or "").removeprefix(f"{origin.command} "), is_mention=False)
 
     def mention(self, origin: Origin, body: Payload) -> None:
         event = body["event"]
-        if event.get("bot_id") or not origin.user:
+        if event.get("bot_id") or not origin.user or not self._is_unanswered(event):
             return
-        with suppress(StoreDown):  # a second answer is better than none
-            if not self.services.store.memory.is_new_event(body["event_id"]):
-                return
         # What comes before the mention is said to others, unless nothing follows it.
         before, *after = re.split(rf"<@{self.services.chat.user_id}(?:\|[^>]*)?>[:,]?", event.get("text") or "")
         text = re.sub(r"<[@!][^>]*>", " ", " ".join(after)).strip() or re.sub(r"<[@!][^>]*>", " ", before)
@@ -60,15 +60,26 @@ class Handlers:
         value = action["value"] if "value" in action else action["selected_option"]["value"]
         if value != pickers.NOTHING:
             pin, _, text = value.partition("\n")
-            self._run(origin, text, is_mention=True, pin=pin)
+            self._run(origin, text, is_mention=True, pin="" if pin == pickers.NO_TARGET else pin)
 
     def options(self, origin: Origin, body: Payload) -> list[Block]:
         cluster = body["action_id"].partition(":")[2]
         return picking.options(self.services, self.catalogs, origin, cluster, body.get("value") or "")
 
+    def _is_unanswered(self, event: Payload) -> bool:
+        """An edit counts only if it adds the mention, which can be told while the message is remembered."""
+        edit = event.get("edited")
+        if edit and float(edit["ts"]) - float(event["ts"]) >= EVENT_LIFE.total_seconds():
+            return False
+        try:
+            return self.services.store.memory.is_new_mention(event["channel"], event["ts"])
+        except StoreDown:
+            return not edit  # a second answer to a retry is better than none
+
     def _run(self, origin: Origin, text: str, *, is_mention: bool, pin: str = "") -> None:
         """A pin is the target that a button stands for, and replaces any in the text."""
         self.services.bursts.wait_out()
+        origin = replace(origin, command=origin.command or self.services.slash_command.name())
         command = grammar.parse(text, is_mention=is_mention)
         if pin and isinstance(command, asked.OfTarget):
             cluster, _, spelled = pin.partition(":")
@@ -87,21 +98,26 @@ class Handlers:
         elif isinstance(command, asked.ListDigests | asked.StopDigest):
             subscriptions.manage(services, origin, audience, command)
         else:
-            setting = conversation.setting_of(services, origin, audience, command)
-            kind = (
-                "scan"
-                if isinstance(command, asked.Scan | asked.Home | asked.DigestNow | asked.Subscribe)
-                else "question"
-            )
-            self.lanes.submit(kind, setting.exchange.cluster_name, origin, lambda: self._answer(setting, command, text))
+            self._queue(origin, audience, command, text)
+
+    def _queue(self, origin: Origin, audience: Audience, command: conversation.Placed, text: str) -> None:
+        try:
+            setting = conversation.setting_of(self.services, origin, audience, command)
+        except conversation.UnknownCluster as unknown:
+            self.services.chat.whisper(origin, pickers.clusters(str(unknown), list(self.services.clusters), text))
+            return
+        is_scan = isinstance(command, asked.Scan | asked.Home | asked.DigestNow | asked.Subscribe)
+        kind, cluster = "scan" if is_scan else "question", setting.exchange.cluster_name
+        self.lanes.submit(kind, cluster, origin, lambda: self._answer(setting, command, text))
 
     def _answer(self, setting: conversation.Setting, command: conversation.Placed, text: str) -> None:
         try:
             self._in_cluster(*conversation.completed(setting, self.catalogs, command))
         except Unresolved as unresolved:
             typed = command.target.as_typed if isinstance(command, asked.Why) else ""
-            complaint = f"{unresolved} {'' if unresolved.choices else grammar.suggestion(typed)}"
-            setting.exchange.whisper(pickers.choices(complaint, unresolved.choices, text))
+            typo = None if unresolved.choices else grammar.mistyped_verb(typed)
+            hint = typo.worded_for(setting.exchange.origin.command) if typo else ""
+            setting.exchange.whisper(pickers.choices(f"{unresolved} {hint}", unresolved.choices, text))
 
     def _in_cluster(self, exchange: Exchange, command: asked.Command) -> None:
         if isinstance(command, asked.Label | asked.Grace | asked.Abandon):

@@ -23,16 +23,17 @@ class Health:
         threading.Thread(target=self._check, name="health", daemon=True).start()
 
     def is_connected(self) -> bool:
-        return self._is_socket_open() if self._is_socket_open else self._slack_failures < FAILURES_BEFORE_UNREADY
+        """A socket belongs to the app token, so it stays open when the bot token is revoked."""
+        is_listening = self._is_socket_open is None or self._is_socket_open()
+        return is_listening and self._slack_failures < FAILURES_BEFORE_UNREADY
 
     def is_ready(self) -> bool:
         return not self.is_stopping and self.is_connected()
 
     def _check(self) -> None:
-        while True:
+        while not self.is_stopping:
             metrics.REDIS_UP.set(_succeeds(self._services.store.ping))
-            if self._is_socket_open is None:
-                self._slack_failures = 0 if _succeeds(self._services.chat.check_token) else self._slack_failures + 1
+            self._slack_failures = 0 if _succeeds(self._services.chat.check_token) else self._slack_failures + 1
             time.sleep(RETRY_SECONDS if self._slack_failures else CHECK_SECONDS)
 
 

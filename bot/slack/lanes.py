@@ -4,8 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import SimpleQueue
+from queue import Full, Queue, SimpleQueue
 
 from bot.errors import BadInput, ChatDown, Problem
 from bot.slack import metrics
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 # Receiving and deciding call only Slack and Redis.
 THREADS = {"receive": 8, "decide": 4, "propose": 3, "question": 6, "scan": 2}
 MOST_OPEN = 200
+MOST_REFUSALS = 1000  # that wait to be told
 IDLE_SECONDS = 0.1
 TELLING_SECONDS = 5
 
@@ -38,8 +40,10 @@ class _Lane:
 
 
 class Lanes:
-    def __init__(self, chat: Chat, *, names_clusters: bool) -> None:
-        self._chat, self._names_clusters = chat, names_clusters
+    def __init__(self, chat: Chat, command_name: Callable[[], str], *, names_clusters: bool) -> None:
+        self._chat, self._command_name, self._names_clusters = chat, command_name, names_clusters
+        self._refusals: Queue[tuple[Origin, str]] = Queue(MOST_REFUSALS)
+        threading.Thread(target=self._tell_refusals, name="refusals", daemon=True).start()
         self._lanes: dict[tuple[str, str], _Lane] = {}
         self._lock, self._is_closed = threading.Lock(), False
 
@@ -55,10 +59,10 @@ class Lanes:
                     threading.Thread(target=self._serve, args=(lane,), name=f"{kind}-{cluster}", daemon=True).start()
                 return
         metrics.REQUESTS.labels(cluster, kind, "busy").inc()
-        self._tell(
-            origin,
-            f"scalewhy is {'restarting' if self._is_closed else 'busy'}, and did nothing. Try again in a minute.",
-        )
+        state = "restarting" if self._is_closed else "busy"
+        # The caller has yet to acknowledge the request, so another thread talks to Slack.
+        with suppress(Full):
+            self._refusals.put_nowait((origin, f"scalewhy is {state}, and did nothing. Try again in a minute."))
 
     @property
     def is_idle(self) -> bool:
@@ -91,14 +95,20 @@ class Lanes:
         try:
             job.work()
         except Problem as problem:
-            is_unnamed = self._names_clusters and lane.cluster and f"luster {lane.cluster}" not in str(problem)
-            self._tell(job.origin, f"{problem} (Cluster {lane.cluster})" if is_unnamed else str(problem))
+            told = problem.worded_for(job.origin.command or self._command_name())
+            self._tell(
+                job.origin, f"{told} (Cluster {lane.cluster})" if self._names_clusters and lane.cluster else told
+            )
             return "refused" if isinstance(problem, BadInput) else "unreachable"
         except Exception:
             log.exception("a request failed")
             self._tell(job.origin, "scalewhy hit a bug while handling that. Its log has the details.")
             return "bug"
         return "done"
+
+    def _tell_refusals(self) -> None:
+        while True:
+            self._tell(*self._refusals.get())
 
     def _tell(self, origin: Origin, text: str) -> None:
         try:

@@ -16,5 +16,5 @@ DIGESTS = Counter("scalewhy_digests", "Scheduled digests.", ["cluster", "outcome
 ROUTINE_FAILURES = Counter(
     "scalewhy_routine_failures", "Rounds of digests, watches or samples that failed.", ["cluster"]
 )
-SLACK_CONNECTED = Gauge("scalewhy_slack_connected", "Whether the socket is open or, over HTTP, Slack takes the token.")
-REDIS_UP = Gauge("scalewhy_redis_up", "Whether Redis answered its last check.")
+SLACK_CONNECTED = Gauge("scalewhy_slack_connected", "Whether Slack takes the bot token, and any socket is open.")
+REDIS_UP = Gauge("scalewhy_redis_up", "Whether Redis took a write at its last check.")

@@ -12,7 +12,7 @@ class Origin:
     channel: str
     thread_ts: str = ""  # where a public reply goes
     response_url: str = ""  # a mention has none
-    command: str = "/scalewhy"
+    command: str = ""  # the slash command's name, which only a typed command brings
     is_in_thread: bool = False  # rather than starting one
 
     @classmethod

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from bot.commands.alerts import Alert
 from bot.commands.catalog import Catalog, catalog_of
 from bot.errors import BadInput, ChatDown, Problem, Unreachable, Unresolved
-from bot.slack.audience import Audience
+from bot.slack.audience import Audience, scope_of
 from bot.slack.messages import pickers
 from bot.slack.messages.blocks import Block
 from bot.slack.origin import Origin
@@ -17,6 +17,7 @@ from bot.sources.connection import Cluster
 from playbooks.model.kinds import Ref
 
 FRESH_SECONDS = 60
+MOST_WAITING = 2
 OPTIONS_SECONDS = 2  # Slack waits for three
 
 
@@ -26,6 +27,7 @@ class Catalogs:
     def __init__(self, clusters: Mapping[str, Cluster]) -> None:
         self._clusters, self._lock = clusters, threading.Lock()
         self._pool = ThreadPoolExecutor(len(clusters), "catalog")
+        self._waiting = threading.Semaphore(MOST_WAITING)
         self._reads: dict[str, tuple[float, Future[Catalog]]] = {}
 
     def of(self, cluster: str) -> Future[Catalog]:
@@ -36,11 +38,25 @@ class Catalogs:
                 self._reads[cluster] = time.monotonic(), read
             return read
 
+    def soon(self, cluster: str) -> Catalog:
+        """Raises TimeoutError. Only a few callers wait, since they hold the threads that acknowledge requests."""
+        read = self.of(cluster)
+        if not self._waiting.acquire(blocking=False):
+            return read.result(0)
+        try:
+            return read.result(OPTIONS_SECONDS)
+        finally:
+            self._waiting.release()
+
 
 def options(services: Services, catalogs: Catalogs, origin: Origin, cluster: str, typed: str) -> list[Block]:
+    """The options are the acknowledgement, so Slack isn't asked who is in the channel.
+
+    That was checked when the picker was shown, to its asker alone, and is checked again on a choice.
+    """
     try:
-        audience = services.audience(origin.channel)
-        catalog = catalogs.of(services.settings.cluster(cluster).name).result(OPTIONS_SECONDS)
+        audience = scope_of(origin.channel, services.settings.reading)
+        catalog = catalogs.soon(services.settings.cluster(cluster).name)
     except TimeoutError:
         return pickers.options([], "Still reading the names. Type on.")
     except Problem as problem:

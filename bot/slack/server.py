@@ -55,7 +55,8 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
 
     services = Services(settings, clusters, store, chat, clock)
     approving = Approving(services, Desk(settings.approvals, store, clusters, chat, clock))
-    lanes, routines = Lanes(chat, names_clusters=len(clusters) > 1), Routines(services)
+    lanes = Lanes(chat, services.slash_command.name, names_clusters=len(clusters) > 1)
+    routines = Routines(services)
     workers = Workers(approving.lifecycle())
     secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
     os.environ.pop("SLACK_CLIENT_ID", None)  # with it, Bolt would expect an OAuth installation

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 from bot.errors import BadInput, ChatDown
 from bot.settings import Settings
@@ -11,6 +12,7 @@ from bot.slack.bursts import Bursts
 from bot.slack.chat import NOT_A_MEMBER, Chat
 from bot.slack.messages.blocks import Message, context, escape
 from bot.slack.origin import Origin
+from bot.slack.slash_command import SlashCommand
 from bot.sources.connection import Cluster
 from bot.store.store import Store
 
@@ -23,6 +25,10 @@ class Services:
     chat: Chat
     clock: Callable[[], datetime]
     bursts: Bursts = field(default_factory=Bursts)
+
+    @cached_property
+    def slash_command(self) -> SlashCommand:
+        return SlashCommand(self.store.memory, self.chat.user_id)
 
     def audience(self, channel: str) -> Audience:
         return audience_of(channel, self.settings.reading, self.chat)

@@ -1,5 +1,6 @@
 """The connection to Redis, and how its keys and records are spelled."""
 
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,10 +50,20 @@ class Link:
         except redis.RedisError as error:
             if isinstance(error, redis.TimeoutError):
                 self._silent_until = time.monotonic() + TIMEOUT_SECONDS
-            reason = "rejects the password" if isinstance(error, redis.AuthenticationError) else "is unavailable"
-            reason = f"refuses: {str(error)[:120].rstrip('.')}" if isinstance(error, redis.ResponseError) else reason
-            reason = "has a certificate that isn't trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else reason
-            raise StoreDown(f"Redis at {self.address} {reason}.") from error
+            if isinstance(error, redis.ResponseError):
+                # After a failover these lead to a replica. A new connection follows the name to the new primary.
+                self._redis.connection_pool.disconnect(inuse_connections=False)
+            raise _failure(f"Redis at {self.address}", error) from error
+
+
+def _failure(server: str, error: redis.RedisError) -> StoreDown:
+    if isinstance(error, redis.AuthenticationError):
+        return StoreDown(f"{server} rejects the password.", "password")
+    if isinstance(error, redis.ResponseError):
+        return StoreDown(f"{server} refuses: {str(error)[:120].rstrip('.')}.", "refusal")
+    if isinstance(error.__context__, ssl.SSLCertVerificationError):
+        return StoreDown(f"{server} has a certificate that isn't trusted.", "certificate")
+    return StoreDown(f"{server} is unavailable.")
 
 
 def key_of(cluster: str, *parts: object) -> str:

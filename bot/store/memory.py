@@ -10,6 +10,7 @@ from playbooks.model.kinds import Ref
 MEMORY_VERSION = 1
 CHANNEL_LIFE = timedelta(days=30)  # from its last use
 THREAD_LIFE = timedelta(days=7)
+COMMAND_LIFE = timedelta(days=400)
 EVENT_LIFE = timedelta(hours=1)  # Slack's last retry comes after five minutes
 
 
@@ -22,6 +23,11 @@ class ChannelMemory(msgspec.Struct, frozen=True, kw_only=True):
 class ThreadMemory(msgspec.Struct, frozen=True, kw_only=True):
     version: int = MEMORY_VERSION
     target: Ref
+
+
+class CommandMemory(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = MEMORY_VERSION
+    name: str
 
 
 class Memory:
@@ -50,6 +56,17 @@ class Memory:
         with self._link() as redis:
             redis.set(key_of(ANY_CLUSTER, "thread", channel, ts), record, ex=THREAD_LIFE)
 
-    def is_new_event(self, event_id: str) -> bool:
+    def command(self, bot_user: str) -> str:
         with self._link() as redis:
-            return bool(redis.set(key_of(ANY_CLUSTER, "event", event_id), "", nx=True, ex=EVENT_LIFE))
+            found = opened(redis.get(key_of(ANY_CLUSTER, "command", bot_user)), CommandMemory, MEMORY_VERSION)
+        return found.name if found else ""
+
+    def set_command(self, bot_user: str, name: str) -> None:
+        record = msgspec.json.encode(CommandMemory(name=name))
+        with self._link() as redis:
+            redis.set(key_of(ANY_CLUSTER, "command", bot_user), record, ex=COMMAND_LIFE)
+
+    def is_new_mention(self, channel: str, ts: str) -> bool:
+        """By its message, since both a retry and an edit bring the same one again."""
+        with self._link() as redis:
+            return bool(redis.set(key_of(ANY_CLUSTER, "event", channel, ts), "", nx=True, ex=EVENT_LIFE))

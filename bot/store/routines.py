@@ -59,6 +59,9 @@ class DigestRun(msgspec.Struct, frozen=True, kw_only=True):
     version: int = ROUTINE_VERSION
     through: datetime  # nothing that was due by then is posted again
     listed: tuple[Ref, ...] = ()
+    is_retry: bool = False  # Slack may have posted the digest that is due, and didn't confirm it
+    undelivered: datetime | None = None  # when the first digest was due that has not surely arrived
+    refusal: str = ""  # Slack's code for the latest of those
 
 
 def fingerprint(*parts: object) -> str:

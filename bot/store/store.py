@@ -48,13 +48,14 @@ class Store:
         self.memory, self.history, self.routines = Memory(self._link), History(self._link), Routines(self._link)
 
     def ping(self) -> None:
+        """By a write in a script, since a replica answers PING too."""
         with self._link() as client:
-            client.ping()
+            client.eval("return redis.call('SET', KEYS[1], '', 'EX', 600)", 1, key_of(ANY_CLUSTER, "probe"))
 
     def configuration(self) -> dict[str, str]:
-        """INFO, and appendfsync where CONFIG is allowed. A script that writes shows that this is no replica."""
+        """INFO, and appendfsync where CONFIG is allowed."""
+        self.ping()
         with self._link() as client:
-            client.eval("return redis.call('SET', KEYS[1], '', 'EX', 1)", 1, key_of(ANY_CLUSTER, "probe"))
             found = client.info()
             with suppress(redis.ResponseError):  # managed services turn it off
                 found |= client.config_get("appendfsync")

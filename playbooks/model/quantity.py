@@ -20,7 +20,7 @@ def to_milli(text: str) -> int:
     if not match or match[2] not in _SUFFIXES:
         raise ValueError(f"{text[:40]!r} is not a quantity such as 250m or 128Mi")
     milli = (Decimal(match[1]) * _SUFFIXES[match[2]] * 1000).to_integral_value(ROUND_UP)
-    return int(max(-INT64_MAX, min(INT64_MAX, milli)))
+    return int(milli.min(INT64_MAX).max(-INT64_MAX))
 
 
 def from_milli(milli: int) -> str:

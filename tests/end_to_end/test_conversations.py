@@ -39,8 +39,10 @@ def test_a_thread_needs_no_names(plane, namespace, slack, redis_server, start_bo
         assert "files:write" in slack.message_with("No chart").text
 
         seen = len(slack.messages)
-        for _ in range(2):
-            slack.mention("@scalewhy pods", ASKER, answer, event_id="Ev1")
+        ts = slack.mention("@scalewhy pods", ASKER, answer)
+        for repeat in ({}, {"edited": {"user": ASKER, "ts": ts}}):
+            slack.mention("@scalewhy pods", ASKER, answer, ts=ts, **repeat)
+        slack.mention("@scalewhy pods", ASKER, answer, ts="1700000000.000001", edited={"user": ASKER, "ts": ts})
         bot.process.terminate()
         assert bot.process.wait(30) == 0
         assert len(slack.messages) == seen + 1
@@ -69,7 +71,9 @@ def test_pickers_alerts_and_what_a_channel_remembers(plane, namespace, slack, st
         home = say("")
         held = slack.message_with("held in cluster lab")
         assert (home.only_for, held.only_for, f"{namespace}/checkout is held" in held.content) == (ASKER, ASKER, True)
+        calls = len(slack.calls)
         (option,) = slack.type_ahead(home, f"CHECK {namespace}", ASKER)
+        assert set(slack.calls[calls:]) <= {"auth.test"}  # a rate limit would hold up the acknowledgement
         assert "held at 3" in slack.next_message(lambda: slack.choose(home, option, ASKER)).text
         confined = say("", channel="C0TEAM")
         slack.message_with("nothing to check")
@@ -87,8 +91,15 @@ def test_pickers_alerts_and_what_a_channel_remembers(plane, namespace, slack, st
         card = mention("@scalewhy grace checkout 900", slack.alert(text=labels))
         assert f"{namespace}/checkout in cluster twin" in card.text
         foreign = slack.alert(text=labels.replace("twin", "prod-eu"))
-        assert "add --cluster lab" in mention("@scalewhy grace 900", foreign).text
-        assert "names cluster prod-eu" in mention("@scalewhy pods", foreign).content
+        for words in ("@scalewhy grace 900", "@scalewhy checkout", "@scalewhy"):
+            choice = mention(words, foreign)
+            assert ("prod-eu" in choice.text, choice.labels, choice.only_for) == (True, ["lab", "twin"], ASKER)
+        chosen = press(choice, "twin")
+        assert ("held at 3" in chosen.text, "Cluster twin" in chosen.content, chosen.thread_ts) == (
+            True,
+            True,
+            foreign.ts,
+        )
         assert "Did you mean twin" in say("use twni").text
         assert len(mention("@scalewhy why?", slack.alert(text="checkout is slow")).buttons) >= 2
         assert "names nothing" in mention("@scalewhy", slack.alert(text="The disk is full")).text
@@ -112,3 +123,12 @@ def test_a_launch_has_its_timeline_as_a_chart(aws, slack, redis_server, tmp_path
         assert (chart["data"][:4], "against its timers" in chart["title"]) == (PNG, True)
         alert = slack.alert(text=f"ALARM: TargetTracking-{group.name}-AlarmLow-5c1e in US East")
         assert "grace period" in mention("@scalewhy", alert).text
+
+
+def test_every_hint_uses_the_commands_own_name(slack, redis_server, tmp_path, say, mention):
+    slack.command = "/why-staging"
+    with Bot(tmp_path, slack, "/nonexistent", redis_server.url):
+        hints = [say(words).content for words in ("help", "grace x soon", "why -n shop", "wach x", "digest list")]
+    with Bot(tmp_path, slack, "/nonexistent", redis_server.url):  # a replica that has seen no typed command
+        hints += [mention(f"@scalewhy {words}").content for words in ("help", "console web", "digest list")]
+    assert [("/why-staging " in each, "/scalewhy" in each) for each in hints] == [(True, False)] * len(hints)

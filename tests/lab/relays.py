@@ -104,6 +104,9 @@ class RedisRelay:
 
     def __init__(self, redis_server):
         self.on_arrival, self.is_down = lambda data: False, False
+        self.lead_to(redis_server)
+
+    def lead_to(self, redis_server):
         self._port = urlsplit(redis_server.url).port
 
     def __enter__(self):

@@ -19,7 +19,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from tests.lab import slack_limits
-from tests.lab.processes import wait_for
+from tests.lab.processes import free_port, wait_for
 
 BOT_TOKEN, APP_TOKEN, SIGNING_SECRET = "xoxb-lab-bot", "xapp-lab-app", "lab-signing-secret"
 CHANNEL = "C0INCIDENT"
@@ -81,7 +81,11 @@ class Slack:
         self.groups = {}
         self.users, self.channels = {}, {}  # what sets one apart from an ordinary one, or the name of an error
         self.joined = {CHANNEL}
-        self.rate_limited = 0  # how many of the next messages get a 429
+        self.rate_limited = 0  # how many of the next calls to `limited_methods` get a 429
+        self.limited_methods, self.retry_after = "chat.", 1
+        self.calls = []  # the method of each
+        self.lost_replies = 0  # how many of the next posts arrive, and get a 500 all the same
+        self.command, self.takes_sockets = "/scalewhy", True
         self.is_down = False
         self.events_url = None  # set for HTTP; otherwise payloads go over the socket
         self._sockets, self._acks, self._response_urls = [], {}, {}
@@ -102,7 +106,7 @@ class Slack:
                 self.send_header("Content-Type", "application/json")
                 self.send_header("X-OAuth-Scopes", ",".join(slack.scopes))
                 if status == 429:
-                    self.send_header("Retry-After", "0")
+                    self.send_header("Retry-After", slack.retry_after)
                 self.end_headers()
                 self.wfile.write(json.dumps(reply).encode())
 
@@ -132,7 +136,7 @@ class Slack:
             socket.close()
 
     def slash(self, text, user, channel=CHANNEL):
-        body = {"command": "/scalewhy", "text": text, "user_id": user, "channel_id": channel, "team_id": "T0LAB"}
+        body = {"command": self.command, "text": text, "user_id": user, "channel_id": channel, "team_id": "T0LAB"}
         body["response_url"] = self._response_url(channel, user, None)
         self._deliver("slash_commands", body, urlencode(body))
 
@@ -160,7 +164,7 @@ class Slack:
             {"type": "external_select", "action_id": _menu(message)["action_id"], "selected_option": option},
         )
 
-    def mention(self, text, user, under=None, channel=CHANNEL, event_id=None):
+    def mention(self, text, user, under=None, channel=CHANNEL, **fields):
         """`text` has @scalewhy where the mention stands. `under` is a message of the thread. Returns its own ts."""
         event = {"type": "app_mention", "user": user, "channel": under.channel if under else channel, "ts": self._ts()}
         event |= {"text": text.replace("@scalewhy", "<@U0BOT>")} | (
@@ -169,8 +173,8 @@ class Slack:
         body = {
             "type": "event_callback",
             "team_id": "T0LAB",
-            "event_id": event_id or secrets.token_hex(6),
-            "event": event,
+            "event_id": secrets.token_hex(6),
+            "event": event | fields,
         }
         self._deliver("events_api", body, json.dumps(body))
         return event["ts"]
@@ -247,7 +251,8 @@ class Slack:
             return 200, "OK"
         method = path.removeprefix("/api/")
         token = authorization.removeprefix("Bearer ") or arguments.get("token")
-        if self.rate_limited and method.startswith("chat."):
+        self.calls.append(method)
+        if self.rate_limited and method.startswith(self.limited_methods):
             self.rate_limited -= 1
             return 429, {"ok": False, "error": "ratelimited"}
         if token != (APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN):
@@ -258,6 +263,9 @@ class Slack:
             reply = (
                 "service_unavailable" if self.is_down else self.failing.get(method) or self._web_api(method, arguments)
             )
+        if self.lost_replies and method == "chat.postMessage":
+            self.lost_replies -= 1
+            return 500, {"ok": False, "error": "internal_error"}
         return 200, {"ok": False, "error": reply} if isinstance(reply, str) else {"ok": True, **reply}
 
     def _web_api(self, method, arguments):
@@ -267,7 +275,8 @@ class Slack:
             case "auth.test":
                 return {"team_id": "T0LAB", "user_id": "U0BOT", "bot_id": "B0BOT"}
             case "apps.connections.open":
-                return {"url": f"ws://127.0.0.1:{self._socket_server.socket.getsockname()[1]}/link"}
+                port = self._socket_server.socket.getsockname()[1] if self.takes_sockets else free_port()
+                return {"url": f"ws://127.0.0.1:{port}/link"}
             case "users.info":
                 user = self.users.get(arguments["user"], {})
                 return user if isinstance(user, str) else {"user": {"team_id": "T0LAB", "deleted": False} | user}
@@ -296,6 +305,8 @@ class Slack:
                 file = json.loads(arguments["files"])[0]
                 self.files.append(arguments | file | self._uploads[file["id"]])
                 return {"files": [file]}
+            case _ if method.startswith("chat.") and self.channels.get(channel) == {"is_archived": True}:
+                return "is_archived"
             case _ if method.startswith("chat.") and channel not in self.joined:
                 return "not_in_channel"
             case _ if method.startswith("chat.") and self._refuses(arguments, method == "chat.update"):

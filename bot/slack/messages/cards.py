@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.changes import policy
 from bot.changes.announcing import is_posting_over
+from bot.errors import DEFAULT_COMMAND
 from bot.settings import Approvals
 from bot.slack.messages.blocks import (
     Block,
@@ -37,7 +38,7 @@ _STATUS = {
 }
 
 
-def card(plan: Plan, approvals: Approvals) -> Message:
+def card(plan: Plan, approvals: Approvals, command: str = DEFAULT_COMMAND) -> Message:
     fix, target = plan.fix, plan.fix.request.target
     title = escape(f"{fix.summary}: {target.path} in cluster {target.cluster}", 600)
     consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 1600)}"]
@@ -52,7 +53,7 @@ def card(plan: Plan, approvals: Approvals) -> Message:
     if plan.state is not State.PROPOSED:
         verb = "rejected" if plan.state is State.REJECTED else "approved"
         decided = f" · {verb} by {mention(plan.decided_by)}" if plan.decided_by else ""
-        told = map(section, [_status(plan), *_late(plan.late_results)])
+        told = map(section, [_status(plan, command), *_late(plan.late_results)])
         footer = context(proposed + decided, _alone(plan), _UNPOSTED if is_posting_over(plan) else "")
         return Message(title, [*blocks, *told, *_follow_up(plan), footer])
 
@@ -64,11 +65,11 @@ def card(plan: Plan, approvals: Approvals) -> Message:
     return Message(f"Approval needed. {title}", [*blocks, buttons, footer])
 
 
-def result(plan: Plan) -> Message | None:
+def result(plan: Plan, command: str = DEFAULT_COMMAND) -> Message | None:
     """None where the card's own change says enough."""
     is_unanswered = plan.state is State.EXPIRED and not plan.decided_by
     is_told = plan.state in (plan.announced, State.APPROVED) or is_unanswered
-    news = [*([] if is_told else [_status(plan)]), *_late(plan.late_results[plan.late_announced :])]
+    news = [*([] if is_told else [_status(plan, command)]), *_late(plan.late_results[plan.late_announced :])]
     if not news:
         return None
     about = escape(f"Cluster {plan.fix.request.target.cluster} · {plan.fix.summary}", 500)
@@ -92,10 +93,10 @@ def _alone(plan: Plan) -> str:
     return f":rotating_light: Break-glass, without a second person: {reason}" if reason else ""
 
 
-def _status(plan: Plan) -> str:
+def _status(plan: Plan, command: str) -> str:
     is_prediction_next = plan.state in (State.WATCHING, State.UNEXERCISED)
     detail = f"Predicted: {plan.fix.effect.text} {plan.outcome}" if is_prediction_next else plan.outcome
     made = applied(plan.fix.steps, plan.journal)
     saved = [step.ref.name for step in made if isinstance(step, InstanceCall) and step.saves_console]
-    detail += f" Any console output is saved: /scalewhy console {saved[0]}" if saved else ""
+    detail += f" Any console output is saved: {command} console {saved[0]}" if saved else ""
     return f"{_STATUS[plan.state]} {escape(detail, 2500)}".strip()

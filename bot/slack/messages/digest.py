@@ -1,10 +1,11 @@
 """A digest as a message."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from bot.commands import prose
 from bot.slack.messages import pickers
-from bot.slack.messages.blocks import Block, Message, context, escape, local_date, section
+from bot.slack.messages.blocks import Block, Message, context, escape, section
 from bot.slack.messages.details import mute_line
 from bot.slack.routines.survey import Scope, Survey
 from playbooks import wording
@@ -16,7 +17,7 @@ MOST_MUTES = 3
 
 
 def digest_message(
-    survey: Survey, scope: Scope, now: datetime, missed: datetime | None = None, *, marks_new: bool = True
+    survey: Survey, scope: Scope, now: datetime, remarks: Iterable[str] = (), *, marks_new: bool = True
 ) -> Message:
     digest, title = survey.digest, escape(_title(survey, scope), 600)
     blocks = [section(f"*{title}*"), *(_row(row, now, marks_new and row.is_new) for row in digest.rows[:MOST_ROWS])]
@@ -37,7 +38,7 @@ def digest_message(
         if digest.passing and survey.is_silent
         else []
     )
-    quiet += [f"Late: this was due {local_date(missed)}."] if missed else []
+    quiet += remarks
     return Message(title, [*blocks, *([context(*quiet)] if quiet else [])])
 
 

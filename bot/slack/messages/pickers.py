@@ -6,6 +6,7 @@ from bot.slack.messages.blocks import Block, Message, actions, button, context, 
 from playbooks.model.kinds import Ref
 
 NOTHING = "-"
+NO_TARGET = "="  # in place of a pin, where the text says it all
 MOST_CHOICES = 20
 MOST_OPTIONS = 100
 LONGEST_OPTION = 150
@@ -25,6 +26,14 @@ def choices(complaint: str, targets: Sequence[Ref], text: str) -> Message:
     buttons = [canned(_label(ref), ref, text, f"choice-{n}") for n, ref in enumerate(targets[:MOST_CHOICES])]
     more = [context(f"These are {MOST_CHOICES} of {len(targets)}.")] if targets[MOST_CHOICES:] else []
     return Message(told, [section(told), *([actions(*buttons)] if buttons else []), *more])
+
+
+def clusters(complaint: str, names: Sequence[str], text: str) -> Message:
+    """Each button repeats the command with its cluster."""
+    told, shown = escape(complaint), enumerate(names[:MOST_CHOICES])
+    buttons = [button(name, f"ask:cluster-{n}", f"{NO_TARGET}\n{text} --cluster {name}") for n, name in shown]
+    more = [context("For another cluster, add --cluster NAME.")] if names[MOST_CHOICES:] else []
+    return Message(told, [section(told), actions(*buttons), *more])
 
 
 def home(cluster: str, command: str) -> Message:

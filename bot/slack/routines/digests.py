@@ -2,11 +2,16 @@
 
 import logging
 import threading
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from bot.errors import BadInput, ChatDown
 from bot.schedule import Schedule
 from bot.slack import metrics
+from bot.slack.audience import Audience
+from bot.slack.messages.blocks import escape, local_date
 from bot.slack.messages.digest import digest_message
 from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Services
@@ -47,7 +52,7 @@ def tend(services: Services, cluster: str) -> None:
         if due <= now and _turns.acquire(blocking=False):
             try:
                 if routines.take(cluster, job, now, now + LEASE):
-                    _post(services, digest, last, now, due if now - due > LATE else None)
+                    _post(services, digest, last, now, due)
                     routines.postpone(cluster, job, now)
             except (ChatDown, BadInput) as error:
                 metrics.DIGESTS.labels(cluster, "failed").inc()
@@ -56,23 +61,48 @@ def tend(services: Services, cluster: str) -> None:
                 _turns.release()
 
 
-def _post(services: Services, digest: Subscription, last: DigestRun, now: datetime, missed: datetime | None) -> None:
-    """The run is recorded before the post, so it is never posted twice, and taken back if Slack clearly refused."""
-    routines, audience = services.store.routines, services.audience(digest.channel)
-    if audience.failure:
-        raise audience.failure
-    found = survey(services, scope_of(digest), audience, last.listed, tell=services.bursts.wait_out)
-    run, message = (
-        DigestRun(through=now, listed=found.digest.remembered),
-        digest_message(found, scope_of(digest), now, missed),
-    )
-    if not routines.swap_run(digest, last, run):
-        return
+def _post(services: Services, digest: Subscription, last: DigestRun, now: datetime, due: datetime) -> None:
+    """The run is recorded before the post, so that no other replica posts it, and corrected if Slack fails."""
+    routines, scope, stored = services.store.routines, scope_of(digest), last
     try:
-        if not found.is_silent:
-            services.chat.post(digest.channel, message)
-        metrics.DIGESTS.labels(digest.cluster, "silent" if found.is_silent else "posted").inc()
+        audience = _audience(services, digest.channel)
+        found = survey(services, scope, audience, last.listed, tell=services.bursts.wait_out)
+        run = DigestRun(through=now, listed=found.digest.remembered)
+        if not routines.swap_run(digest, last, run):
+            return
+        stored = run
+        is_silent = found.is_silent and not last.undelivered
+        if not is_silent:
+            services.chat.post(digest.channel, digest_message(found, scope, now, _remarks(last, now, due)))
+        metrics.DIGESTS.labels(digest.cluster, "silent" if is_silent else "posted").inc()
     except ChatDown as error:
-        if not error.may_have_arrived:
-            routines.swap_run(digest, run, last)
+        routines.swap_run(digest, stored, _after_failure(last, error, now, due))
         raise
+
+
+def _audience(services: Services, channel: str) -> Audience:
+    """Slack is asked before the scan, which would be wasted on a channel that takes no post."""
+    try:
+        services.chat.check_channel(channel)
+        audience = services.audience(channel)
+        if audience.failure:
+            raise audience.failure
+    except ChatDown as error:
+        raise ChatDown(error.code, is_passing=error.is_passing) from None  # no digest can have arrived
+    return audience
+
+
+def _after_failure(last: DigestRun, error: ChatDown, now: datetime, due: datetime) -> DigestRun:
+    """An outage leaves the digest due. A refusal, or a second post that isn't confirmed, gives this one up."""
+    if not error.is_passing or (error.may_have_arrived and last.is_retry):
+        return DigestRun(through=now, listed=last.listed, undelivered=last.undelivered or due, refusal=error.code)
+    return replace(last, is_retry=last.is_retry or error.may_have_arrived)
+
+
+def _remarks(last: DigestRun, now: datetime, due: datetime) -> Iterator[str]:
+    if now - due > LATE:
+        yield f"Late: this was due {local_date(due)}."
+    if last.is_retry:
+        yield "Slack didn't confirm the first try at this digest, so it may be a repeat."
+    if last.undelivered:
+        yield f"Slack didn't confirm the digests since {local_date(last.undelivered)} ({escape(last.refusal, 200)})."

@@ -6,6 +6,7 @@ from bot.commands.asked import DigestNow, ListDigests, StopDigest, Subscribe
 from bot.errors import BadInput, ChatDown
 from bot.schedule import Schedule, checked_timezone
 from bot.slack.audience import Audience
+from bot.slack.chat import NOT_A_MEMBER
 from bot.slack.messages.blocks import Message, context, escape, line, local_date, mention, section
 from bot.slack.messages.digest import digest_message
 from bot.slack.origin import Origin
@@ -50,6 +51,17 @@ def subscribe(exchange: Exchange, command: Subscribe) -> None:
 
 def manage(services: Services, origin: Origin, audience: Audience, command: ListDigests | StopDigest) -> None:
     digests = _in_channel(services, origin.channel)
+    elsewhere = _stoppable_from(services, origin, audience)
+    if isinstance(command, ListDigests) and elsewhere:
+        lead = (
+            f"This channel gets {wording.plural(len(digests), 'digest')}. From here you can stop {len(elsewhere)} more."
+        )
+        services.chat.whisper(origin, _listed(services, lead, [*digests, *elsewhere], origin))
+        return
+    if named := [each for each in elsewhere if isinstance(command, StopDigest) and each.id == command.which]:
+        _remove(services, named[0])
+        services.chat.whisper(origin, line(f"Stopped the digest of {scope_of(named[0])} in the other channel."))
+        return
     if not digests:
         raise BadInput(f"This channel gets no digest. To start one: {origin.command} digest subscribe weekdays 09:00")
     which, fitting = None, digests
@@ -65,13 +77,12 @@ def manage(services: Services, origin: Origin, audience: Audience, command: List
             if which is None
             else "Nothing was stopped: say which, by its id."
         )
-        services.chat.whisper(origin, _listed(services, lead, digests, origin.command))
+        services.chat.whisper(origin, _listed(services, lead, digests, origin))
         return
     if not (own := [each for each in chosen if each.by]):
         raise BadInput("That digest is in the bot's settings file, and can be stopped only there.")
     for each in own:
-        services.store.routines.subscriptions.remove(each.cluster, each.id)
-        services.store.routines.swap_run(each, services.store.routines.last_run(each), None)
+        _remove(services, each)
     kept = " Those from the settings file go on." * (len(own) < len(chosen))
     told = escape(f"Stopped the digest of {'; '.join(str(scope_of(each)) for each in own)}.{kept}", 2000)
     message = Message(told, [section(told), context(f"Stopped by {mention(origin.user)}")])
@@ -109,19 +120,41 @@ def _in_channel(services: Services, channel: str) -> list[Subscription]:
     return [each for cluster in services.clusters for each in digests_of(services, cluster) if each.channel == channel]
 
 
+def _stoppable_from(services: Services, origin: Origin, audience: Audience) -> list[Subscription]:
+    """Other channels' digests: one's own, and those that Slack refuses, as it does in an archived channel."""
+    routines = services.store.routines
+
+    def is_refused(digest: Subscription) -> bool:
+        run = routines.last_run(digest)
+        return run is not None and run.refusal in NOT_A_MEMBER
+
+    everywhere = (each for cluster in services.clusters for each in routines.subscriptions.all(cluster).values())
+    visible = (each for each in everywhere if each.channel != origin.channel and audience.allows(each.namespace))
+    return [each for each in visible if each.by == origin.user or is_refused(each)]
+
+
+def _remove(services: Services, digest: Subscription) -> None:
+    routines = services.store.routines
+    routines.subscriptions.remove(digest.cluster, digest.id)
+    routines.swap_run(digest, routines.last_run(digest), None)
+
+
 def _own_zone(exchange: Exchange) -> str:
     with suppress(ChatDown, ValueError):  # the reply names the zone in any case
         return checked_timezone(exchange.services.chat.timezone_of(exchange.origin.user))
     return "UTC"
 
 
-def _listed(services: Services, lead: str, digests: list[Subscription], command: str) -> Message:
+def _listed(services: Services, lead: str, digests: list[Subscription], origin: Origin) -> Message:
     def row(digest: Subscription) -> str:
         schedule, by = Schedule(digest.cron, digest.timezone), mention(digest.by) if digest.by else "the settings file"
-        due = local_date(schedule.next_after(services.clock()))
-        return f"`{digest.id}` {escape(f'{scope_of(digest)}, {schedule}', 350)}. Next {due}. From {by}."
+        due, run = local_date(schedule.next_after(services.clock())), services.store.routines.last_run(digest)
+        where = "" if digest.channel == origin.channel else f" In channel {escape(digest.channel)}."
+        fault = (
+            f" :warning: Slack didn't take the last one ({escape(run.refusal, 100)})." if run and run.refusal else ""
+        )
+        return f"`{digest.id}` {escape(f'{scope_of(digest)}, {schedule}', 350)}. Next {due}. From {by}.{where}{fault}"
 
     rows = [section(row(each)) for each in digests[:MOST_A_CHANNEL]]
-    return Message(
-        lead, [*line(lead).blocks, *rows, context(f"`{escape(command)} digest stop ID` ends one, or `all`.")]
-    )
+    hint = context(f"`{escape(origin.command)} digest stop ID` ends one, and `digest stop all` this channel's.")
+    return Message(lead, [*line(lead).blocks, *rows, hint])

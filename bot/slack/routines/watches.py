@@ -22,7 +22,7 @@ LOOK_EVERY = timedelta(seconds=30)
 LEASE = timedelta(minutes=2)
 GIVE_UP_AFTER = timedelta(hours=1)  # past its end, while Slack takes no update
 DOUBTS_BEFORE_TELLING = 3
-MOST_WATCHES = 20  # a cluster; Slack allows about 50 updates a minute
+MOST_WATCHES = 20  # in all clusters together, since Slack allows the whole app about 50 updates a minute
 
 
 def start(exchange: Exchange, command: StartWatch) -> None:
@@ -30,8 +30,10 @@ def start(exchange: Exchange, command: StartWatch) -> None:
     look = look_at(services, exchange.cluster, command.target, exchange.audience)
     shelf, target, now = services.store.routines.watches, look.extent.anchor, look.sample.at
     running, name = shelf.all(cluster), fingerprint(origin.channel, target)
-    if name not in running and len(running) >= MOST_WATCHES:
-        raise BadInput(f"Cluster {cluster} has {MOST_WATCHES} watches, which is the most. Stop one first.")
+    if name not in running and sum(len(shelf.all(each)) for each in services.clusters) >= MOST_WATCHES:
+        raise BadInput(
+            f"{MOST_WATCHES} watches are running, which is the most that Slack can keep up with. Stop one first."
+        )
     where = {"channel": origin.channel, "ts": "", "thread_ts": "", "by": origin.user}
     watch = Watch(target=target, until=now + command.lasts, verdict=look.report.verdict, **where)  # type: ignore[arg-type]
     ts = exchange.publish(messages.status(watch, Sight.of(look), now), "No watch was started")
@@ -91,7 +93,7 @@ def _look_again(services: Services, name: str, watch: Watch, now: datetime) -> N
             return  # it was stopped during the look
         services.chat.update(watch.channel, watch.ts, messages.status(watch, sight, now, is_over=is_over))
     if is_news:
-        services.chat.post(watch.channel, messages.news(watch, sight), watch.thread_ts)
+        _post_news(services, watch, sight)
     moved = replace(
         watch,
         verdict=sight.verdict if is_news else watch.verdict,
@@ -99,6 +101,15 @@ def _look_again(services: Services, name: str, watch: Watch, now: datetime) -> N
         shown=shown,
     )
     shelf.replace(cluster, name, watch, None if is_over else moved)
+
+
+def _post_news(services: Services, watch: Watch, sight: Sight) -> None:
+    try:
+        services.chat.post(watch.channel, messages.news(watch, sight), watch.thread_ts)
+    except ChatDown as error:
+        # One that may have arrived isn't sent again at every look. The watch's own message has the news too.
+        if not error.may_have_arrived:
+            raise
 
 
 def _sight(services: Services, watch: Watch) -> Sight:

@@ -13,7 +13,7 @@ from bot.sources.bundle import queries, shapes
 from bot.sources.bundle.consoles import withheld
 from bot.sources.bundle.manifest import Query
 from bot.sources.bundle.scrubbing import scrubbed
-from bot.sources.decode import Document, convert, decode, decode_all, decode_custom_workload
+from bot.sources.decode import Document, convert, decode, decode_custom_workload
 from playbooks.model import kinds
 from playbooks.model.aws.machines import Console
 from playbooks.model.kinds import Kind
@@ -52,7 +52,7 @@ def from_file(query: Query, data: bytes, now: datetime) -> Any:
     if record := queries.RECORDS.get(query.call):
         return records_in(document, record, *query.keys[:1])
     if kind := kind_of(query):
-        return decode_all(kind, document["items"])
+        return [decode(kind, item) for item in document["items"]]
     if query.call == queries.METRIC:
         return [convert(item, MetricValue) for item in document["items"]]
     kind = kinds.known_kind(document["kind"], document["apiVersion"])

@@ -23,7 +23,7 @@ from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
 
 
-def pack(recorder: Recorder, world: World, question: Question, report_json: str, confined_to: Sequence[str]) -> Files:
+def pack(recorder: Recorder, world: World, question: Question, confined_to: Sequence[str]) -> Files:
     files, entries = Files(), []
 
     def saved(query: Query, found: Any) -> str:

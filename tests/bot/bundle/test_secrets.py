@@ -76,10 +76,11 @@ def test_a_group_keeps_its_report_and_none_of_its_secrets(files, round_trip, sav
     assert ("PLANTED" in saved_text(), "424242" in saved_text()) == (False, False)
 
 
-def test_a_fix_that_would_repeat_a_secret_is_said_to_differ(files, run, bundle, saved_text):
-    saved = SavedGroup(serving=1, flags=["--scale-down-enabled=false", "--token=PLANTED"])
-    status, _, error = run("why", "asg/workers", *files([saved.aws, *saved.objects]), "--save", bundle)
-    assert (status, "a fix's command has [removed]" in error, "PLANTED" in saved_text()) == (0, True, False)
+def test_a_fix_of_a_flag_repeats_none_of_the_other_arguments(files, round_trip, saved_text):
+    saved = SavedGroup(serving=1, flags=["--scale-down-enabled=false", "--api=PLANTED", "--password", "PLANTED"])
+    report = round_trip("asg/workers", *files([saved.aws, *saved.objects]))
+    assert report["findings"][0]["fixes"][0]["kind"] == "autoscaler.set-flag"
+    assert "PLANTED" not in json.dumps(report) + saved_text()
 
 
 @pytest.mark.parametrize(

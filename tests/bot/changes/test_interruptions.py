@@ -175,7 +175,7 @@ class TestAGroup:
             if len(posts) <= failures:
                 raise ChatDown("internal_error", may_have_arrived=True)
 
-        chat = SimpleNamespace(post=post, update=lambda *arguments: updates.append(arguments[-1]))
+        chat = SimpleNamespace(user_id="U0BOT", post=post, update=lambda *arguments: updates.append(arguments[-1]))
         services = Services(Settings(), office.clusters, office.store, chat, office.clock)
         plan = office.approved("asg.abandon")
         office.ahead += timedelta(hours=1)

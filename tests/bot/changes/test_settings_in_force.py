@@ -1,5 +1,6 @@
 """A bot that is restarted with other settings holds earlier approvals to them, before every step."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -68,14 +69,15 @@ def test_break_glass_must_still_be_on(aws, office, is_still_on, writes):
 
 
 def test_under_a_lower_cap_the_earlier_approval_runs_and_the_later_one_stops(aws, office):
-    billing = aws.add_group("billing")
+    billing = aws.add_group("billing", desired=2)
     billing.add_hook("config", "launch")
-    billing.set_desired(2)
+    billing.set_desired(4)
     aws.advance(1500)
+    office.ahead += timedelta(seconds=1500)
     office.configure(removal_cap={"instances": 4})
     first = office.approved("asg.abandon")
     office.target = Target("billing", kinds.GROUP)
-    second = office.approved("asg.terminate")
+    second = office.approved("asg.abandon")
     office.configure(removal_cap={"instances": 2})
     assert [office.look(plan).state for plan in (second, first)] == [State.STALE, State.WATCHING]
 

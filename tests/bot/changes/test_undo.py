@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from bot.changes.checks import objection_to_plan
+from bot.changes.checks import check_plan
 from bot.commands.targets import Target
 from bot.errors import BadInput
 from bot.sources.connection import Cluster
@@ -164,6 +164,6 @@ def test_a_groups_call_after_an_interruption_is_checked_again(aws, office):
     group = aws.add_group("workers")
     fix = office.desk.propose(FixRequest(GROUP, edits.SetTimer("grace", 900)), ASKER, "C1", "1.0").fix
     half_made = replace(fix, steps=fix.steps * 2)
-    assert objection_to_plan(office.cluster, half_made, fix.steps) == ""
+    assert check_plan(office.cluster, half_made, fix.steps).objection == ""
     group.fields["HealthCheckGracePeriod"] = 1000
-    assert "changed since, to 1000" in objection_to_plan(office.cluster, half_made, fix.steps)
+    assert "changed since, to 1000" in check_plan(office.cluster, half_made, fix.steps).objection

@@ -90,3 +90,15 @@ def test_a_missing_metrics_api_and_strangers_in_the_settings_fail(doctor, plane,
     )
     assert [each for each in wanted if each not in told] == []
     assert "takes writes" in doctor(SCALEWHY_REDIS_PASSWORD="p@ss/word\n", SLACK_BOT_TOKEN="").stdout
+
+
+def test_a_socket_that_does_not_open_fails(doctor, slack):
+    slack.takes_sockets = False
+    assert "opens no socket" in failures(doctor("--json"))
+
+
+def test_a_redis_like_elasticache_is_a_warning(doctor, redis_server):
+    redis_server.client.config_set("appendonly", "no")
+    redis_server.client.execute_command("ACL", "SETUSER", "default", "-config")
+    checks = json.loads(doctor("--json", settings={"approvals": {"approvers": [APPROVER]}}).stdout)["checks"]
+    assert [each["status"] for each in checks if each["area"] == "Redis"] == ["ok", "warning"]

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from bot.errors import ChatDown
-from bot.slack import progress
+from bot.slack import health, progress, rate_limits
 from bot.slack.chat import Chat
 from bot.slack.messages.blocks import line
 from bot.slack.origin import Origin
@@ -48,3 +48,26 @@ def test_long_work_tells_only_the_asker_and_only_while_it_lasts(slack, monkeypat
     wait_for(lambda: all(thread.name != "progress" for thread in threading.enumerate()))
     told = [(each.only_for, each.text) for each in slack.progress]
     assert told == [(ASKER, "Still working on cluster prod: reading.")] * pauses.count(0)
+
+
+def test_a_rate_limit_holds_back_every_caller_of_that_method_for_its_retry_after(slack, monkeypatch):
+    pauses, chat = [], Chat(BOT_TOKEN, slack.api_url)
+    monkeypatch.setattr(rate_limits, "time", SimpleNamespace(monotonic=lambda: 0, sleep=pauses.append))
+    slack.rate_limited, slack.limited_methods, slack.retry_after = 1, "conversations.info", 30
+    assert [chat.is_shared_outside(channel) for channel in (CHANNEL, "C0OTHER")] == [False, False]
+    chat.post(CHANNEL, line("hello"))
+    assert (pauses, slack.calls.count("conversations.info")) == ([30, 30], 3)
+
+
+def test_a_certificate_that_is_not_trusted_is_named(plane):
+    with pytest.raises(ChatDown, match=r"TLS failed.*self.signed"):
+        Chat(BOT_TOKEN, plane.url).check_token()
+
+
+def test_a_revoked_bot_token_makes_the_bot_unready_although_its_socket_is_open(slack, monkeypatch):
+    monkeypatch.setattr(health, "RETRY_SECONDS", 0.01)
+    slack.failing["auth.test"] = "token_revoked"
+    services = SimpleNamespace(chat=Chat(BOT_TOKEN, slack.api_url), store=SimpleNamespace(ping=str))
+    probe = health.Health(services, lambda: True)
+    assert wait_for(lambda: not probe.is_ready(), 10)
+    probe.is_stopping = True

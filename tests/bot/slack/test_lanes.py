@@ -10,6 +10,7 @@ import yaml
 from bot.slack import lanes, logs
 from bot.slack.origin import Origin
 from bot.slack.scopes import SCOPES
+from tests.lab.processes import wait_for
 from tests.lab.slack import NEEDS
 
 ROOT = Path(__file__).parents[3]
@@ -19,11 +20,12 @@ def test_whoever_is_not_served_is_told(monkeypatch):
     monkeypatch.setattr(lanes, "MOST_OPEN", 1)
     told, never = {}, threading.Event()
     chat = SimpleNamespace(whisper=lambda origin, message: told.update({origin.user: message.text}))
-    queues = lanes.Lanes(chat, names_clusters=False)
+    queues = lanes.Lanes(chat, str, names_clusters=False)
     for user in ("stuck", "surplus"):
         queues.submit("question", "a", Origin(user, "C1"), never.wait)
     queues.drain(0)
     queues.submit("question", "b", Origin("late", "C1"), never.wait)
+    wait_for(lambda: len(told) == 3)
     never.set()
     assert [re.search("busy|restarted|restarting", told[user])[0] for user in ("surplus", "stuck", "late")] == [
         "busy",
@@ -32,12 +34,25 @@ def test_whoever_is_not_served_is_told(monkeypatch):
     ]
 
 
+def test_a_refusal_does_not_wait_for_slack(monkeypatch):
+    monkeypatch.setattr(lanes, "MOST_OPEN", 0)
+    tellers = []
+    chat = SimpleNamespace(whisper=lambda *_: tellers.append(threading.current_thread()))
+    lanes.Lanes(chat, str, names_clusters=False).submit("question", "a", Origin("U1", "C1"), print)
+    assert wait_for(lambda: tellers) != [threading.current_thread()]
+
+
+def test_the_manifest_lets_people_write_to_the_bot():
+    home = yaml.safe_load((ROOT / "slack-manifest.yaml").read_text())["features"]["app_home"]
+    assert home == {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False}
+
+
 def test_a_json_log_line_holds_no_secret_and_an_audit_entry_as_an_object():
     def logged(name, message):
         return json.loads(logs._Json().format(logging.LogRecord(name, logging.INFO, "", 0, message, (), None)))
 
     assert logged("bot", 'at "redis://u:hunter2@host"\n')["message"] == 'at "redis://u:[removed]@host"\n'
-    assert logged("bot.audit", json.dumps({"change": ['token="abc1"']}))["entry"] == {"change": ['token="[removed]"']}
+    assert logged("bot.audit", json.dumps({"change": ['token="abc1"']}))["entry"] == {"change": ["token=[removed]"]}
 
 
 def test_the_manifest_has_exactly_the_scopes_of_the_methods_in_use():

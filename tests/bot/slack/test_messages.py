@@ -143,7 +143,7 @@ def test_details_lists_watches_and_digests_stay_text_and_within_the_limits(folde
         details.details(look, "U1"),
         details.pods(PodList(text, [(text, text)] * 99), look, "U1"),
         details.nodes(node_list(extent), look, "U1"),
-        digest_message(found, Scope("default", "", text), NOW, NOW),
+        digest_message(found, Scope("default", "", text), NOW, ["Late."]),
         watch.status(followed, watch.Sight.of(look), NOW),
         watch.news(followed, watch.Sight.of(look)),
         pickers.choices(text, [ref] * 40, "again"),

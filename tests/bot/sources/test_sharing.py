@@ -94,14 +94,14 @@ def test_pods_that_share_their_labels_keep_their_own_specs(plane, namespace, clu
 
 
 def failing(cluster, monkeypatch, path, *statuses):
-    call, left = cluster.api._call, list(statuses)
+    call, left = cluster.api._send, list(statuses)
 
-    def answer(method, asked, *rest):
-        if asked.endswith(path) and left:
+    def answer(client, method, asked, *rest):
+        if asked.partition("?")[0].endswith(path) and left:
             raise ApiError(left.pop(), "not now")
-        return call(method, asked, *rest)
+        return call(client, method, asked, *rest)
 
-    monkeypatch.setattr(cluster.api, "_call", answer)
+    monkeypatch.setattr(cluster.api, "_send", answer)
 
 
 def test_an_error_for_a_scans_list_of_usage_is_not_blamed_on_the_hpas(plane, namespace, cluster, monkeypatch):

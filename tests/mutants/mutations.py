@@ -1,0 +1,82 @@
+"""The ways to switch one check off: a branch is never taken, or one part of a condition is left out."""
+
+import ast
+import copy
+import gc
+from collections import Counter
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from types import CodeType, FunctionType
+
+
+@dataclass(frozen=True)
+class Mutant:
+    name: str
+    path: str
+    line: int
+    function: ast.FunctionDef
+    position: int  # of the node that changes, in the order of ast.walk
+    dropped: int | None  # an operand's index; None switches the whole condition off
+
+    @contextmanager
+    def in_force(self):
+        """Swaps the code of the loaded function, so that the lab keeps running from one mutant to the next."""
+        first_line = min(each.lineno for each in (self.function, *self.function.decorator_list))
+        live = _loaded_functions(self.path)[first_line, self.function.name]
+        original = live.__code__
+        live.__code__ = self._compiled()
+        try:
+            yield
+        finally:
+            live.__code__ = original
+
+    def _compiled(self):
+        function = copy.deepcopy(self.function)
+        node = list(ast.walk(function))[self.position]
+        if self.dropped is None:
+            # The condition is still evaluated, since it may bind a name.
+            node.test = ast.BoolOp(ast.And(), [node.test, ast.Constant(False)])
+        else:
+            del node.values[self.dropped]
+        module = ast.fix_missing_locations(_LoneOperands().visit(ast.Module([function], [])))
+        codes = compile(module, self.path, "exec").co_consts
+        return next(each for each in codes if isinstance(each, CodeType) and each.co_name == function.name)
+
+
+class _LoneOperands(ast.NodeTransformer):
+    def visit_BoolOp(self, node):
+        self.generic_visit(node)
+        return node.values[0] if len(node.values) == 1 else node
+
+
+def mutants_of(path, label):
+    tree, seen = ast.parse(path.read_text()), Counter()
+    members = (each for top in tree.body for each in (top.body if isinstance(top, ast.ClassDef) else [top]))
+    for function in (each for each in members if isinstance(each, ast.FunctionDef)):
+        for position, node in enumerate(ast.walk(function)):
+            for dropped, change in _changes(node):
+                name = f"{label} {function.name}: {change}"
+                seen[name] += 1
+                suffix = f" ({seen[name]})" if seen[name] > 1 else ""
+                yield Mutant(name + suffix, str(path), node.lineno, function, position, dropped)
+
+
+def _changes(node):
+    if isinstance(node, ast.If):
+        yield None, f"never {ast.unparse(node.test)[:70]}"
+    if isinstance(node, ast.BoolOp):
+        for index, operand in enumerate(node.values):
+            if not _is_default(node, index) and not any(isinstance(each, ast.NamedExpr) for each in ast.walk(operand)):
+                yield index, f"without {ast.unparse(operand)[:70]}"
+
+
+def _is_default(node, index):
+    """As in `count or 0`, which checks nothing."""
+    return index == len(node.values) - 1 and isinstance(node.values[index], ast.Constant | ast.JoinedStr)
+
+
+@cache
+def _loaded_functions(path):
+    functions = (each for each in gc.get_objects() if type(each) is FunctionType and each.__code__.co_filename == path)
+    return {(each.__code__.co_firstlineno, each.__code__.co_name): each for each in functions}
