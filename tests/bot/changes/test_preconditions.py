@@ -49,8 +49,10 @@ def test_letting_a_pod_be_evicted_needs_a_second_person(plane, namespace, cluste
     plane.apply(pod)
     desk = Office(cluster, Store(redis_server.url), None).desk
     request = FixRequest(Ref("lab", kinds.POD.name, namespace, "job"), edits.AllowEviction())
+    with plane.holding(m.node("elsewhere", taints=[{"key": "apart", "effect": "NoSchedule"}])):
+        plan = desk.propose(request, APPROVER, "C1", "1.0")
     with pytest.raises(BadInput, match="second person"):
-        desk.decide(desk.propose(request, APPROVER, "C1", "1.0").id, APPROVER, "2.0", approve=True)
+        desk.decide(plan.id, APPROVER, "2.0", approve=True)
 
 
 def test_a_confined_channel_sees_no_other_namespaces_pods_on_a_node():

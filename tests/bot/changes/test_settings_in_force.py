@@ -1,10 +1,10 @@
 """A bot that is restarted with other settings holds earlier approvals to them, before every step."""
 
-from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
 
+from bot.changes.checks import check_settings
 from bot.commands.targets import Target
 from bot.errors import ChatDown
 from bot.settings import ClusterSettings
@@ -69,17 +69,10 @@ def test_break_glass_must_still_be_on(aws, office, is_still_on, writes):
 
 
 def test_under_a_lower_cap_the_earlier_approval_runs_and_the_later_one_stops(aws, office):
-    billing = aws.add_group("billing", desired=2)
-    billing.add_hook("config", "launch")
-    billing.set_desired(4)
-    aws.advance(1500)
-    office.ahead += timedelta(seconds=1500)
     office.configure(removal_cap={"instances": 4})
-    first = office.approved("asg.abandon")
-    office.target = Target("billing", kinds.GROUP)
-    second = office.approved("asg.abandon")
+    first, second = (office.approved("asg.abandon") for _ in range(2))
     office.configure(removal_cap={"instances": 2})
-    assert [office.look(plan).state for plan in (second, first)] == [State.STALE, State.WATCHING]
+    assert [bool(check_settings(office.desk, office.cluster, plan)) for plan in (first, second)] == [False, True]
 
 
 def test_slack_is_asked_about_a_user_group_only_if_the_approvers_changed(aws, office):

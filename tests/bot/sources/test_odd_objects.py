@@ -34,7 +34,7 @@ def test_objects_that_the_server_accepts_are_all_read(plane, namespace, cluster)
     negative["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = -5
     plane.metrics.custom[namespace, "front", "hits"] = "5"
     mistyped = m.hpa(long, m.of_service("front", "hits", {"type": "Value", "averageValue": "10"}), minimum=1)
-    stage(plane, long, mistyped, {"cpu": "5m"}, until="FailedGetObjectMetric")
+    stage(plane, long, mistyped, plane.metrics.usage[namespace], until="FailedGetObjectMetric")
     plane.apply(negative, m.hpa(negative, m.resource("cpu", 80), minimum=1))
     result = scan(cluster.world_for_scan(namespace), namespace)
     found = {report.target.name: outcome(report)[:2] for report in result.reports}
