@@ -179,7 +179,7 @@ def test_a_denied_write_names_the_iam_action(aws, office):
     hook_holds_scale_in(aws)
     aws.deny("autoscaling:CompleteLifecycleAction")
     outcome = office.look(office.approved("asg.abandon")).outcome
-    assert outcome == "Nothing was written: denied: needs the IAM action autoscaling:CompleteLifecycleAction."
+    assert all(each in outcome for each in ("autoscaling:CompleteLifecycleAction", "scalewhy=writable"))
 
 
 def test_a_console_that_the_card_promised_to_save_must_be_saved(aws, office):
