@@ -5,12 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from playbooks.fixes.build import build, build_for_node
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import Edit
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.phrasing import phrase
+from playbooks.views.node.view import NodeView
 from playbooks.wording import AwsCommand
 
 

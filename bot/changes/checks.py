@@ -15,12 +15,12 @@ from playbooks.fixes.eviction_safety import check_eviction
 from playbooks.fixes.group_calls import objection_to_call
 from playbooks.fixes.instance_safety import moved_on, objection
 from playbooks.fixes.reach import subjects_of
-from playbooks.fleet.view import GroupView
 from playbooks.model.aws.machines import Console
 from playbooks.model.fix import Fix, Refusal
 from playbooks.model.steps import DeletePod, EvictPod, GroupCall, InstanceCall, Step, describe
 from playbooks.model.unread import Gap, Gone, Unread
 from playbooks.model.world import World
+from playbooks.views.group.view import GroupView
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,6 @@ from playbooks.answers.explain import explain
 from playbooks.answers.group import explain_group
 from playbooks.answers.node import explain_node
 from playbooks.answers.workload import explain_workload
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
@@ -28,6 +26,8 @@ from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
 from playbooks.nodes.playbook import can_hide_a_blocker
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
 
 TELL_EVERY = 50
 _WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)

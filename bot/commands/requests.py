@@ -8,7 +8,6 @@ from bot.commands.resolve_aws import find_group
 from bot.errors import BadInput, Unresolved, problem_of
 from playbooks.fixes.instance_safety import replacements
 from playbooks.fixes.instances import empty_ones
-from playbooks.fleet.view import GroupView
 from playbooks.groups.launch_hook import stuck_instances
 from playbooks.model import kinds
 from playbooks.model.aws.groups import LAUNCH_WAIT, TERMINATE_WAIT, ids
@@ -17,6 +16,7 @@ from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
+from playbooks.views.group.view import GroupView
 
 _NOT_WORKLOADS = (kinds.INSTANCE, kinds.NODE.name, kinds.POD.name, kinds.NODE_POOL.name, kinds.NODE_CLAIM.name)
 
@@ -50,8 +50,8 @@ def _label(world: World, ref: Ref, asked: Label) -> FixRequest:
     if ref.kind != kinds.GROUP:
         raise BadInput(f"{ref} is neither a node nor a group, so it takes no node label.")
     cluster = GroupView.named(world, ref.name).cluster
-    if cluster.blindness or not cluster.is_kubernetes:
-        raise BadInput(f"Nothing was proposed: {cluster.blindness or f'{ref} has no nodes'}.")
+    if cluster.why_nodes_are_unknown or not cluster.is_kubernetes:
+        raise BadInput(f"Nothing was proposed: {cluster.why_nodes_are_unknown or f'{ref} has no nodes'}.")
     values = tuple(sorted((node.name, asked.value) for node in cluster.nodes.values()))
     return FixRequest(ref, LabelNodes(asked.key, values, asked.value))
 

@@ -8,11 +8,11 @@ from bot.sources.cluster.api import ApiError, KubernetesApi
 from bot.sources.cluster.paths import path_of
 from bot.sources.cluster.permissions import READS, WRITES, Permission
 from playbooks import wording
-from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
 from playbooks.model import kinds
 from playbooks.model.unread import or_empty
 from playbooks.model.workloads import Workload
 from playbooks.model.world import World
+from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 
 MOST_NAMESPACES = 25
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"

@@ -9,8 +9,9 @@ from bot.changes.lifecycle import Lifecycle
 from bot.commands.asked import Abandon, Grace, Label
 from bot.commands.requests import request_for
 from bot.errors import BadInput, ChatDown
-from bot.slack import metrics
-from bot.slack.audience import INVITE, Audience
+from bot.service import metrics
+from bot.service.audience import Audience
+from bot.slack.audience import INVITE
 from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
 from bot.slack.messages import cards, records
 from bot.slack.origin import Origin, Payload

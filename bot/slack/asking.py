@@ -6,16 +6,16 @@ from contextlib import suppress
 from bot.commands import asked, questions
 from bot.commands.what_if import what_if
 from bot.errors import ChatDown, StoreDown
+from bot.service.looking import Look, look_at
 from bot.slack.bundles import add_bundle
-from bot.slack.looking import Look, look_at
 from bot.slack.messages import answers, details
 from bot.slack.messages.blocks import Message, context, escape
 from bot.slack.progress import progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
 from bot.store.records import Conversation, new_id
+from playbooks.digest.listing import node_list, pod_list
 from playbooks.model.kinds import Ref
-from playbooks.tracking.listing import node_list, pod_list
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import re
 
 from bot.commands.targets import Target
 from bot.errors import ChatDown, Problem
-from bot.slack.looking import Look
+from bot.service.looking import Look
 from bot.slack.messages.blocks import Message, context, escape, line
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder

@@ -8,8 +8,8 @@ from bot.commands.alerts import Alert
 from bot.commands.asked import OfNamespace, OfTarget, ShowConsole, Use
 from bot.commands.targets import Target, check_namespace
 from bot.errors import BadInput, BadUsage, StoreDown
+from bot.service.audience import Audience
 from bot.settings import Settings
-from bot.slack.audience import Audience
 from bot.slack.messages.blocks import Message, escape, line, mention, section
 from bot.slack.origin import Origin
 from bot.slack.picking import Catalogs, alert_above, subject_of

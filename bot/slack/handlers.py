@@ -8,10 +8,10 @@ from typing import Any
 from bot.commands import asked, grammar
 from bot.commands.targets import parse_target
 from bot.errors import StoreDown, Unresolved
+from bot.service.audience import Audience
+from bot.service.lanes import Lanes
 from bot.slack import asking, conversation, mutes, picking
 from bot.slack.approving import Approving
-from bot.slack.audience import Audience
-from bot.slack.lanes import Lanes
 from bot.slack.messages import help as help_text
 from bot.slack.messages import pickers
 from bot.slack.messages.blocks import Block, line
@@ -39,7 +39,7 @@ class Handlers:
     services: Services
     approving: Approving
     catalogs: picking.Catalogs
-    lanes: Lanes
+    lanes: Lanes[Origin]
 
     def command(self, origin: Origin, body: Payload) -> None:
         self.services.slash_command.remember(origin.command)

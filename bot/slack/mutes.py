@@ -1,35 +1,34 @@
 """mute and unmute. A mute keeps a finding out of every digest of its cluster, and never out of an answer."""
 
-from datetime import datetime
 from difflib import get_close_matches
 
 from bot.commands.asked import LiftMute, ListMutes, SetMute
 from bot.errors import BadInput
-from bot.slack.looking import look_at
+from bot.service.looking import in_force, look_at
 from bot.slack.messages.blocks import Message, context, escape, line, mention, section
 from bot.slack.messages.details import mute_line
 from bot.slack.services import Exchange
-from bot.store.routines import Shelf, fingerprint
+from bot.store.routines import RecordTable, fingerprint
 from playbooks.api import FINDING_CODES
-from playbooks.tracking.silence import Mute
+from playbooks.digest.mutes import Mute
 
 MOST_MUTES = 500
 MOST_LISTED = 25
 
 
 def mute(exchange: Exchange, command: SetMute) -> None:
-    look, shelf = look_at(exchange.services, exchange.cluster, command.target, exchange.audience), _shelf(exchange)
+    look, table = look_at(exchange.services, exchange.cluster, command.target, exchange.audience), _table(exchange)
     present = [each.code for each in look.report.findings]
     if command.code not in ("", *FINDING_CODES, *present):
         near = get_close_matches(command.code, present, 1) or get_close_matches(command.code, FINDING_CODES, 1)
         raise BadInput(f"No finding has the code {command.code}.{f' Did you mean {near[0]}?' if near else ''}")
-    if len(in_force(shelf, exchange.cluster_name, look.sample.at)) >= MOST_MUTES:
+    if len(in_force(table, exchange.cluster_name, look.sample.at)) >= MOST_MUTES:
         raise BadInput(
             f"Cluster {exchange.cluster_name} has {MOST_MUTES} mutes. Mark lasting holds as intended instead."
         )
     target = look.extent.anchor
     made = Mute(target=target, code=command.code, by=exchange.origin.user, until=look.sample.at + command.lasts)
-    shelf.put(target.cluster, fingerprint(target, made.code), made)
+    table.put(target.cluster, fingerprint(target, made.code), made)
     idle = f" It has no such finding now, but {', '.join(present) or 'none at all'}." * (
         made.code not in ("", *present)
     )
@@ -38,9 +37,9 @@ def mute(exchange: Exchange, command: SetMute) -> None:
 
 
 def unmute(exchange: Exchange, command: LiftMute) -> None:
-    look, shelf = look_at(exchange.services, exchange.cluster, command.target, exchange.audience), _shelf(exchange)
+    look, table = look_at(exchange.services, exchange.cluster, command.target, exchange.audience), _table(exchange)
     target = look.extent.anchor
-    found = in_force(shelf, target.cluster, look.sample.at).items()
+    found = in_force(table, target.cluster, look.sample.at).items()
     lifted = [(name, each) for name, each in found if each.target == target and command.code in ("", each.code)]
     if not lifted:
         others = "".join(
@@ -48,13 +47,13 @@ def unmute(exchange: Exchange, command: LiftMute) -> None:
         )
         raise BadInput(f"{target} has no such mute.{others}")
     for name, each in lifted:
-        shelf.replace(target.cluster, name, each, None)
+        table.replace(target.cluster, name, each, None)
     told = escape(f"{target.path} is back in the digests of cluster {target.cluster}.")
     exchange.reply(Message(told, [section(f"{told} Unmuted by {mention(exchange.origin.user)}.")]))
 
 
 def show(exchange: Exchange, command: ListMutes) -> None:
-    mutes = in_force(_shelf(exchange), exchange.cluster_name, exchange.services.clock()).values()
+    mutes = in_force(_table(exchange), exchange.cluster_name, exchange.services.clock()).values()
     shown = [
         m
         for m in mutes
@@ -69,13 +68,5 @@ def show(exchange: Exchange, command: ListMutes) -> None:
     exchange.whisper(Message(title, [section(f"*{title}*"), *rows]))
 
 
-def in_force(shelf: Shelf[Mute], cluster: str, now: datetime) -> dict[str, Mute]:
-    """It also clears out those that have ended."""
-    found = shelf.all(cluster)
-    for name in [name for name, each in found.items() if each.until <= now]:
-        shelf.replace(cluster, name, found.pop(name), None)
-    return found
-
-
-def _shelf(exchange: Exchange) -> Shelf[Mute]:
+def _table(exchange: Exchange) -> RecordTable[Mute]:
     return exchange.services.store.routines.mutes

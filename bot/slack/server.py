@@ -15,20 +15,23 @@ from slack_bolt.adapter.wsgi import SlackRequestHandler
 from bot.changes.desk import Desk
 from bot.changes.worker import Workers
 from bot.environment import Environment
+from bot.service import sampler
+from bot.service.clusters import check_clusters
+from bot.service.health import Health
+from bot.service.lanes import Lanes
+from bot.service.logs import start_logging
+from bot.service.routines import Routines
+from bot.service.tidying import Tidying
+from bot.service.web import serve_http
 from bot.settings import Settings
 from bot.slack.approving import Approving
 from bot.slack.chat import Chat
 from bot.slack.handlers import Handlers
-from bot.slack.health import Health
-from bot.slack.lanes import Lanes
 from bot.slack.listeners import register
-from bot.slack.logs import start_logging
 from bot.slack.picking import Catalogs
-from bot.slack.routines.threads import Routines
+from bot.slack.routines import digests, watches
 from bot.slack.services import Services
-from bot.slack.start_up import check_clusters, check_slack, warn_of_limits
-from bot.slack.tidying import Tidying
-from bot.slack.web import serve_http
+from bot.slack.start_up import check_slack, warn_of_limits
 from bot.sources.connection import Cluster
 from bot.store.store import Store
 
@@ -53,10 +56,11 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
     start_logging(environment.scalewhy_log_format)  # only now, so that a refused start is one line
     check_clusters(clusters)
 
-    services = Services(settings, clusters, store, chat, clock)
+    services = Services(settings, clusters, store, clock, chat)
     approving = Approving(services, Desk(settings.approvals, store, clusters, chat, clock))
-    lanes = Lanes(chat, services.slash_command.name, names_clusters=len(clusters) > 1)
-    routines = Routines(services)
+    lanes = Lanes(services.tell, names_clusters=len(clusters) > 1)
+    tending = {"digests": digests.tend, "watches": watches.tend, "samples": sampler.tend}
+    routines = Routines({name: partial(tend, services) for name, tend in tending.items()}, clusters)
     workers = Workers(approving.lifecycle())
     secret = environment.slack_signing_secret.get_secret_value() if environment.slack_signing_secret else None
     os.environ.pop("SLACK_CLIENT_ID", None)  # with it, Bolt would expect an OAuth installation
@@ -74,7 +78,7 @@ def run(settings: Settings, environment: Environment, clock: Callable[[], dateti
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: received.append(caught))
     socket = SocketModeHandler(app, app_token, receive_buffer_size=RECEIVE_BYTES) if app_token else None
-    health = Health(services, socket.client.is_connected if socket else None)
+    health = Health(store.ping, chat.check_token, socket.client.is_connected if socket else None)
     if socket is None:
         serve_http(environment.scalewhy_listen or DEFAULT_LISTEN, SlackRequestHandler(app), health.is_ready)
     else:

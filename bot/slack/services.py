@@ -1,34 +1,30 @@
 """What every handler and routine works with."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 from functools import cached_property
 
-from bot.errors import BadInput, ChatDown
-from bot.settings import Settings
-from bot.slack.audience import INVITE, Audience, audience_of
-from bot.slack.bursts import Bursts
+from bot.errors import BadInput, ChatDown, Problem
+from bot.service.audience import Audience
+from bot.service.runtime import Runtime
+from bot.slack.audience import INVITE, audience_of
 from bot.slack.chat import NOT_A_MEMBER, Chat
-from bot.slack.messages.blocks import Message, context, escape
+from bot.slack.messages.blocks import Message, context, escape, line
 from bot.slack.origin import Origin
 from bot.slack.slash_command import SlashCommand
 from bot.sources.connection import Cluster
-from bot.store.store import Store
 
 
 @dataclass(frozen=True)
-class Services:
-    settings: Settings
-    clusters: Mapping[str, Cluster]
-    store: Store
+class Services(Runtime):
     chat: Chat
-    clock: Callable[[], datetime]
-    bursts: Bursts = field(default_factory=Bursts)
 
     @cached_property
     def slash_command(self) -> SlashCommand:
         return SlashCommand(self.store.memory, self.chat.user_id)
+
+    def tell(self, origin: Origin, problem: Problem, cluster: str) -> None:
+        told = problem.worded_for(origin.command or self.slash_command.name())
+        self.chat.whisper(origin, line(f"{told} (Cluster {cluster})" if cluster else told))
 
     def audience(self, channel: str) -> Audience:
         return audience_of(channel, self.settings.reading, self.chat)

@@ -8,9 +8,9 @@ import msgspec
 from redis import WatchError
 
 from bot.store.link import Link, decoded, key_of, opened
+from playbooks.digest.mutes import MUTE_VERSION, Mute
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Verdict
-from playbooks.tracking.silence import MUTE_VERSION, Mute
 
 T = TypeVar("T")
 ROUTINE_VERSION = 1
@@ -68,7 +68,7 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:8]
 
 
-class Shelf(Generic[T]):
+class RecordTable(Generic[T]):
     """A cluster's records of one type, by name."""
 
     def __init__(self, link: Link, kind: str, record_type: type[T], newest: int) -> None:
@@ -103,9 +103,9 @@ class Shelf(Generic[T]):
 class Routines:
     def __init__(self, link: Link) -> None:
         self._link = link
-        self.watches = Shelf(link, "watches", Watch, ROUTINE_VERSION)
-        self.subscriptions = Shelf(link, "subscriptions", Subscription, ROUTINE_VERSION)
-        self.mutes = Shelf(link, "mutes", Mute, MUTE_VERSION)
+        self.watches = RecordTable(link, "watches", Watch, ROUTINE_VERSION)
+        self.subscriptions = RecordTable(link, "subscriptions", Subscription, ROUTINE_VERSION)
+        self.mutes = RecordTable(link, "mutes", Mute, MUTE_VERSION)
 
     def take(self, cluster: str, job: str, now: datetime, until: datetime) -> bool:
         """Whether the job is this replica's to do. If so, nobody gets it again before `until`."""

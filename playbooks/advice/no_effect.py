@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.flags import MADE_UP
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.template import PREFIX
-from playbooks.fleet.view import GroupView
+from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.model.world import World
 from playbooks.phrasing import phrase
-from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
+from playbooks.views.autoscaler.flags import MADE_UP
+from playbooks.views.group.template import PREFIX
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
 
 PROVISION_TAG = f"{PREFIX}autoscaling-options/maxnodeprovisiontime"
 CONSOLE_DEFAULT_GRACE = 300

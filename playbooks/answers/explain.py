@@ -8,14 +8,14 @@ from playbooks.answers.node import explain_node
 from playbooks.answers.pod import explain_pod
 from playbooks.answers.weighing import ORDER
 from playbooks.answers.workload import explain_workload
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Report
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
 from playbooks.replicas import rules
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
 
 CODES = (*rules.CODES, *ORDER)
 

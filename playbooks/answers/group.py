@@ -6,17 +6,17 @@ from playbooks import wording
 from playbooks.answers.links import group_link, links_above, marked
 from playbooks.answers.node import of_many
 from playbooks.answers.weighing import Fallback, ranked, weighed
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.view import GroupView
 from playbooks.groups.playbook import instance_findings, is_changing_size, size_findings
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.launch.at_max import for_waiting_pods
-from playbooks.launch.launches import Launches
 from playbooks.launch.playbook import launch_findings
-from playbooks.launch.timeline import timeline
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Link, Report, Role, Verdict
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.timeline import timeline
+from playbooks.views.launch.view import LaunchView
+from playbooks.views.node.view import NodeView
 
 # While the instances, not the desired capacity, are the matter.
 _WORTH_A_NOTE = ("asg.alarm-broken", "asg.scheduled")
@@ -24,7 +24,7 @@ _WORTH_A_NOTE = ("asg.alarm-broken", "asg.scheduled")
 
 def explain_group(view: GroupView, instance: Ref | None = None) -> Report:
     only = instance.name if instance else ""
-    member, launches, group = view.group.member(only), Launches(view, only), view.group
+    member, launches, group = view.group.member(only), LaunchView(view, only), view.group
     of_launches = launch_findings(launches)
     if not only and not any(each.role <= Role.WAITS for each in of_launches):
         of_launches += for_waiting_pods(view)
@@ -91,6 +91,6 @@ def _overview(view: GroupView) -> list[str]:
     weighted = f" ({group.capacity} by weight)" if any(each.weighted_capacity != 1 for each in group.instances) else ""
     sizes = f"desired {group.desired_capacity} (min {group.min_size}, max {group.max_size})"
     lines = [f"{group.name}: {sizes}; {census}{weighted}."]
-    if view.cluster.is_kubernetes and view.cluster.blindness:
-        lines.append(f"Its nodes are left out: {view.cluster.blindness}.")
+    if view.cluster.is_kubernetes and view.cluster.why_nodes_are_unknown:
+        lines.append(f"Its nodes are left out: {view.cluster.why_nodes_are_unknown}.")
     return lines

@@ -6,7 +6,6 @@ from playbooks import wording
 from playbooks.answers.links import links_above, links_below, marked
 from playbooks.answers.node import explain_node, of_many
 from playbooks.answers.weighing import ranked, weighed
-from playbooks.fleet.node_view import NodeView
 from playbooks.karpenter.launching import of_claim, of_pool
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import POOL_LABEL
@@ -14,6 +13,7 @@ from playbooks.model.kinds import Ref
 from playbooks.model.report import Link, Report, Verdict
 from playbooks.model.unread import Gone, Unread, or_empty
 from playbooks.model.world import World
+from playbooks.views.node.view import NodeView
 
 
 def explain_pool(world: World, target: Ref) -> Report:

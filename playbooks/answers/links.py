@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from playbooks import wording
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.hpa import Hpa
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.report import Finding, Link, Role
 from playbooks.model.unread import or_empty
 from playbooks.model.world import World
-from playbooks.situation.owners import top_owner
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.owners import top_owner
 
 MOST_NAMESPACES = 3
 _LAYERS = {"hpa": "hpa", "keda": "hpa", "workload": "pods", "pods": "pods", "asg": "group", "launch": "group"}

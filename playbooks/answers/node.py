@@ -9,7 +9,6 @@ from playbooks.advice import no_effect
 from playbooks.answers.links import came_down_at, hpas_of, links_above, links_below, marked
 from playbooks.answers.weighing import Fallback, ranked, weighed
 from playbooks.fixes.build import build_for_node
-from playbooks.fleet.node_view import NodeView
 from playbooks.groups.playbook import OF_INSTANCES
 from playbooks.karpenter.playbook import of_karpenters_leaving_node, of_karpenters_node
 from playbooks.model.edits import DrainNodes
@@ -17,6 +16,7 @@ from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Link, Report, Role, Verdict
 from playbooks.nodes.playbook import of_leaving_node, of_staying_node
 from playbooks.verdicts import verdict_of
+from playbooks.views.node.view import NodeView
 
 
 def explain_node(view: NodeView) -> Report:

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 from playbooks import wording
 from playbooks.fixes.build import build_for_autoscaler
-from playbooks.fleet.autoscaler import Autoscaler
-from playbooks.fleet.flags import MADE_UP
 from playbooks.model.edits import SetFlag
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.model.world import World
 from playbooks.phrasing import phrase
+from playbooks.views.autoscaler.flags import MADE_UP
+from playbooks.views.autoscaler.view import Autoscaler
 
 CODE = "autoscaler.absent"
 

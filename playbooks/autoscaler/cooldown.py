@@ -4,11 +4,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from playbooks import wording
-from playbooks.fleet.autoscaler import Autoscaler
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import SetFlag
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.view import Autoscaler
+from playbooks.views.node.view import NodeView
 
 DEFAULTS = {"add": 600, "failure": 180, "delete": 0}
 LONG_SECONDS = 1200

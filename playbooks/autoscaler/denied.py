@@ -1,11 +1,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from playbooks.fleet.autoscaler import Autoscaler
 from playbooks.model.cluster import Event
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.phrasing import phrase
+from playbooks.views.autoscaler.view import Autoscaler
 
 RECENT_SECONDS = 1800  # it tries again within its longest backoff
 _DENIAL = re.compile(r"AccessDenied|UnauthorizedOperation|not authorized to perform")

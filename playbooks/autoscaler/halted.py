@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.autoscaler import Autoscaler
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 from playbooks.model.world import World
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.view import Autoscaler
+from playbooks.views.node.view import NodeView
 
 STARTING_SECONDS = 900  # until then a node is only not started yet
 

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.autoscaler import Autoscaler
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import SetFlag
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.view import Autoscaler
+from playbooks.views.node.view import NodeView
 
 
 def scale_down_off(view: NodeView, autoscaler: Autoscaler) -> Iterator[Finding]:

@@ -3,20 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
+from playbooks.controllers.hpa.decision import Gauge, Pass
 from playbooks.fixes.draft import Draft, Refused, patch_of
 from playbooks.model.fix import Effect
 from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
 from playbooks.model.meta import Path
 from playbooks.model.steps import Change
-from playbooks.replay.decision import Gauge, Pass
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def pass_of(situation: Situation) -> Pass:
-    if situation.next_pass is None:
+def pass_of(view: WorkloadView) -> Pass:
+    if view.next_pass is None:
         raise Refused("there is no working HPA to change")
-    return situation.next_pass
+    return view.next_pass
 
 
 def gauge_of(next_pass: Pass, key: str) -> Gauge:
@@ -26,10 +26,10 @@ def gauge_of(next_pass: Pass, key: str) -> Gauge:
     return gauge
 
 
-def scaled_object_of(situation: Situation) -> ScaledObject:
-    if situation.scaled_object:
-        return situation.scaled_object
-    if situation.hpa and (name := situation.hpa.scaled_object_name):
+def scaled_object_of(view: WorkloadView) -> ScaledObject:
+    if view.scaled_object:
+        return view.scaled_object
+    if view.hpa and (name := view.hpa.scaled_object_name):
         raise Refused(f"KEDA reverts edits to this HPA: change ScaledObject {name}, which wasn't read.", is_advice=True)
     raise Refused("no ScaledObject scales this workload")
 
@@ -39,7 +39,7 @@ def setting(owner: Hpa | ScaledObject, path: Path, value: Any) -> Change:
 
 
 def autoscaler_draft(
-    situation: Situation,
+    view: WorkloadView,
     kind: str,
     summary: str,
     effect: Effect,
@@ -47,14 +47,14 @@ def autoscaler_draft(
     on_hpa: Callable[[Hpa], list[Change]],
     on_scaled_object: Callable[[ScaledObject], list[Change]],
 ) -> Draft:
-    if situation.hpa is None or situation.is_keda_owned:
-        return keda_draft(situation, summary, effect, risk, on_scaled_object(scaled_object_of(situation)))
-    patch = patch_of(situation.world, situation.hpa, *on_hpa(situation.hpa))
-    return Draft(kind, summary, effect, risk, (patch,), situation.hpa)
+    if view.hpa is None or view.is_keda_owned:
+        return keda_draft(view, summary, effect, risk, on_scaled_object(scaled_object_of(view)))
+    patch = patch_of(view.world, view.hpa, *on_hpa(view.hpa))
+    return Draft(kind, summary, effect, risk, (patch,), view.hpa)
 
 
-def keda_draft(situation: Situation, summary: str, effect: Effect, risk: str, changes: list[Change]) -> Draft:
-    owner = scaled_object_of(situation)
+def keda_draft(view: WorkloadView, summary: str, effect: Effect, risk: str, changes: list[Change]) -> Draft:
+    owner = scaled_object_of(view)
     if owner.is_falling_back and not owner.is_frozen:  # a pause leaves the condition stale
         raise Refused("KEDA is serving a fallback figure, so the real load is unknown")
-    return Draft("keda.patch", summary, effect, risk, (patch_of(situation.world, owner, *changes),), owner)
+    return Draft("keda.patch", summary, effect, risk, (patch_of(view.world, owner, *changes),), owner)

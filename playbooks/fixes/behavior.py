@@ -4,50 +4,50 @@ from dataclasses import replace
 from typing import Any
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import ScaleDownBehavior
 from playbooks.fixes.autoscaler import autoscaler_draft, pass_of, setting
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.prediction import predict
 from playbooks.model.edits import EnableScaleDown, SetPace, SetWindow
 from playbooks.model.hpa import Policy
 from playbooks.model.keda import PAUSED_SCALE_IN
-from playbooks.replay.decision import Brakes
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 _KEDA_BEHAVIOR = ("advanced", "horizontalPodAutoscalerConfig", "behavior")
 
 
-def set_window(situation: Situation, edit: SetWindow) -> Draft:
-    brakes = replace(pass_of(situation).brakes, window=edit.seconds)
+def set_window(view: WorkloadView, edit: SetWindow) -> Draft:
+    scale_down = replace(pass_of(view).scale_down, window=edit.seconds)
     summary = f"Shorten the window to {wording.span(edit.seconds)}"
     risk = "A load that comes in waves may make the count flap."
-    return _draft(situation, summary, risk, brakes, "stabilizationWindowSeconds", edit.seconds)
+    return _draft(view, summary, risk, scale_down, "stabilizationWindowSeconds", edit.seconds)
 
 
-def set_pace(situation: Situation, edit: SetPace) -> Draft:
-    brakes = replace(pass_of(situation).brakes, policies=(Policy("Percent", edit.percent, edit.period_seconds),))
+def set_pace(view: WorkloadView, edit: SetPace) -> Draft:
+    scale_down = replace(pass_of(view).scale_down, policies=(Policy("Percent", edit.percent, edit.period_seconds),))
     summary = f"Allow {edit.percent}% to go every {wording.span(edit.period_seconds)}"
     risk = "Every later descent is this fast too, and more connections close at once."
     policies = [{"type": "Percent", "value": edit.percent, "periodSeconds": edit.period_seconds}]
-    return _draft(situation, summary, risk, brakes, "policies", policies)
+    return _draft(view, summary, risk, scale_down, "policies", policies)
 
 
-def enable_scale_down(situation: Situation, _: EnableScaleDown) -> Draft:
-    if situation.scaled_object and situation.scaled_object.is_marked(PAUSED_SCALE_IN):
+def enable_scale_down(view: WorkloadView, _: EnableScaleDown) -> Draft:
+    if view.scaled_object and view.scaled_object.is_marked(PAUSED_SCALE_IN):
         raise Refused(f"the {PAUSED_SCALE_IN} annotation would disable it again")
-    brakes = replace(pass_of(situation).brakes, select="Max")
+    scale_down = replace(pass_of(view).scale_down, select="Max")
     risk = "Someone switched it off, perhaps to protect long-running work: ask first."
-    return _draft(situation, "Enable scale-down", risk, brakes, "selectPolicy", "Max")
+    return _draft(view, "Enable scale-down", risk, scale_down, "selectPolicy", "Max")
 
 
-def _draft(situation: Situation, summary: str, risk: str, brakes: Brakes, key: str, value: Any) -> Draft:
-    before = pass_of(situation)
-    if brakes == before.brakes:
+def _draft(view: WorkloadView, summary: str, risk: str, scale_down: ScaleDownBehavior, key: str, value: Any) -> Draft:
+    before = pass_of(view)
+    if scale_down == before.scale_down:
         raise Refused("the HPA already has that setting")
     return autoscaler_draft(
-        situation,
+        view,
         "hpa.set-behavior",
         summary,
-        predict(replace(before, brakes=brakes)),
+        predict(replace(before, scale_down=scale_down)),
         risk,
         lambda hpa: [setting(hpa, ("behavior", "scaleDown", key), value)],
         lambda scaled_object: [setting(scaled_object, (*_KEDA_BEHAVIOR, "scaleDown", key), value)],

@@ -9,11 +9,11 @@ from playbooks.model.edits import SetBounds
 from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
 from playbooks.model.steps import Change
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def set_bounds(situation: Situation, edit: SetBounds) -> Draft:
-    before = pass_of(situation)
+def set_bounds(view: WorkloadView, edit: SetBounds) -> Draft:
+    before = pass_of(view)
     maximum = before.maximum if edit.maximum is None else edit.maximum
     if not 1 <= edit.minimum <= maximum:
         raise Refused("the minimum must lie between 1 and the maximum")
@@ -27,7 +27,7 @@ def set_bounds(situation: Situation, edit: SetBounds) -> Draft:
     elif before.asked is not None and after.within_bounds(before.asked) >= before.current:
         raise Refused("the metrics ask for the present count anyway")
 
-    keda, keeps_maximum = situation.scaled_object, edit.maximum is None
+    keda, keeps_maximum = view.scaled_object, edit.maximum is None
     if not keeps_maximum and keda and keda.spec.min_replica_count <= keda.spec.max_replica_count:
         raise Refused("the ScaledObject's bounds have been corrected since")
 
@@ -36,7 +36,7 @@ def set_bounds(situation: Situation, edit: SetBounds) -> Draft:
         return [minimum] if keeps_maximum else [minimum, setting(owner, (f"max{suffix}",), edit.maximum)]
 
     return autoscaler_draft(
-        situation,
+        view,
         "hpa.set-bounds",
         f"Lower the minimum to {edit.minimum}" if keeps_maximum else f"Set bounds to {edit.minimum}–{edit.maximum}",
         predict(after),

@@ -22,20 +22,20 @@ from playbooks.fixes import (
 )
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.group_calls import objection_of_operator
-from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.owners import reversion
-from playbooks.fleet.view import GroupView
 from playbooks.model import edits
 from playbooks.model.fix import Fix, FixRequest, Refusal
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import GroupCall, Patch
 from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
-from playbooks.situation.keepers import declares, keeper_of
-from playbooks.situation.situation import Situation
+from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
+from playbooks.views.group.deployers import reversion
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.deployers import declares, deployer_of
+from playbooks.views.workload.view import WorkloadView
 
-_OF_WORKLOADS: dict[type, Callable[[Situation, Any], Draft]] = {
+_OF_WORKLOADS: dict[type, Callable[[WorkloadView, Any], Draft]] = {
     edits.SetBounds: bounds.set_bounds,
     edits.SetTarget: metrics.set_target,
     edits.RemoveMetric: metrics.remove_metric,
@@ -78,13 +78,13 @@ def build(world: World, request: FixRequest) -> Fix | Refusal:
             return _finished(request.target, request.edit, lambda: builder(world, request.target, request.edit))
         if type(request.edit) in _OF_GROUPS:
             return build_for_group(GroupView.named(world, request.target.name), request.edit)
-        return build_in(Situation(world, request.target), request.edit)
+        return build_in(WorkloadView(world, request.target), request.edit)
     except Gone as gone:
         return Refusal(str(gone))
 
 
-def build_in(situation: Situation, edit: edits.Edit) -> Fix | Refusal:
-    return _finished(situation.target, edit, lambda: _OF_WORKLOADS[type(edit)](situation, edit))
+def build_in(view: WorkloadView, edit: edits.Edit) -> Fix | Refusal:
+    return _finished(view.target, edit, lambda: _OF_WORKLOADS[type(edit)](view, edit))
 
 
 def build_for_group(view: GroupView, edit: edits.Edit) -> Fix | Refusal:
@@ -130,16 +130,14 @@ def _finished(
 def _reversion(draft: Draft) -> str:
     """Who will undo the change, and the edit that would last. Refuses a change that would be undone at once."""
     resource, patch = draft.edited, draft.steps[-1]
-    if resource is None or not isinstance(patch, Patch) or (keeper := keeper_of(resource)) is None:
+    if resource is None or not isinstance(patch, Patch) or (deployer := deployer_of(resource)) is None:
         return ""
     edit = f"{resource.kind} {resource.name}: {'; '.join(patch.lines)}"
-    if keeper.is_operator:
-        reason = (
-            f"{draft.summary}: {keeper.name} would revert that at once. Make the edit {keeper.where}, to give {edit}"
-        )
+    if deployer.is_operator:
+        reason = f"{draft.summary}: {deployer.name} would revert that at once. Make the edit {deployer.where}, to give {edit}"
         raise Refused(reason, is_advice=True)
     # Pause annotations and the count are usually set by hand, and kept out of the manifest.
     is_by_hand = all(change.path[0] == "metadata" for change in patch.changes) or patch.subresource == "scale"
-    if is_by_hand and not any(declares(keeper, resource, change.path) for change in patch.changes):
-        return f"{keeper.name} reverts this {keeper.when} if the field is set {keeper.where}. If so, edit {edit}"
-    return f"{keeper.name} will revert this {keeper.when}. The edit belongs {keeper.where}, on {edit}"
+    if is_by_hand and not any(declares(deployer, resource, change.path) for change in patch.changes):
+        return f"{deployer.name} reverts this {deployer.when} if the field is set {deployer.where}. If so, edit {edit}"
+    return f"{deployer.name} will revert this {deployer.when}. The edit belongs {deployer.where}, on {edit}"

@@ -1,37 +1,37 @@
 """pod.set-deletion-cost"""
 
 from playbooks import wording
+from playbooks.controllers.hpa.descent import descend
+from playbooks.controllers.replica_set import DELETION_COST, deletion_cost
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.marks import metadata_patch
 from playbooks.fixes.prediction import MARGIN
-from playbooks.fixes.steering import MOST_COSTS, OUR_COST, Seating, costs_for, has_our_cost, is_protected
+from playbooks.fixes.steering import MOST_COSTS, OUR_COST, PodPlacement, costs_for, has_our_cost, is_protected
 from playbooks.model.edits import SetDeletionCost
 from playbooks.model.fix import Effect, NodesEmptied, ReplicasAtMost
-from playbooks.replay.descent import descend
-from playbooks.replay.removal import DELETION_COST, deletion_cost
-from playbooks.situation.removal_order import coming_counts, is_steerable, victims
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.removal_order import coming_counts, is_steerable, victims
+from playbooks.views.workload.view import WorkloadView
 
 KIND = "pod.set-deletion-cost"
 FOR_NODES = "something that consolidates after each scale-in: Karpenter, or a higher --scale-down-utilization-threshold"
 FOR_ZONES = "the descheduler, whose RemovePodsViolatingTopologySpreadConstraint evens the zones out afterwards"
 
 
-def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
-    if situation.pods is None:
+def set_deletion_cost(view: WorkloadView, edit: SetDeletionCost) -> Draft:
+    if view.pods is None:
         raise Refused("the pods can't be read")
-    seating = Seating(situation)
-    chosen = [pod for pod in seating.pods if pod.name in edit.pods]
+    placement = PodPlacement(view)
+    chosen = [pod for pod in placement.pods if pod.name in edit.pods]
     if len(chosen) < len(edit.pods):
         raise Refused("some of those pods are gone")
     if kept := [pod.name for pod in chosen if is_protected(pod)]:
         raise Refused(f"someone gave {wording.names(kept)} a deletion cost so that it stays")
-    costs = costs_for(seating, chosen)
+    costs = costs_for(placement, chosen)
     steps = tuple(
         metadata_patch(
-            situation.world, pod, "annotations", dict.fromkeys((DELETION_COST, OUR_COST), str(cost) if cost else None)
+            view.world, pod, "annotations", dict.fromkeys((DELETION_COST, OUR_COST), str(cost) if cost else None)
         )
-        for pod in sorted(seating.pods, key=lambda each: each.name)
+        for pod in sorted(placement.pods, key=lambda each: each.name)
         if (cost := costs.get(pod.name)) is not None and (cost != deletion_cost(pod) or not has_our_cost(pod))
     )
     if not steps or len(steps) > MOST_COSTS:
@@ -41,13 +41,13 @@ def set_deletion_cost(situation: Situation, edit: SetDeletionCost) -> Draft:
         return Draft(
             KIND, f"Clear {wording.plural(len(steps), 'stale deletion cost')}", effect, "No pod restarts.", steps
         )
-    counts, next_pass = coming_counts(situation), situation.next_pass
-    if not counts or next_pass is None or not is_steerable(situation):
+    counts, next_pass = coming_counts(view), view.next_pass
+    if not counts or next_pass is None or not is_steerable(view):
         raise Refused("no scale-in of a single ReplicaSet is coming any more")
-    gone = victims(situation, counts, costs)
-    if not seating.nodes or not seating.keeps_spread(gone):
-        raise Refused("that would break the zone spread" if seating.nodes else "the nodes can't be read")
-    emptied, zones = seating.emptied_by(gone), seating.zones_without(gone)
+    gone = victims(view, counts, costs)
+    if not placement.nodes or not placement.keeps_spread(gone):
+        raise Refused("that would break the zone spread" if placement.nodes else "the nodes can't be read")
+    emptied, zones = placement.emptied_by(gone), placement.zones_without(gone)
     grace = max(pod.spec.grace_seconds for pod in chosen)
     within = int(descend(next_pass)[-1].after_seconds) + MARGIN + grace
     if emptied:

@@ -5,11 +5,10 @@ from functools import partial
 from itertools import chain
 
 from playbooks import wording
+from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from playbooks.fixes.draft import Draft, Refused
-from playbooks.fixes.eviction_safety import homelessness, owner_of, shortfall, why_it_must_stay
+from playbooks.fixes.eviction_safety import owner_of, shortfall, why_it_must_stay, why_stranded
 from playbooks.fixes.zone_safety import harm_of_removing_nodes
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.occupancy import rehoming
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
 from playbooks.model.edits import DrainNodes
@@ -19,7 +18,8 @@ from playbooks.model.kinds import Ref
 from playbooks.model.steps import Change, EvictPod, Patch
 from playbooks.model.unread import Unread
 from playbooks.model.world import World
-from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
+from playbooks.views.node.destinations import find_destinations
+from playbooks.views.node.view import NodeView
 
 MOST_NODES = 5
 MOST_PODS = 40  # each is named on the card
@@ -39,7 +39,9 @@ def drain(world: World, _: Ref, edit: DrainNodes) -> Draft:
     owners = tuple(sorted({owner for pod in pods if (owner := owner_of(world, pod))}))
     shortfalls = (world.derived(("shortfall", each), partial(shortfall, world, each)) for each in owners)
     reasons = chain((why_it_must_stay(world, pod) for pod in pods), () if world.is_partial else shortfalls)
-    if reason := next(filter(None, reasons), "") or homelessness(rehoming(world, pods, edit.nodes, do_nodes_stay=True)):
+    if reason := next(filter(None, reasons), "") or why_stranded(
+        find_destinations(world, pods, edit.nodes, do_nodes_stay=True)
+    ):
         raise Refused(reason)
     # Last, so that its advice is given only where nothing else forbids the drain.
     for group in filter(None, (view.group for view in views)):

@@ -1,9 +1,10 @@
 """What must hold for an eviction: when a drain is offered, and again just before each call."""
 
 from playbooks import wording
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, ScaleDownFlags, local_volumes
+from playbooks.controllers.scheduler.fit import CORDON
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.fixes.zone_safety import harm_of_removing_nodes
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.occupancy import rehoming
 from playbooks.model import kinds
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import DO_NOT_DISRUPT
@@ -14,9 +15,8 @@ from playbooks.model.steps import EvictPod
 from playbooks.model.unread import Unread
 from playbooks.model.workloads import Workload
 from playbooks.model.world import World
-from playbooks.replay.fit import CORDON
-from playbooks.replay.layout import Stranded
-from playbooks.replay.scale_down import SAFE_TO_EVICT, Rules, local_volumes
+from playbooks.views.node.destinations import find_destinations
+from playbooks.views.node.view import NodeView
 
 _RECREATING = (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.REPLICATION_CONTROLLER)
 
@@ -34,7 +34,7 @@ def why_it_must_stay(world: World, pod: Pod) -> str:
         return f"{pod.path} has no ReplicaSet or StatefulSet to bring it back as it was"
     if notes.get(SAFE_TO_EVICT) in ("false", "on-completion") or notes.get(DO_NOT_DISRUPT, "false") != "false":
         return f"{pod.path} is marked not to be evicted"
-    if notes.get(SAFE_TO_EVICT) != "true" and (volumes := local_volumes(pod, Rules())):
+    if notes.get(SAFE_TO_EVICT) != "true" and (volumes := local_volumes(pod, ScaleDownFlags())):
         return f"{pod.path} keeps data on the node, in {wording.names(volumes)}"
     workload = _workload(world, owner)
     if isinstance(workload, Workload) and workload.spec.replicas == 1 and pod.is_ready:
@@ -79,7 +79,9 @@ def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
     if harm := _harm_to_zones(NodeView(world, node)):
         return "", harm
     owner = owner_of(world, pod)
-    reason = why_it_must_stay(world, pod) or homelessness(rehoming(world, [pod], [step.node], do_nodes_stay=True))
+    reason = why_it_must_stay(world, pod) or why_stranded(
+        find_destinations(world, [pod], [step.node], do_nodes_stay=True)
+    )
     return "", reason or (shortfall(world, owner) if owner and pod.is_ready else "")  # last, since it changes fastest
 
 
@@ -89,9 +91,11 @@ def _harm_to_zones(view: NodeView) -> str:
     return harm_of_removing_nodes(view.group, [view.node.name]) if view.group else ""
 
 
-def homelessness(homes: dict[str, str] | Stranded | Unread) -> str:
-    if isinstance(homes, Unread):
-        return f"it can't be told whether the pods fit elsewhere ({homes.source}: {homes.reason})"
-    if isinstance(homes, Stranded):
-        return f"{homes.pod.path} fits on no other node" + (f" ({homes.fault})" if homes.fault else "")
+def why_stranded(destinations: dict[str, str] | Stranded | Unread) -> str:
+    if isinstance(destinations, Unread):
+        return f"it can't be told whether the pods fit elsewhere ({destinations.source}: {destinations.reason})"
+    if isinstance(destinations, Stranded):
+        return f"{destinations.pod.path} fits on no other node" + (
+            f" ({destinations.fault})" if destinations.fault else ""
+        )
     return ""

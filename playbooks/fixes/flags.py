@@ -1,11 +1,11 @@
 """autoscaler.set-flag"""
 
 from playbooks.fixes.draft import Draft, Refused, patch_of
-from playbooks.fleet.autoscaler import Autoscaler
-from playbooks.fleet.flags import MADE_UP, REPEATABLE, SINCE, flags_in, is_shell_wrapped
 from playbooks.model.edits import SetFlag
 from playbooks.model.fix import AutoscalerRestarted, Effect
 from playbooks.model.steps import Change
+from playbooks.views.autoscaler.flags import MADE_UP, REPEATABLE, SINCE, flags_in, is_shell_wrapped
+from playbooks.views.autoscaler.view import Autoscaler
 
 RESTART_SECONDS = 300
 RESTART = "Restarts Cluster Autoscaler, which then starts its timers and backoffs afresh."

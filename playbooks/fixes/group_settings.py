@@ -6,8 +6,6 @@ from playbooks.fixes.group_calls import for_the_future, group_call, update
 from playbooks.fixes.instance_safety import harm_of_scale_in
 from playbooks.fixes.instances import SHUTDOWN_SECONDS
 from playbooks.fixes.zone_safety import harm_of_resuming, rebalancing_risk
-from playbooks.fleet.schedules import upcoming
-from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, capacity_of, ids
 from playbooks.model.aws.machines import Nodegroup
 from playbooks.model.edits import ResumeProcess, SetCapacity, TagGroup
@@ -15,6 +13,8 @@ from playbooks.model.fix import CapacityAtMost, Effect, SettingsShow
 from playbooks.model.meta import Path
 from playbooks.model.steps import GroupCall
 from playbooks.model.unread import Unread
+from playbooks.views.group.schedules import upcoming
+from playbooks.views.group.view import GroupView
 
 UPDATE_SECONDS = 300
 _FIELDS = {

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from playbooks import wording
 from playbooks.fixes.group_calls import objection_of_operator
 from playbooks.fixes.zone_safety import harm_of_leaving
-from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, TERMINATE_WAIT, Member, capacity_of, ids
 from playbooks.model.steps import InstanceCall
 from playbooks.model.unread import Unread
+from playbooks.views.group.view import GroupView
 
 
 def moved_on(view: GroupView, step: InstanceCall) -> str:

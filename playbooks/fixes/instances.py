@@ -6,15 +6,15 @@ from typing import Literal
 from msgspec.structs import replace
 
 from playbooks import wording
+from playbooks.controllers.zone_rebalancing import fullest_zone_first
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.instance_safety import harm_to_zones, objection_to_step, replacements, within_surplus
-from playbooks.fleet.view import GroupView
-from playbooks.fleet.zones import fullest_zone_first
 from playbooks.model.aws.groups import IN_SERVICE, LAUNCH_WAIT, RETAINED, TERMINATE_WAIT, Member, capacity_of, ids
 from playbooks.model.edits import AnswerHooks, ClearProtection, TerminateInstances
 from playbooks.model.fix import CapacityAtMost, Effect, InstancesGone, InstancesInService
 from playbooks.model.steps import InstanceAction, InstanceCall
 from playbooks.model.unread import Unread
+from playbooks.views.group.view import GroupView
 
 MOST_INSTANCES = 25  # each is named on the card
 SHUTDOWN_SECONDS = 600

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from playbooks import wording
+from playbooks.controllers.hpa.readings import Total
 from playbooks.fixes import triggers
 from playbooks.fixes.autoscaler import gauge_of, keda_draft, pass_of, scaled_object_of, setting
 from playbooks.fixes.draft import Draft, Refused
@@ -11,12 +12,11 @@ from playbooks.model.edits import IdleCountAsMinimum, RemoveKedaMarks, SetActiva
 from playbooks.model.fix import Effect, KedaResumed, ReplicasAtMost
 from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, ScaledObject
 from playbooks.model.steps import Change
-from playbooks.replay.readings import Total
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def remove_marks(situation: Situation, edit: RemoveKedaMarks) -> Draft:
-    owner = scaled_object_of(situation)
+def remove_marks(view: WorkloadView, edit: RemoveKedaMarks) -> Draft:
+    owner = scaled_object_of(view)
     marks = {PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, FORCE_ACTIVATION}.intersection(edit.annotations)
     present = sorted(mark for mark in marks if owner.is_marked(mark))
     if not present:
@@ -25,46 +25,46 @@ def remove_marks(situation: Situation, edit: RemoveKedaMarks) -> Draft:
     lowest = owner.lowest_count
     text = f"KEDA's triggers set the count again, between {lowest} and {owner.spec.max_replica_count}."
     effect = Effect(text, KedaResumed(), MARGIN) if owner.is_frozen else Effect(text)
-    if present == [PAUSED_SCALE_IN] and (before := situation.next_pass) and before.current > before.minimum:
-        effect = predict(replace(before, brakes=replace(before.brakes, select="Max")))
+    if present == [PAUSED_SCALE_IN] and (before := view.next_pass) and before.current > before.minimum:
+        effect = predict(replace(before, scale_down=replace(before.scale_down, select="Max")))
     summary = "Stop forcing activation" if present == [FORCE_ACTIVATION] else "Resume autoscaling"
     risk = f"Someone set this on purpose: ask first. With idle triggers the count can fall to {lowest} at once."
-    return keda_draft(situation, summary, effect, risk, changes)
+    return keda_draft(view, summary, effect, risk, changes)
 
 
-def set_cooldown(situation: Situation, edit: SetCooldown) -> Draft:
-    owner = scaled_object_of(situation)
+def set_cooldown(view: WorkloadView, edit: SetCooldown) -> Draft:
+    owner = scaled_object_of(view)
     last_active = owner.status.last_active_time
     if last_active is None or not owner.status.condition("Active").is_false:
         raise Refused("no cooldown is running")
-    left = max(0, edit.seconds - int((situation.world.now - last_active).total_seconds()))
+    left = max(0, edit.seconds - int((view.world.now - last_active).total_seconds()))
     summary = f"Shorten the cooldown to {wording.span(edit.seconds)}"
     risk = "Work that comes after a short gap waits for a cold start, and work still in a pod is cut off sooner."
     changes = [setting(owner, ("cooldownPeriod",), edit.seconds)]
-    return keda_draft(situation, summary, _going_idle(owner, left), risk, changes)
+    return keda_draft(view, summary, _going_idle(owner, left), risk, changes)
 
 
-def set_activation(situation: Situation, edit: SetActivation) -> Draft:
-    owner = scaled_object_of(situation)
-    gauge = gauge_of(pass_of(situation), edit.metric)
+def set_activation(view: WorkloadView, edit: SetActivation) -> Draft:
+    owner = scaled_object_of(view)
+    gauge = gauge_of(pass_of(view), edit.metric)
     if not isinstance(gauge.reading, Total) or gauge.reading.value > edit.threshold * 1000:
         raise Refused(f"{gauge.metric.label} would still be above that threshold")
     summary = f"Stay idle until it exceeds {edit.threshold}"
     risk = f"Real work of {edit.threshold} or less gets no pod: messages wait until more arrive, and requests fail."
     changes = triggers.set_activation(owner, gauge.metric, edit.threshold)
-    return keda_draft(situation, summary, _going_idle(owner, owner.spec.cooldown_period), risk, changes)
+    return keda_draft(view, summary, _going_idle(owner, owner.spec.cooldown_period), risk, changes)
 
 
-def idle_count_as_minimum(situation: Situation, _: IdleCountAsMinimum) -> Draft:
-    owner = scaled_object_of(situation)
+def idle_count_as_minimum(view: WorkloadView, _: IdleCountAsMinimum) -> Draft:
+    owner = scaled_object_of(view)
     idle = owner.spec.idle_replica_count
     if not idle:
         raise Refused("idleReplicaCount is no longer above zero")
-    before = situation.next_pass
+    before = view.next_pass
     effect = predict(replace(before, minimum=idle)) if before else Effect(f"The HPA may go down to {idle}.")
     risk = f"Under light load it runs {wording.replicas(idle)}, not {owner.spec.min_replica_count}."
     changes = [setting(owner, ("minReplicaCount",), idle), setting(owner, ("idleReplicaCount",), None)]
-    return keda_draft(situation, f"Make {idle} the minimum", effect, risk, changes)
+    return keda_draft(view, f"Make {idle} the minimum", effect, risk, changes)
 
 
 def _going_idle(owner: ScaledObject, cooldown_left: int) -> Effect:

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from playbooks import wording
+from playbooks.controllers.scheduler.fit import Host, unmet_selectors
 from playbooks.fixes.draft import Draft, Refused, patch_of
 from playbooks.fixes.group_calls import group_call
 from playbooks.fixes.marks import metadata_patch
 from playbooks.fixes.workload import restartable
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.aws.groups import ids
 from playbooks.model.aws.machines import Nodegroup
@@ -22,8 +21,9 @@ from playbooks.model.pods import PodSpec
 from playbooks.model.steps import Change, GroupCall, Step
 from playbooks.model.unread import Unread, or_empty
 from playbooks.model.world import World
-from playbooks.replay.fit import Host, unmet_selectors
-from playbooks.situation.situation import Situation
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.view import WorkloadView
 
 MOST_NODES = 40
 LONGEST_RISK = 1500
@@ -127,9 +127,9 @@ def displaced_by(view: NodeView, labels: dict[str, str]) -> Iterator[str]:
         yield f"pod {pod.path}, which runs on but can't come back there"
 
 
-def prefer_nodes(situation: Situation, edit: PreferNodes) -> Draft:
-    workload, template = restartable(situation)
-    if not any(node.metadata.labels.get(edit.key) == edit.value for node in or_empty(situation.world.nodes())):
+def prefer_nodes(workload_view: WorkloadView, edit: PreferNodes) -> Draft:
+    workload, template = restartable(workload_view)
+    if not any(node.metadata.labels.get(edit.key) == edit.value for node in or_empty(workload_view.world.nodes())):
         raise Refused(f"no node has the label {edit.key}={edit.value}")
     present = template.spec.affinity.node_affinity.preferred or []
     term = {
@@ -147,6 +147,6 @@ def prefer_nodes(situation: Situation, edit: PreferNodes) -> Draft:
         f"Prefer nodes with {edit.key}={edit.value}",
         Effect(f"New pods go to those nodes while they have room. {STEERS_ONLY}"),
         "Restarts every pod. Pods packed on the preferred nodes are the first that the next scale-in takes.",
-        (patch_of(situation.world, workload, change),),
+        (patch_of(workload_view.world, workload, change),),
         workload,
     )

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from playbooks import wording
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, SAFE_VOLUMES, SCALE_DOWN_DISABLED
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.zone_safety import rebalancing_risk
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.cluster import Node
 from playbooks.model.edits import AllowEviction, UnmarkNode
 from playbooks.model.fix import Effect
@@ -16,7 +16,7 @@ from playbooks.model.pods import Pod
 from playbooks.model.steps import Change, Patch
 from playbooks.model.unread import Unread, or_empty
 from playbooks.model.world import World
-from playbooks.replay.scale_down import SAFE_TO_EVICT, SAFE_VOLUMES, SCALE_DOWN_DISABLED
+from playbooks.views.node.view import NodeView
 
 RECHECK = "The autoscaler looks again within 5 minutes"
 

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Gauge
+from playbooks.controllers.hpa.readings import Failure, Fault
 from playbooks.fixes import triggers
 from playbooks.fixes.autoscaler import autoscaler_draft, gauge_of, pass_of, setting
 from playbooks.fixes.draft import Draft, Refused
@@ -13,16 +15,14 @@ from playbooks.model.hpa import Hpa
 from playbooks.model.metrics import Metric
 from playbooks.model.quantity import from_milli
 from playbooks.model.steps import Change
-from playbooks.replay.decision import Gauge
-from playbooks.replay.readings import Failure, Fault
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def set_target(situation: Situation, edit: SetTarget) -> Draft:
-    before = pass_of(situation)
+def set_target(view: WorkloadView, edit: SetTarget) -> Draft:
+    before = pass_of(view)
     gauge = gauge_of(before, edit.metric)
     _refuse_during_outage(gauge)
-    changed = retargeted(situation, gauge, edit)
+    changed = retargeted(view, gauge, edit)
     proposal = changed.propose(before.standing)
     if proposal is None:
         raise Refused(f"{changed.metric.label} has no value to predict from")
@@ -30,7 +30,7 @@ def set_target(situation: Situation, edit: SetTarget) -> Draft:
         raise Refused(f"{changed.metric.label} would still ask for {wording.replicas(proposal.replicas)}")
     summary, risk = _describe(gauge.metric, changed.metric)
     return autoscaler_draft(
-        situation,
+        view,
         "hpa.set-target",
         summary,
         predict(before.swapping(gauge, changed)),
@@ -40,8 +40,8 @@ def set_target(situation: Situation, edit: SetTarget) -> Draft:
     )
 
 
-def remove_metric(situation: Situation, edit: RemoveMetric) -> Draft:
-    before = pass_of(situation)
+def remove_metric(view: WorkloadView, edit: RemoveMetric) -> Draft:
+    before = pass_of(view)
     gauge = gauge_of(before, edit.metric)
     _refuse_during_outage(gauge)
     after = before.swapping(gauge, None)
@@ -53,7 +53,7 @@ def remove_metric(situation: Situation, edit: RemoveMetric) -> Draft:
         raise Refused("the other metrics ask for the present count anyway")
     label = gauge.metric.label
     return autoscaler_draft(
-        situation,
+        view,
         "hpa.remove-metric",
         f"Scale on {wording.names([each.metric.label for each in after.gauges])} only",
         predict(after),
@@ -63,12 +63,12 @@ def remove_metric(situation: Situation, edit: RemoveMetric) -> Draft:
     )
 
 
-def retargeted(situation: Situation, gauge: Gauge, edit: SetTarget) -> Gauge:
+def retargeted(view: WorkloadView, gauge: Gauge, edit: SetTarget) -> Gauge:
     metric = replace(gauge.metric, target_type=edit.target_type, target=edit.target, container=edit.container)
     if edit.container == gauge.metric.container:
         return replace(gauge, metric=metric)
     metric = replace(metric, type="ContainerResource")
-    return Gauge(metric, situation.meter.measure(metric) if situation.meter else None)
+    return Gauge(metric, view.reader.measure(metric) if view.reader else None)
 
 
 def _refuse_during_outage(gauge: Gauge) -> None:

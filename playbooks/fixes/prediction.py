@@ -1,9 +1,9 @@
 """A fix's predicted effect: the replay again, with the setting changed."""
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Pass
+from playbooks.controllers.hpa.descent import SYNC_SECONDS, descend
 from playbooks.model.fix import Effect, ReplicasAtMost
-from playbooks.replay.decision import Pass
-from playbooks.replay.descent import SYNC_SECONDS, descend
 
 LONGEST_WATCH = 1800
 MARGIN = 8 * SYNC_SECONDS
@@ -27,7 +27,7 @@ def _obstacle(after: Pass) -> str:
         return "another HPA still selects the same pods"
     if after.failing:
         return f"{wording.names([gauge.metric.label for gauge in after.failing])} must work again too"
-    if after.brakes.is_disabled:
+    if after.scale_down.is_disabled:
         return "scale-down must be enabled too"
     if after.replicas is None:
         return "a metric's value is unknown"

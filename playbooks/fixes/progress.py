@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from playbooks import wording
 from playbooks.fixes.eviction_safety import shortfall
-from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler
-from playbooks.fleet.view import GroupView
 from playbooks.model import fix
 from playbooks.model.aws.groups import IN_SERVICE, ids
 from playbooks.model.fix import KedaResumed, ReplicasAtMost
@@ -14,7 +12,9 @@ from playbooks.model.kinds import Ref
 from playbooks.model.steps import lines_of
 from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
-from playbooks.situation.situation import Situation
+from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
+from playbooks.views.group.view import GroupView
+from playbooks.views.workload.view import WorkloadView
 
 
 @dataclass(frozen=True)
@@ -91,17 +91,19 @@ def _of_autoscaler(world: World, goal: fix.AutoscalerRestarted) -> Progress:
 
 def _of_workload(world: World, target: Ref, goal: fix.WorkloadGoal) -> Progress:
     try:
-        situation = Situation(world, target)
+        workload_view = WorkloadView(world, target)
     except Gone as gone:
         return Progress(False, str(gone))
-    name = f"{target.namespace}/{situation.workload_ref.name}"
+    name = f"{target.namespace}/{workload_view.workload_ref.name}"
     if isinstance(goal, KedaResumed):
-        owner = situation.scaled_object
-        resumed = bool(owner and situation.hpa and not owner.pauses and not owner.status.condition("Paused").is_true)
+        owner = workload_view.scaled_object
+        resumed = bool(
+            owner and workload_view.hpa and not owner.pauses and not owner.status.condition("Paused").is_true
+        )
         return Progress(resumed, f"KEDA {'scales' if resumed else 'has not taken over'} {name} again")
-    workload = situation.workload
+    workload = workload_view.workload
     if workload is None or workload.spec.replicas is None:
-        return Progress(False, f"{situation.workload_ref} can't be read")
+        return Progress(False, f"{workload_view.workload_ref} can't be read")
     asked, running = workload.spec.replicas, workload.running or 0
     is_done = (
         max(asked, running) <= goal.replicas

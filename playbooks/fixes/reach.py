@@ -1,8 +1,5 @@
 """How far a fix reaches: what it concerns, and the most that it or a controller may then remove."""
 
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.options import DEFAULT_THRESHOLD
-from playbooks.fleet.view import GroupView
 from playbooks.model import edits, kinds
 from playbooks.model.aws.groups import LEAVING
 from playbooks.model.fix import Fix, KedaResumed, NodesEmptied, Removal, ReplicasAtMost
@@ -11,7 +8,10 @@ from playbooks.model.pods import Pod
 from playbooks.model.steps import DeletePod, EvictPod, InstanceCall
 from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
-from playbooks.situation.situation import Situation
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.view import WorkloadView
 
 
 def subjects_of(world: World, fix: Fix, *, needs_groups: bool) -> tuple[Ref, ...]:
@@ -19,7 +19,7 @@ def subjects_of(world: World, fix: Fix, *, needs_groups: bool) -> tuple[Ref, ...
     target, goal = fix.request.target, fix.effect.done_when
     found = {target, *(step.ref for step in fix.steps)}
     if _is_of_a_workload(target):
-        found.add(Situation(world, target).workload_ref)
+        found.add(WorkloadView(world, target).workload_ref)
     for owner in goal.owners if isinstance(goal, NodesEmptied) else ():
         found |= {owner, *_controller_of(world, owner)}
     pod = world.pod(target.namespace, target.name) if target.kind == kinds.POD.name else None
@@ -63,10 +63,10 @@ def _pods(world: World, fix: Fix) -> int:
     target, goal = fix.request.target, fix.effect.done_when
     if not isinstance(goal, ReplicasAtMost | KedaResumed):
         return sum(isinstance(step, DeletePod | EvictPod) for step in fix.steps)
-    situation = Situation(world, target)
-    workload, owner = situation.workload, situation.scaled_object
+    workload_view = WorkloadView(world, target)
+    workload, owner = workload_view.workload, workload_view.scaled_object
     if workload is None:
-        raise Gone(situation.workload_ref, next(iter(world.unread), None))
+        raise Gone(workload_view.workload_ref, next(iter(world.unread), None))
     floor = goal.replicas if isinstance(goal, ReplicasAtMost) else owner.lowest_count if owner else 0
     return max(0, max(workload.spec.replicas or 0, workload.running or 0) - floor)
 

@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import IN_SERVICE, LEAVING
 from playbooks.model.steps import AwsStep, GroupCall, InstanceCall, value_at
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
+from playbooks.views.group.view import GroupView
 
 CLOCK_SLACK = timedelta(minutes=1)
 

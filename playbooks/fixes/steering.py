@@ -4,18 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.occupancy import layout_of
+from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED, ScaleDownFlags, is_movable
+from playbooks.controllers.replica_set import deletion_cost
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import DO_NOT_DISRUPT
 from playbooks.model.lazy import cached_property
 from playbooks.model.placement import ZONE, Spread
 from playbooks.model.pods import Pod
 from playbooks.model.unread import Unread, or_empty
-from playbooks.replay.removal import deletion_cost
-from playbooks.replay.scale_down import SCALE_DOWN_DISABLED, Rules, is_movable
-from playbooks.situation.removal_order import coming_counts, victims
-from playbooks.situation.situation import Situation
+from playbooks.views.node.destinations import layout_of
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.removal_order import coming_counts, victims
+from playbooks.views.workload.view import WorkloadView
 
 OUR_COST = "scalewhy/deletion-cost"  # repeats a cost that a fix set, so that it is known as ours
 NODES_READ_SINGLY = 200  # past that, one list of the whole cluster costs less
@@ -29,14 +29,14 @@ def has_our_cost(pod: Pod) -> bool:
 
 
 @dataclass(frozen=True)
-class Seating:
+class PodPlacement:
     """Where a workload's pods sit, and with whom."""
 
-    situation: Situation
+    view: WorkloadView
 
     @cached_property
     def pods(self) -> list[Pod]:
-        return [pod for pod in self.situation.own_pods if pod.is_live]
+        return [pod for pod in self.view.own_pods if pod.is_live]
 
     @cached_property
     def by_node(self) -> dict[str, list[Pod]]:
@@ -51,15 +51,15 @@ class Seating:
         return self._read_nodes(list(self.by_node))
 
     @cached_property
-    def sole_tenancies(self) -> list[str]:
+    def exclusive_nodes(self) -> list[str]:
         """The nodes that only this workload keeps. Those with the fewest pods first, then the newest."""
         own, world, cutoff = (
-            {pod.path for pod in self.situation.own_pods},
-            self.situation.world,
-            Rules().expendable_below,
+            {pod.path for pod in self.view.own_pods},
+            self.view.world,
+            ScaleDownFlags().expendable_below,
         )
 
-        def is_sole(pods: Sequence[Pod] | Unread) -> bool:
+        def is_exclusive(pods: Sequence[Pod] | Unread) -> bool:
             others = (pod for pod in or_empty(pods) if pod.path not in own and pod.spec.priority >= cutoff)
             return not isinstance(pods, Unread) and not any(map(is_movable, others))
 
@@ -71,18 +71,18 @@ class Seating:
 
         if world.is_partial and not self.nodes:
             return []
-        sole = [name for name, pods in zip(self.by_node, self._tenants(), strict=True) if is_sole(pods)]
+        sole = [name for name, pods in zip(self.by_node, self._pods_of_each_node(), strict=True) if is_exclusive(pods)]
         return [node.name for node in sorted(self._read_nodes(sole).values(), key=order) if not is_kept(node)]
 
-    def _tenants(self) -> Iterable[Sequence[Pod] | Unread]:
-        world = self.situation.world
+    def _pods_of_each_node(self) -> Iterable[Sequence[Pod] | Unread]:
+        world = self.view.world
         if len(self.by_node) <= NODES_READ_SINGLY or world.is_partial:
             return world.for_each(world.pods_on, self.by_node)
         layout = layout_of(world)
         return (layout if isinstance(layout, Unread) else layout.pods.on(name) for name in self.by_node)
 
     def _read_nodes(self, names: list[str]) -> dict[str, Node]:
-        world, wanted = self.situation.world, set(names)
+        world, wanted = self.view.world, set(names)
         are_few = len(names) <= NODES_READ_SINGLY and not world.is_partial
         read = world.for_each(world.node, names) if are_few else or_empty(world.nodes())
         found = {node.name: node for node in read if isinstance(node, Node) and node.name in wanted}
@@ -93,8 +93,8 @@ class Seating:
         """As many of those as their groups' minimums would let go."""
         taken: Counter[str] = Counter()
         found = []
-        for name in self.sole_tenancies if self.sole_tenancies and self.nodes else ():
-            group = NodeView(self.situation.world, self.nodes[name]).group
+        for name in self.exclusive_nodes if self.exclusive_nodes and self.nodes else ():
+            group = NodeView(self.view.world, self.nodes[name]).group
             if group is None or taken[group.group.name] < group.group.desired_capacity - group.minimum:
                 taken[group.group.name if group else ""] += 1
                 found.append(name)
@@ -128,7 +128,7 @@ class Seating:
 
     @cached_property
     def _zones_left_unsteered(self) -> int:
-        unsteered = victims(self.situation, coming_counts(self.situation), costs_for(self, ()))
+        unsteered = victims(self.view, coming_counts(self.view), costs_for(self, ()))
         return len(+self.zones_without(unsteered))
 
 
@@ -136,20 +136,20 @@ def skew(zones: Counter[str]) -> int:
     return max(zones.values(), default=0) - min(zones.values(), default=0)
 
 
-def steer(seating: Seating, counts: Sequence[int]) -> dict[str, int]:
+def steer(placement: PodPlacement, counts: Sequence[int]) -> dict[str, int]:
     """The fewest deletion costs, by pod, under which the descent through `counts` empties the most nodes."""
-    surplus = len(seating.pods) - counts[-1]
-    costs = _costs_taking(seating, [], counts)
+    surplus = len(placement.pods) - counts[-1]
+    costs = _costs_taking(placement, [], counts)
     chosen: list[Pod] = []
-    for node in seating.removable:
-        more = [*chosen, *seating.by_node[node]]
+    for node in placement.removable:
+        more = [*chosen, *placement.by_node[node]]
         if (
             len(more) > surplus
             or any(map(is_protected, more))
-            or not seating.keeps_spread(_levelled(seating, more, counts))
+            or not placement.keeps_spread(_levelled(placement, more, counts))
         ):
             continue
-        if len(tried := _costs_taking(seating, more, counts)) > MOST_COSTS:
+        if len(tried := _costs_taking(placement, more, counts)) > MOST_COSTS:
             break
         chosen, costs = more, tried
     return costs
@@ -159,28 +159,28 @@ def is_protected(pod: Pod) -> bool:
     return deletion_cost(pod) > 0
 
 
-def _costs_taking(seating: Seating, chosen: Sequence[Pod], counts: Sequence[int]) -> dict[str, int]:
+def _costs_taking(placement: PodPlacement, chosen: Sequence[Pod], counts: Sequence[int]) -> dict[str, int]:
     """On those alone if the controller's own choice of the rest keeps the spread."""
-    costs = costs_for(seating, chosen)
-    is_enough = seating.keeps_spread(victims(seating.situation, counts, costs))
-    return costs if is_enough else costs_for(seating, _levelled(seating, chosen, counts))
+    costs = costs_for(placement, chosen)
+    is_enough = placement.keeps_spread(victims(placement.view, counts, costs))
+    return costs if is_enough else costs_for(placement, _levelled(placement, chosen, counts))
 
 
-def costs_for(seating: Seating, chosen: Sequence[Pod]) -> dict[str, int]:
+def costs_for(placement: PodPlacement, chosen: Sequence[Pod]) -> dict[str, int]:
     """Below every cost that someone else has set. Ours on other pods go back to 0."""
-    lowest = min((deletion_cost(pod) for pod in seating.pods if not has_our_cost(pod)), default=0)
-    cleared = {pod.name: 0 for pod in seating.pods if has_our_cost(pod)}
+    lowest = min((deletion_cost(pod) for pod in placement.pods if not has_our_cost(pod)), default=0)
+    cleared = {pod.name: 0 for pod in placement.pods if has_our_cost(pod)}
     return cleared | {pod.name: max(LOWEST_COST, min(0, lowest) - COST_STEP) for pod in chosen}
 
 
-def _levelled(seating: Seating, chosen: Sequence[Pod], counts: Sequence[int]) -> list[Pod]:
+def _levelled(placement: PodPlacement, chosen: Sequence[Pod], counts: Sequence[int]) -> list[Pod]:
     """With the rest of the victims taken from the fullest zone, in the controller's own order."""
     names = {pod.name for pod in chosen}
-    gone, others = list(chosen), [pod for pod in victims(seating.situation, [0]) if pod.name not in names]
-    zones = seating.zones_without(gone)
-    while others and len(seating.pods) - len(gone) > counts[-1]:
+    gone, others = list(chosen), [pod for pod in victims(placement.view, [0]) if pod.name not in names]
+    zones = placement.zones_without(gone)
+    while others and len(placement.pods) - len(gone) > counts[-1]:
         # An unready pod goes first whatever its cost, and one that someone gave a cost to stay goes last.
-        pod = max(others, key=lambda each: (not each.is_ready, not is_protected(each), zones[seating.zone_of(each)]))
+        pod = max(others, key=lambda each: (not each.is_ready, not is_protected(each), zones[placement.zone_of(each)]))
         gone.append(others.pop(next(at for at, each in enumerate(others) if each is pod)))
-        zones[seating.zone_of(pod)] -= 1
+        zones[placement.zone_of(pod)] -= 1
     return gone

@@ -8,11 +8,11 @@ from playbooks import wording
 from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.flags import RESTART, set_flag
 from playbooks.fixes.group_calls import for_the_future, group_call, update
-from playbooks.fleet.autoscaler import PROVISION_TIME
-from playbooks.fleet.view import GroupView
 from playbooks.model.aws.groups import LAUNCH_WAIT
 from playbooks.model.edits import SetFlag, SetTimer
 from playbooks.model.unread import or_empty
+from playbooks.views.autoscaler.view import PROVISION_TIME
+from playbooks.views.group.view import GroupView
 
 SHORTEST_HOOK, LONGEST_HOOK = 30, 7200
 

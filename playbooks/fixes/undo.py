@@ -5,8 +5,6 @@ from playbooks.fixes.draft import Draft, Refused
 from playbooks.fixes.group_calls import objection_to_call
 from playbooks.fixes.labels import displaced_by
 from playbooks.fixes.workload import restartable
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.cluster import Node
 from playbooks.model.edits import Undo
@@ -15,7 +13,9 @@ from playbooks.model.kinds import Ref
 from playbooks.model.steps import GroupCall, Patch
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
-from playbooks.situation.situation import Situation
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.view import WorkloadView
 
 SHOWS_WITHIN_SECONDS = 300
 _COUNTS = (("spec", "replicas"), ("spec", "maxReplicas"), ("spec", "maxReplicaCount"))
@@ -31,7 +31,7 @@ def undo(world: World, target: Ref, edit: Undo) -> Draft:
             if objection := objection_to_call(GroupView.named(world, step.ref.name), step):
                 raise Refused(objection)
         elif any(change.path[:2] == ("spec", "template") for change in step.changes):
-            _check_restart(Situation(world, step.ref), edit.kind)
+            _check_restart(WorkloadView(world, step.ref), edit.kind)
             risks.insert(0, f"Restarts every pod of {step.ref.name}.")
         elif step.ref.kind == kinds.NODE.name and (displaced := _displaced(world, step)):
             risks.insert(0, f"No longer selected on {step.ref.name}: {wording.names(displaced)}.")
@@ -46,7 +46,7 @@ def _effect(world: World, target: Ref, steps: tuple[Patch | GroupCall, ...]) -> 
         shown = tuple(change for step in steps if step.ref == target for change in step.changes)
         return Effect(text, SettingsShow(shown) if shown else None, SHOWS_WITHIN_SECONDS)
     for change in (each for step in steps for each in step.changes if each.path in _COUNTS and each.after is not None):
-        workload = Situation(world, target).workload
+        workload = WorkloadView(world, target).workload
         if workload is None:
             raise Refused(f"the count of {target} can't be read")
         now, count = workload.spec.replicas or 0, change.after
@@ -60,12 +60,12 @@ def _is_of_a_pod_that_went(world: World, step: Patch | GroupCall) -> bool:
     return step.ref.kind == kinds.POD.name and world.pod(step.ref.namespace, step.ref.name) is None
 
 
-def _check_restart(situation: Situation, kind: str) -> None:
+def _check_restart(view: WorkloadView, kind: str) -> None:
     """Cluster Autoscaler serves nobody, so it may be down for a moment, as under the fix itself."""
-    workload = situation.workload
+    workload = view.workload
     is_calm = workload is not None and not workload.is_mid_rollout and workload.spec.strategy.type != "Recreate"
     if not (is_calm and kind.startswith(("autoscaler.", "asg."))):
-        restartable(situation)
+        restartable(view)
 
 
 def _displaced(world: World, step: Patch) -> list[str]:

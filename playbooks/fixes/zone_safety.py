@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from playbooks import wording
-from playbooks.fleet.view import GroupView
-from playbooks.fleet.zones import REBALANCING_PROCESSES, Imbalance, imbalance, rebalances
+from playbooks.controllers.zone_rebalancing import REBALANCING_PROCESSES, Imbalance, imbalance, rebalances
 from playbooks.model.aws.groups import Member, capacity_of, ids
+from playbooks.views.group.view import GroupView
 
 
 def harm_of_leaving(view: GroupView, members: Sequence[Member], desired: int) -> str:

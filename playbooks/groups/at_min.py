@@ -1,12 +1,12 @@
 import math
 from collections.abc import Iterator
 
-from playbooks.fleet.scale_in import asking_for_less, levers_of
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.model.edits import SetCapacity
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
+from playbooks.views.group.policies import asking_for_less, policy_statuses
+from playbooks.views.group.view import GroupView
 
 REDUNDANT = 2
 ONE_A_ZONE = 3  # up to here a minimum needs no excuse
@@ -32,8 +32,8 @@ def at_min(view: GroupView, *, is_scheduled: bool) -> Iterator[Finding]:
 def _need(view: GroupView) -> int | None:
     """By the alarms' last figures. A simple or step policy has no target, so its threshold stands in."""
     needs = []
-    for lever in asking_for_less(or_empty(levers_of(view))):
-        alarm, tracking = lever.firing, lever.policy.tracking
+    for status in asking_for_less(or_empty(policy_statuses(view))):
+        alarm, tracking = status.firing, status.policy.tracking
         target = tracking.target_value if tracking else alarm.threshold if alarm else 0
         if alarm and alarm.is_low and alarm.last_value is not None and target > 0:
             needs.append(math.ceil(view.group.desired_capacity * alarm.last_value / target))

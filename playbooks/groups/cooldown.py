@@ -2,14 +2,14 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from playbooks.fleet.attempts import attempts_of
-from playbooks.fleet.boot_time import BootTime, measured
-from playbooks.fleet.scale_in import Lever, asking_for_less
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.model.aws.scaling import Policy
 from playbooks.model.edits import SetTimer
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.policies import PolicyStatus, asking_for_less
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.attempts import attempts_of
+from playbooks.views.launch.boot_time import BootTime, measured
 
 CODE = "asg.cooldown"
 NEXT_EVALUATION = timedelta(minutes=3)
@@ -17,15 +17,15 @@ LONG_WARMUP = 900
 USUAL_WARMUP = 300
 
 
-def cooldown(view: GroupView, levers: Sequence[Lever]) -> Iterator[Finding]:
+def cooldown(view: GroupView, statuses: Sequence[PolicyStatus]) -> Iterator[Finding]:
     """A policy asks for less, and waits: a simple one for its cooldown, the others for new instances to warm up."""
-    waits = [(*_wait(view, lever.policy, levers), lever) for lever in asking_for_less(levers)]
+    waits = [(*_wait(view, status.policy, statuses), status) for status in asking_for_less(statuses)]
     if not waits:
         return
     now = view.world.now
-    ends_at, facts, lever = min(waits, key=lambda wait: wait[0] or now)
-    fired = lever.firing.state_updated_timestamp if lever.firing else None
-    facts |= {"policy": lever.policy.name, "alarm": lever.firing.name if lever.firing else ""}
+    ends_at, facts, status = min(waits, key=lambda wait: wait[0] or now)
+    fired = status.firing.state_updated_timestamp if status.firing else None
+    facts |= {"policy": status.policy.name, "alarm": status.firing.name if status.firing else ""}
     if ends_at and ends_at > now:
         edits = [_shorter(view, facts["seconds"])] if facts["cause"] == "warmup" else []
         yield finding(view, CODE, Role.WAITS, facts, edits=edits, ends_at=ends_at)
@@ -35,12 +35,12 @@ def cooldown(view: GroupView, levers: Sequence[Lever]) -> Iterator[Finding]:
         yield finding(view, CODE, Role.WAITS, facts | {"cause": "due"}, ends_at=due + NEXT_EVALUATION)
 
 
-def _wait(view: GroupView, policy: Policy, levers: Sequence[Lever]) -> tuple[datetime | None, dict[str, Any]]:
+def _wait(view: GroupView, policy: Policy, statuses: Sequence[PolicyStatus]) -> tuple[datetime | None, dict[str, Any]]:
     group = view.group
     if policy.is_simple:
         last = next((each for each in view.activities if each.end_time and each.says("triggered policy")), None)
         # The cooldown is that of the policy that acted last.
-        simple = (each.policy for each in levers if each.policy.is_simple)
+        simple = (each.policy for each in statuses if each.policy.is_simple)
         acted = next((each for each in simple if last and last.says(f"triggered policy {each.name} ")), policy)
         choices = [(f"the Cooldown of {acted.name}", acted.cooldown), ("DefaultCooldown", group.default_cooldown)]
     else:

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.model.aws.groups import ids
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.view import GroupView
 
 LONGEST_DELAY = 3600
 SHUTDOWN = timedelta(minutes=15)

@@ -6,11 +6,11 @@ from typing import Any
 
 from playbooks import wording
 from playbooks.fixes.build import build_for_group
-from playbooks.fleet.view import GroupView
 from playbooks.model.edits import Edit
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.phrasing import phrase
+from playbooks.views.group.view import GroupView
 
 
 def finding(

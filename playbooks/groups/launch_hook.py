@@ -3,15 +3,15 @@ from itertools import takewhile
 
 from playbooks.fixes.instance_safety import replacements
 from playbooks.fixes.instances import MOST_INSTANCES
-from playbooks.fleet.attempts import Attempt, attempts_of
-from playbooks.fleet.boot_time import more_time_would_do
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
-from playbooks.groups.hooks import Wait
 from playbooks.model.aws.groups import LAUNCH_WAIT, Member, capacity_of, ids
 from playbooks.model.edits import AnswerHooks, Edit, SetCapacity, TerminateInstances
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
+from playbooks.views.group.hooks import Wait
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.attempts import Attempt, attempts_of
+from playbooks.views.launch.boot_time import more_time_would_do
 
 LOOP = 2  # rejected launches in a row
 LOOP_SECONDS = 6 * 3600

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from playbooks.fleet.scale_in import levers_of
-from playbooks.fleet.view import GroupView
 from playbooks.groups.alarm_broken import alarm_broken
 from playbooks.groups.at_min import at_min
 from playbooks.groups.cooldown import cooldown
@@ -24,6 +22,8 @@ from playbooks.groups.warm_pool import warm_pool
 from playbooks.model.aws.groups import IN_SERVICE
 from playbooks.model.report import Finding
 from playbooks.model.unread import Unread
+from playbooks.views.group.policies import policy_statuses
+from playbooks.views.group.view import GroupView
 
 OF_INSTANCES = (launch_hook, terminate_hook, standby, draining)
 OF_THE_SURPLUS = (suspended, protected, termination_policy, scale_in_failed, refresh, warm_pool)
@@ -44,15 +44,15 @@ def size_findings(view: GroupView) -> Iterator[Finding]:
     schedule = list(scheduled(view))
     yield from schedule
     yield from at_min(view, is_scheduled=bool(schedule))
-    if group.desired_capacity <= group.min_size or isinstance(levers := levers_of(view), Unread):
+    if group.desired_capacity <= group.min_size or isinstance(statuses := policy_statuses(view), Unread):
         return
     # With no policies, an autoscaler may own the number.
-    if view.autoscaler or (isinstance(view.cluster.autoscaler, Unread) and all(lever.flaw for lever in levers)):
+    if view.autoscaler or (isinstance(view.cluster.autoscaler, Unread) and all(status.flaw for status in statuses)):
         return
-    yield from no_scale_in_policy(view, levers, has_schedule=bool(schedule))
-    yield from alarm_broken(view, levers)
-    holding = list(policy_holds(view, levers))
-    yield from holding or cooldown(view, levers)
+    yield from no_scale_in_policy(view, statuses, has_schedule=bool(schedule))
+    yield from alarm_broken(view, statuses)
+    holding = list(policy_holds(view, statuses))
+    yield from holding or cooldown(view, statuses)
 
 
 def is_changing_size(view: GroupView) -> bool:

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from playbooks.fixes.instances import empty_ones
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.model.aws.groups import IN_SERVICE, capacity_of, ids
 from playbooks.model.edits import ClearProtection
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.view import GroupView
 
 
 def protected(view: GroupView) -> Iterator[Finding]:

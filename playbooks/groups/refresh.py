@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.model.aws.machines import Nodegroup
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
+from playbooks.views.group.view import GroupView
 
 CODE = "asg.refresh"
 REBALANCE_SECONDS = 1800

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.view import GroupView
 
 
 def scale_in_failed(view: GroupView) -> Iterator[Finding]:

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.scale_in import asking_for_less, levers_of
-from playbooks.fleet.schedules import lowers, upcoming
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread, or_empty
+from playbooks.views.group.policies import asking_for_less, policy_statuses
+from playbooks.views.group.schedules import lowers, upcoming
+from playbooks.views.group.view import GroupView
 
 CODE = "asg.scheduled"
 
@@ -22,9 +22,9 @@ def scheduled(view: GroupView) -> Iterator[Finding]:
     when, lowering = next(((time, action) for time, action in runs if lowers(view, action)), (None, None))
     change = next((each for each in view.activities if each.says("changing the desired capacity")), None)
     was_raised = change is not None and change.is_launch and change.says("a scheduled action")
-    levers = or_empty(levers_of(view))
-    has_policy = any(not lever.flaw for lever in levers)
-    is_blocking = is_at_min and (not has_policy or bool(asking_for_less(levers)))
+    statuses = or_empty(policy_statuses(view))
+    has_policy = any(not status.flaw for status in statuses)
+    is_blocking = is_at_min and (not has_policy or bool(asking_for_less(statuses)))
     facts = {
         "raised_by": raised.name if raised else None,
         "raised_at": change.start_time if change and was_raised else None,

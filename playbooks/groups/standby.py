@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from playbooks.fixes.instances import empty_ones
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.model.aws.groups import STANDBY, ids
 from playbooks.model.edits import TerminateInstances
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.view import GroupView
 
 
 def standby(view: GroupView, only: str = "") -> Iterator[Finding]:

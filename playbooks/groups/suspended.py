@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.scale_in import asking_for_less, levers_of
-from playbooks.fleet.schedules import lowers, upcoming
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import autoscaling, finding
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.model.edits import ResumeProcess
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread, or_empty
+from playbooks.views.group.policies import asking_for_less, policy_statuses
+from playbooks.views.group.schedules import lowers, upcoming
+from playbooks.views.group.view import GroupView
 
 CODE = "asg.suspended"
 
@@ -42,10 +42,10 @@ def _has_work(view: GroupView, process: str) -> bool:
     if process == "Terminate" and surplus_in_service(group):
         return True
     if process in ("Terminate", "AlarmNotification") and group.desired_capacity > group.min_size:
-        levers = levers_of(view)
-        if isinstance(levers, Unread):
+        statuses = policy_statuses(view)
+        if isinstance(statuses, Unread):
             return not view.cluster.is_kubernetes
-        return bool(asking_for_less(levers)) or any(not each.flaw and not each.is_read for each in levers)
+        return bool(asking_for_less(statuses)) or any(not each.flaw and not each.is_read for each in statuses)
     if process == "ScheduledActions":
         return any(lowers(view, action) for _, action in upcoming(view))
     return process == "InstanceRefresh" and any(e.is_live for e in or_empty(view.world.account.refreshes(group.name)))

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from playbooks.fixes.instances import empty_ones
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
-from playbooks.groups.hooks import Wait
 from playbooks.model.aws.groups import RETAINED, TERMINATE_WAIT, ids
 from playbooks.model.edits import AnswerHooks, TerminateInstances
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.hooks import Wait
+from playbooks.views.group.view import GroupView
 
 CODE = "asg.terminate-hook"
 
@@ -17,7 +17,7 @@ def terminate_hook(view: GroupView, only: str = "") -> Iterator[Finding]:
         wait, cluster = Wait(view, members, view.hooks(TERMINATE_WAIT)), view.cluster
         facts = wait.facts
         is_kept = view.group.retains_abandoned and facts["default"] == "ABANDON"
-        is_known = cluster.is_kubernetes and not cluster.blindness
+        is_known = cluster.is_kubernetes and not cluster.why_nodes_are_unknown
         facts |= {
             "is_retained": False,
             "will_be_kept": is_kept,

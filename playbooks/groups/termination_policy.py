@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
 from playbooks import wording
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.groups.surplus import surplus_in_service
 from playbooks.model.report import Finding, Role
+from playbooks.views.group.view import GroupView
 
 
 def termination_policy(view: GroupView) -> Iterator[Finding]:

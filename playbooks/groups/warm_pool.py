@@ -1,10 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
+from playbooks.views.group.view import GroupView
 
 _WAITS = ("Warmed:Pending:Wait", "Warmed:Terminating:Wait")
 

@@ -10,8 +10,8 @@ from playbooks.phrasing import phrase
 
 def karpenter_absent(world: World, about: Ref) -> Iterator[Finding]:
     """Its Deployment has no working replica. Under EKS Auto Mode there is none to see."""
-    homes = (or_empty(world.deployments(namespace)) for namespace in ("kube-system", "karpenter"))
-    deployment = next((each for found in homes for each in found if each.name.endswith("karpenter")), None)
+    destinations = (or_empty(world.deployments(namespace)) for namespace in ("kube-system", "karpenter"))
+    deployment = next((each for found in destinations for each in found if each.name.endswith("karpenter")), None)
     if deployment is None:
         return
     is_off, ref = deployment.spec.replicas == 0, world.ref(deployment)

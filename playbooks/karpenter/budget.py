@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 from cronsim import CronSim, CronSimError
 
 from playbooks import wording
-from playbooks.fleet.flags import seconds_in
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import POOL_LABEL, Budget, NodePool
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.flags import seconds_in
+from playbooks.views.node.view import NodeView
 
 LONGEST_REMOVAL = timedelta(hours=1)
 LOOK_AHEAD = timedelta(days=8)

@@ -1,8 +1,6 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from playbooks.fleet.flags import seconds_in
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import AllowEviction, UnmarkNode
 from playbooks.model.fix import FixRequest
 from playbooks.model.karpenter import DO_NOT_DISRUPT
@@ -10,6 +8,8 @@ from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.flags import seconds_in
+from playbooks.views.node.view import NodeView
 
 CODE = "karpenter.do-not-disrupt"
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from playbooks import wording
-from playbooks.fleet.launch_errors import cause_of
+from playbooks.controllers.scheduler.fit import Host, requests_of, size, spelled, unmet_selectors, untolerated
 from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
 from playbooks.model.kinds import Ref
 from playbooks.model.pods import Pod
@@ -14,7 +14,7 @@ from playbooks.model.selector import Requirement
 from playbooks.model.unread import or_empty
 from playbooks.model.world import World
 from playbooks.phrasing import phrase
-from playbooks.replay.fit import Host, requests_of, size, spelled, unmet_selectors, untolerated
+from playbooks.views.launch.errors import cause_of
 
 REGISTERS_WITHIN = timedelta(minutes=15)
 RECENT = timedelta(hours=2)

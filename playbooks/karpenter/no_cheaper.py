@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.options import DEFAULT_THRESHOLD
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
 from playbooks.nodes.no_room import MOSTLY_IDLE
-from playbooks.replay.layout import Stranded
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
+from playbooks.views.node.view import NodeView
 
 _NO_SWAP = ("cheaper", "Can't remove without creating", "SpotToSpotConsolidation")
 _VERDICTS = ("Unconsolidatable", "DisruptionBlocked")
@@ -18,7 +18,7 @@ def no_cheaper(view: NodeView, *, is_all_that_is_left: bool) -> Iterator[Finding
     is_current = latest is not None and not (changed and latest.last_seen and latest.last_seen < changed)
     told = [latest.message] if latest and is_current else []
     said = next((each for each in told if any(words in each for words in _NO_SWAP)), None)
-    stranded, share = view.homes, view.utilization.own_share
+    stranded, share = view.destinations, view.utilization.own_share
     is_busy = isinstance(stranded, Stranded) and share > DEFAULT_THRESHOLD
     if not view.work or not (said or is_busy or (is_all_that_is_left and isinstance(stranded, Stranded))):
         return

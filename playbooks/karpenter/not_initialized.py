@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.device_plugin import plugin_facts
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.cluster import is_gpu
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
+from playbooks.views.launch.device_plugin import plugin_facts
+from playbooks.views.node.view import NodeView
 
 STARTING_SECONDS = 900
 

@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from playbooks import wording
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.options import DEFAULT_THRESHOLD
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.karpenter.absent import karpenter_absent
 from playbooks.karpenter.budget import budget
 from playbooks.karpenter.do_not_disrupt import do_not_disrupt
@@ -17,7 +16,8 @@ from playbooks.model.unread import Unread
 from playbooks.nodes.drain_stuck import drain_stuck
 from playbooks.nodes.no_room import no_room
 from playbooks.nodes.pdb import pdb
-from playbooks.replay.layout import Stranded
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
+from playbooks.views.node.view import NodeView
 
 BLOCKERS = (not_initialized, do_not_disrupt, pdb, policy, budget)
 
@@ -28,7 +28,7 @@ def of_karpenters_node(view: NodeView) -> list[Finding]:
         return found
     if not any(each.code == "karpenter.policy" for each in found):
         found += timer(view)
-    if isinstance(view.homes, Stranded) and view.homes.fault:
+    if isinstance(view.destinations, Stranded) and view.destinations.fault:
         found += no_room(view)  # no new node would take the pod, at any price
     else:
         is_busy = view.utilization.own_share > DEFAULT_THRESHOLD
@@ -38,7 +38,7 @@ def of_karpenters_node(view: NodeView) -> list[Finding]:
     if any(each.role is Role.EXPLAINS for each in found):
         # The node is needed, so nothing else holds it.
         return [each if each.role is Role.EXPLAINS else each.as_note() for each in found]
-    is_unread = isinstance(view.pods, Unread) or isinstance(view.homes, Unread)
+    is_unread = isinstance(view.pods, Unread) or isinstance(view.destinations, Unread)
     return found or ([] if is_unread else list(due(view)))
 
 

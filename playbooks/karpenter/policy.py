@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from playbooks import wording
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import DrainNodes
 from playbooks.model.karpenter import POOL_LABEL, NodePool
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
+from playbooks.views.node.view import NodeView
 
 CODE = "karpenter.policy"
 

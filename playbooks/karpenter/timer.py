@@ -2,14 +2,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import pairwise
 
-from playbooks.fleet.flags import seconds_in
-from playbooks.fleet.node_view import NodeView
 from playbooks.karpenter.budget import last_window_end
 from playbooks.karpenter.do_not_disrupt import opted_out_until
 from playbooks.model.karpenter import NodePool
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.flags import seconds_in
+from playbooks.views.node.view import NodeView
 
 CODE = "karpenter.timer"
 OVERDUE = timedelta(minutes=15)

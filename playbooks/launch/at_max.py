@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
-from playbooks.launch.candidates import candidate
 from playbooks.model.edits import Edit, SetCapacity, SetFlag
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.candidates import candidate
 
 CODE = "launch.at-max"
 PODS_TRIED = 10

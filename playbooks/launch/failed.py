@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from playbooks import wording
-from playbooks.fleet.attempts import RECENT_SECONDS
-from playbooks.fleet.launch_errors import at_fault, cause_of
-from playbooks.fleet.template import instance_type_of
 from playbooks.groups.findings import autoscaling, finding
-from playbooks.launch.launches import Launches
 from playbooks.model.aws.history import Activity
 from playbooks.model.aws.machines import Nodegroup
 from playbooks.model.report import Finding, Role
 from playbooks.model.secrets import redact
+from playbooks.views.group.template import instance_type_of
+from playbooks.views.launch.attempts import RECENT_SECONDS
+from playbooks.views.launch.errors import at_fault, cause_of
+from playbooks.views.launch.view import LaunchView
 
 STILL_SHORT_SECONDS = 900
 _LAUNCH_ISSUES = (
@@ -24,7 +24,7 @@ _LAUNCH_ISSUES = (
 )
 
 
-def failed(launches: Launches) -> Iterator[Finding]:
+def failed(launches: LaunchView) -> Iterator[Finding]:
     view, group = launches.view, launches.view.group
     failures = _latest_failures(launches)
     error = failures[0].error if failures else _told_by_eks(launches)
@@ -50,7 +50,7 @@ def failed(launches: Launches) -> Iterator[Finding]:
     yield finding(view, f"launch.{cause}", Role.HOLDS if is_wanted else Role.NOTE, facts, commands=[look])
 
 
-def _latest_failures(launches: Launches) -> list[Activity]:
+def _latest_failures(launches: LaunchView) -> list[Activity]:
     view = launches.view
     ended = [each for each in view.activities if each.is_launch and not each.is_open]
     if launches.only:
@@ -70,11 +70,11 @@ def _is_refusal(activity: Activity) -> bool:
     return activity.status_code == "Failed" or (activity.says("Termination Reason") and not is_called_off)
 
 
-def _is_retrying(launches: Launches) -> bool:
+def _is_retrying(launches: LaunchView) -> bool:
     return any(each.launch and each.launch.status_code in ("PreInService", "InProgress") for each in launches.present)
 
 
-def _told_by_eks(launches: Launches) -> str:
+def _told_by_eks(launches: LaunchView) -> str:
     nodegroup = launches.view.nodegroup
     if launches.view.group.surplus >= 0 or launches.only or not isinstance(nodegroup, Nodegroup):
         return ""

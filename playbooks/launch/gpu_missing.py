@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.device_plugin import plugin_facts
 from playbooks.groups.findings import finding
 from playbooks.launch.host_commands import GPU, on_host
-from playbooks.launch.launches import Launches
 from playbooks.model.report import Finding, Role
+from playbooks.views.launch.device_plugin import plugin_facts
+from playbooks.views.launch.view import LaunchView
 
 ADVERTISED_WITHIN_SECONDS = 600  # of turning Ready; an operator may have a driver to build
 
 
-def gpu_missing(launches: Launches) -> Iterator[Finding]:
+def gpu_missing(launches: LaunchView) -> Iterator[Finding]:
     """A GPU node is Ready and offers no GPU, though its time is up or its device plugin can't get there."""
     view = launches.view
     lacking = [each for each in launches.present if each.node and each.node.is_ready and not each.is_up]

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from playbooks.fleet.boot_time import more_time_would_do
 from playbooks.groups.findings import finding
 from playbooks.launch.host_commands import console_command
-from playbooks.launch.launches import Launches
 from playbooks.model.report import Finding, Role
+from playbooks.views.launch.boot_time import more_time_would_do
+from playbooks.views.launch.view import LaunchView
 
 REPEATED = 2
 
 
-def health_check(launches: Launches) -> Iterator[Finding]:
+def health_check(launches: LaunchView) -> Iterator[Finding]:
     view, killed = launches.view, launches.killed
     if not killed or (view.group.is_torn_down and not launches.only):
         return

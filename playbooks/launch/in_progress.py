@@ -1,19 +1,19 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from playbooks.fleet.attempts import Attempt
-from playbooks.fleet.boot_time import measured
-from playbooks.fleet.template import is_startup_taint
 from playbooks.groups.findings import autoscaling, finding
-from playbooks.launch.launches import Launches
 from playbooks.model.aws.groups import LAUNCH_WAIT, LAUNCHING
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
+from playbooks.views.group.template import is_startup_taint
+from playbooks.views.launch.attempts import Attempt
+from playbooks.views.launch.boot_time import measured
+from playbooks.views.launch.view import LaunchView
 
 STARTS_WITHIN = 600
 
 
-def in_progress(launches: Launches) -> Iterator[Finding]:
+def in_progress(launches: LaunchView) -> Iterator[Finding]:
     """Instances are booting, and within their time."""
     view, allowed = launches.view, launches.provision_seconds
     booting = [each for each in launches.present if _is_booting(launches, each)]
@@ -42,7 +42,7 @@ def in_progress(launches: Launches) -> Iterator[Finding]:
     )
 
 
-def _is_booting(launches: Launches, attempt: Attempt) -> bool:
+def _is_booting(launches: LaunchView, attempt: Attempt) -> bool:
     state = attempt.member.lifecycle_state if attempt.member else ""
     if not launches.sees_nodes:
         return state in LAUNCHING and state != LAUNCH_WAIT
@@ -52,7 +52,7 @@ def _is_booting(launches: Launches, attempt: Attempt) -> bool:
     return is_young and (not attempt.is_up or any(map(is_startup_taint, attempt.node.spec.taints)))
 
 
-def _has_nothing_against_it(launches: Launches) -> bool:
+def _has_nothing_against_it(launches: LaunchView) -> bool:
     """The group is short, and AWS hasn't tried yet."""
     view = launches.view
     activities = view.world.account.activities(view.group.name)
@@ -64,7 +64,7 @@ def _has_nothing_against_it(launches: Launches) -> bool:
     return not isinstance(activities, Unread) and not (latest and latest.has_failed) and not is_old
 
 
-def _stage(launches: Launches, attempt: Attempt) -> str:
+def _stage(launches: LaunchView, attempt: Attempt) -> str:
     if attempt.node is None:
         return "booting" if launches.sees_nodes else "starting"
     return "agents" if attempt.is_up else "gpu" if attempt.node.is_ready else "registered"

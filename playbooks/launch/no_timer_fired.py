@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from playbooks.groups.findings import finding
-from playbooks.launch.launches import Launches
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
+from playbooks.views.launch.view import LaunchView
 
 
-def no_timer_fired(launches: Launches) -> Iterator[Finding]:
+def no_timer_fired(launches: LaunchView) -> Iterator[Finding]:
     """The latest launch came up in time, or someone ended it first. Whoever gave up on it has a timer of their own."""
     view = launches.view
     latest = next((each for each in launches.attempts if launches.only in ("", each.instance_id)), None)

@@ -1,20 +1,20 @@
 from collections.abc import Iterator
 
 from playbooks import wording
-from playbooks.fleet.attempts import FIRST_READY_SECONDS, Attempt
-from playbooks.fleet.template import is_declared, is_startup_taint
 from playbooks.groups.findings import finding
 from playbooks.launch.host_commands import READINESS, on_host
-from playbooks.launch.launches import Launches
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
+from playbooks.views.group.template import is_declared, is_startup_taint
+from playbooks.views.launch.attempts import FIRST_READY_SECONDS, Attempt
+from playbooks.views.launch.view import LaunchView
 
 READY_WITHIN_SECONDS = 300  # of registering
 _ONLY_STARTING = ("ContainerCreating", "PodInitializing", "Pending", "not Ready")
 
 
-def not_ready(launches: Launches) -> Iterator[Finding]:
+def not_ready(launches: LaunchView) -> Iterator[Finding]:
     """A Node isn't Ready: its time is up, or one of its agents is failing."""
     view = launches.view
     unready = [each for each in launches.present if each.node and (not each.node.is_ready or _is_still_tainted(each))]
@@ -50,7 +50,7 @@ def _is_still_tainted(attempt: Attempt) -> bool:
     return any(is_startup_taint(taint) and is_declared(attempt.view, taint) for taint in taints)
 
 
-def _is_stuck(launches: Launches, attempt: Attempt) -> bool:
+def _is_stuck(launches: LaunchView, attempt: Attempt) -> bool:
     since = attempt.registered_at
     if since is None or failing_agents(attempt) or _was_ready(attempt):
         return True

@@ -6,22 +6,22 @@ from dataclasses import dataclass, field, replace
 from playbooks import wording
 from playbooks.autoscaler.absent import absent
 from playbooks.autoscaler.denied import denied
-from playbooks.fleet.autoscaler import Autoscaler, find_autoscaler, has_karpenter
 from playbooks.groups.launch_hook import launch_hook
 from playbooks.groups.suspended import suspended
 from playbooks.launch.at_max import at_max
-from playbooks.launch.candidates import Candidate, candidates
 from playbooks.launch.hearsay import hearsay
-from playbooks.launch.launches import Launches
 from playbooks.launch.playbook import launch_findings
 from playbooks.launch.taint import taint
 from playbooks.launch.template_mismatch import template_mismatch, untagged_labels
-from playbooks.launch.timeline import timeline
 from playbooks.launch.unmanaged import unmanaged
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role, Timeline, Verdict
 from playbooks.model.unread import Unread
 from playbooks.model.world import World
+from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler, has_karpenter
+from playbooks.views.launch.candidates import Candidate, candidates
+from playbooks.views.launch.timeline import timeline
+from playbooks.views.launch.view import LaunchView
 
 NOTICED_WITHIN_SECONDS = 120
 
@@ -80,11 +80,11 @@ def _of_pending(world: World, pod: Pod) -> Outlook:
     misfits = misfits or list(hearsay(world, pod) if world.is_partial else ()) or list(template_mismatch(pod, options))
     named = [each.view for each in options if any(found.subject == each.view.ref for found in misfits)]
     is_meant = [view for view in named if any(each.fixes or each.code == "launch.taint" for each in misfits)]
-    behind = [each for view in is_meant for each in _of_group(pod, Launches(view)) if each.role is Role.HOLDS]
+    behind = [each for view in is_meant for each in _of_group(pod, LaunchView(view)) if each.role is Role.HOLDS]
     return Outlook([*down, *misfits, *behind])
 
 
-def _of_group(pod: Pod, launches: Launches) -> list[Finding]:
+def _of_group(pod: Pod, launches: LaunchView) -> list[Finding]:
     view = launches.view
     found = [*launch_findings(launches), *suspended(view, is_node_wanted=True)]
     found += (each for each in launch_hook(view) if each.role is Role.HOLDS)
@@ -93,7 +93,7 @@ def _of_group(pod: Pod, launches: Launches) -> list[Finding]:
 
 def _of_fitting(world: World, pod: Pod, options: Sequence[Candidate]) -> Outlook:
     """One group that can deliver is enough; the troubles of the others are then notes."""
-    by_group = [(launches, _of_group(pod, launches)) for launches in (Launches(each.view) for each in options)]
+    by_group = [(launches, _of_group(pod, launches)) for launches in (LaunchView(each.view) for each in options)]
     best, its_findings = min(by_group, key=lambda pair: _distance(*pair, is_pod_new=_is_new(world, pod)))
     is_blocked = any(each.role is Role.HOLDS for each in its_findings)
     findings = [e if is_blocked or launches is best else e.as_note() for launches, found in by_group for e in found]
@@ -102,7 +102,7 @@ def _of_fitting(world: World, pod: Pod, options: Sequence[Candidate]) -> Outlook
     return Outlook(findings, _without_findings(world, pod, best), shown)
 
 
-def _distance(launches: Launches, found: Sequence[Finding], *, is_pod_new: bool) -> tuple[int, bool]:
+def _distance(launches: LaunchView, found: Sequence[Finding], *, is_pod_new: bool) -> tuple[int, bool]:
     """A group that the autoscaler has had time to pick and hasn't tells less than one that fails."""
     roles = {each.role for each in found}
     rank = 2 if Role.HOLDS in roles else 0 if Role.WAITS in roles else 1 if is_pod_new else 3
@@ -114,7 +114,7 @@ def _is_new(world: World, pod: Pod) -> bool:
     return created is not None and (world.now - created).total_seconds() <= NOTICED_WITHIN_SECONDS
 
 
-def _without_findings(world: World, pod: Pod, launches: Launches) -> tuple[Verdict, str]:
+def _without_findings(world: World, pod: Pod, launches: LaunchView) -> tuple[Verdict, str]:
     name = launches.view.group.name
     if launches.backoff:
         when = wording.moment(launches.backoff[0], world.now)

@@ -5,18 +5,18 @@ from playbooks.launch.failed import failed
 from playbooks.launch.gpu_missing import gpu_missing
 from playbooks.launch.health_check import health_check
 from playbooks.launch.in_progress import in_progress
-from playbooks.launch.launches import Launches
 from playbooks.launch.no_timer_fired import no_timer_fired
 from playbooks.launch.not_ready import not_ready
 from playbooks.launch.startup_taint import startup_taint
 from playbooks.launch.timeout import timeout
 from playbooks.launch.unregistered import unregistered
 from playbooks.model.report import Finding, Role
+from playbooks.views.launch.view import LaunchView
 
 FAULTS = (failed, health_check, timeout, not_ready, gpu_missing, startup_taint)
 
 
-def launch_findings(launches: Launches) -> list[Finding]:
+def launch_findings(launches: LaunchView) -> list[Finding]:
     found = [each for rule in FAULTS for each in rule(launches)]
     # Where more time would do, not having joined is only the symptom.
     if not any(each.code in ("launch.timeout", "launch.grace-period") and each.role is Role.HOLDS for each in found):

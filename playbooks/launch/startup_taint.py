@@ -1,15 +1,15 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.flags import SINCE
-from playbooks.fleet.template import is_declared, is_startup_taint
 from playbooks.groups.findings import finding
-from playbooks.launch.launches import Launches
 from playbooks.launch.not_ready import READY_WITHIN_SECONDS, failing_agents
 from playbooks.model.edits import SetFlag
 from playbooks.model.report import Finding, Role
+from playbooks.views.autoscaler.flags import SINCE
+from playbooks.views.group.template import is_declared, is_startup_taint
+from playbooks.views.launch.view import LaunchView
 
 
-def startup_taint(launches: Launches) -> Iterator[Finding]:
+def startup_taint(launches: LaunchView) -> Iterator[Finding]:
     """A new node carries a taint that its agent will remove, and the autoscaler takes it for a lasting one."""
     view, autoscaler = launches.view, launches.view.autoscaler
     tainted = [

@@ -1,9 +1,9 @@
 from collections.abc import Iterator, Sequence
 
 from playbooks.groups.findings import finding
-from playbooks.launch.candidates import Candidate
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
+from playbooks.views.launch.candidates import Candidate
 
 
 def taint(pod: Pod, options: Sequence[Candidate]) -> Iterator[Finding]:

@@ -1,14 +1,14 @@
 from collections.abc import Iterator, Sequence
 
-from playbooks.fleet.template import PREFIX, model_node
+from playbooks.controllers.scheduler.fit import requests_of, spelled
 from playbooks.groups.findings import finding
-from playbooks.launch.candidates import Candidate
 from playbooks.model.edits import TagGroup
 from playbooks.model.pods import Pod
 from playbooks.model.quantity import from_milli
 from playbooks.model.report import Finding, Role
 from playbooks.model.selector import Requirement
-from playbooks.replay.fit import requests_of, spelled
+from playbooks.views.group.template import PREFIX, model_node
+from playbooks.views.launch.candidates import Candidate
 
 CODE = "launch.template-mismatch"
 

@@ -1,13 +1,13 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.boot_time import BootTime, measured, more_time_would_do
 from playbooks.groups.findings import finding
-from playbooks.launch.launches import Launches
 from playbooks.launch.not_ready import READY_WITHIN_SECONDS
 from playbooks.model.report import Finding, Role
+from playbooks.views.launch.boot_time import BootTime, measured, more_time_would_do
+from playbooks.views.launch.view import LaunchView
 
 
-def timeout(launches: Launches) -> Iterator[Finding]:
+def timeout(launches: LaunchView) -> Iterator[Finding]:
     """The autoscaler's provision time ends before a healthy boot does."""
     view, allowed = launches.view, launches.provision_seconds
     if view.autoscaler is None:
@@ -35,7 +35,7 @@ def timeout(launches: Launches) -> Iterator[Finding]:
     )
 
 
-def _slow_success(launches: Launches) -> BootTime | None:
+def _slow_success(launches: LaunchView) -> BootTime | None:
     """The latest launch came up, but after the autoscaler had given up on it."""
     if not launches.sees_nodes:
         return _slow_script(launches)
@@ -50,7 +50,7 @@ def _slow_success(launches: Launches) -> BootTime | None:
     return measured([latest]) if was_given_up or is_too_slow else None
 
 
-def _slow_script(launches: Launches) -> BootTime | None:
+def _slow_script(launches: LaunchView) -> BootTime | None:
     """With no nodes to look at: the autoscaler gave up while the boot script was still at work."""
     latest, fired = next(iter(launches.present), None), launches.timed_out_at
     if latest is None or fired is None or latest.requested_at is None or fired < latest.requested_at or not latest.log:

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.autoscaler import Autoscaler
-from playbooks.fleet.view import GroupView
 from playbooks.groups.findings import finding
 from playbooks.model.edits import TagGroup
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
+from playbooks.views.autoscaler.view import Autoscaler
+from playbooks.views.group.view import GroupView
 
 
 def unmanaged(pod: Pod, view: GroupView, autoscaler: Autoscaler) -> Iterator[Finding]:

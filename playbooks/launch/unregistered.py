@@ -1,17 +1,17 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.attempts import Attempt
 from playbooks.groups.findings import finding
 from playbooks.launch.host_commands import JOINING, console_command, on_host
-from playbooks.launch.launches import Launches
 from playbooks.model.aws.machines import Nodegroup
 from playbooks.model.report import Finding, Role
+from playbooks.views.launch.attempts import Attempt
+from playbooks.views.launch.view import LaunchView
 
 JOINS_WITHIN_SECONDS = 300  # of the end of its boot script
 CONSOLES_READ = 3
 
 
-def unregistered(launches: Launches) -> Iterator[Finding]:
+def unregistered(launches: LaunchView) -> Iterator[Finding]:
     """An instance runs and is no Node, though its time is up or its boot is over."""
     view, unjoined = launches.view, launches.unjoined
     late = [each for each in unjoined if each.age is None or each.age > launches.provision_seconds]

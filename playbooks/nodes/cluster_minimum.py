@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.cluster import Node
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import or_empty
 from playbooks.node_findings import finding
+from playbooks.views.node.view import NodeView
 
 # Each flag's resource, and its unit in thousandths.
 _LIMITS = {"cores-total": ("cpu", 1000), "memory-total": ("memory", 1000 * 2**30)}

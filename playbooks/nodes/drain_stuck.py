@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from playbooks.fleet.node_view import NodeView
+from playbooks.controllers.scheduler.fit import Host, untolerated
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
 from playbooks.node_findings import finding
-from playbooks.replay.fit import Host, untolerated
+from playbooks.views.node.view import NodeView
 
 CODE = "node.drain-stuck"
 CLEAN_UP = timedelta(minutes=1)

@@ -1,13 +1,13 @@
 import math
 from collections.abc import Iterator
 
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.options import DEFAULT_THRESHOLD
-from playbooks.fleet.view import GroupView
 from playbooks.model.edits import Edit, SetCapacity, SetFlag
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
+from playbooks.views.group.view import GroupView
+from playbooks.views.node.view import NodeView
 
 CODE = "node.group-at-min"
 REDUNDANT = 2

@@ -1,10 +1,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from playbooks.fleet.node_view import NodeView
+from playbooks.controllers.scheduler.layout import Obstacle, Stranded
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
-from playbooks.replay.layout import Obstacle, Stranded
+from playbooks.views.node.view import NodeView
 
 MOSTLY_IDLE = 0.25
 MOST_NAMED = 3
@@ -19,7 +19,7 @@ _NOT_FOR_WORK = (
 
 def no_room(view: NodeView) -> Iterator[Finding]:
     """A pod fits on no other node: fine only if this one is in use and the rest are full."""
-    stranded = view.homes
+    stranded = view.destinations
     are_nodes_unsaved = _are_nodes_unsaved(view)
     if not isinstance(stranded, Stranded) or (are_nodes_unsaved and not stranded.fault):
         return
@@ -53,9 +53,9 @@ def _is_out_of_bounds(obstacle: Obstacle) -> bool:
 
 
 def _are_nodes_unsaved(view: NodeView) -> bool:
-    if not view.world.is_partial or not isinstance(view.homes, Stranded):
+    if not view.world.is_partial or not isinstance(view.destinations, Stranded):
         return False
     status = view.autoscaler.status if view.autoscaler else None
     counts = status.cluster_wide.health.node_counts if status else None
     known = max(counts.registered.total if counts else 0, view.group.group.capacity if view.group else 0)
-    return len(view.homes.obstacles) + 1 < (known or 2)
+    return len(view.destinations.obstacles) + 1 < (known or 2)

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.autoscaler import has_karpenter
-from playbooks.fleet.node_view import NodeView
 from playbooks.model.edits import TagGroup
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.view import has_karpenter
+from playbooks.views.node.view import NodeView
 
 CODE = "node.not-autoscaled"
 

@@ -3,13 +3,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from playbooks import wording
-from playbooks.fleet.node_view import NodeView
+from playbooks.controllers.cluster_autoscaler import is_movable
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
 from playbooks.node_findings import finding
-from playbooks.replay.scale_down import is_movable
+from playbooks.views.node.view import NodeView
 
 PACING = timedelta(minutes=10)
 _BLAMED = re.compile(r"prevents pod evictions|multiple PDBs|not enough pod disruption budget", re.IGNORECASE)

@@ -5,8 +5,6 @@ from playbooks.autoscaler.cooldown import cooldown, latest_pause
 from playbooks.autoscaler.denied import denied
 from playbooks.autoscaler.halted import halted
 from playbooks.autoscaler.scale_down_off import scale_down_off
-from playbooks.fleet.autoscaler import has_karpenter
-from playbooks.fleet.node_view import DRAINING_TAINT, UNNEEDED_TAINT, NodeView
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
 from playbooks.nodes.cluster_minimum import cluster_minimum
@@ -19,6 +17,8 @@ from playbooks.nodes.pods import unevictable_pods
 from playbooks.nodes.scale_down_disabled import scale_down_disabled
 from playbooks.nodes.unneeded_timer import unneeded_timer
 from playbooks.nodes.utilization import utilization
+from playbooks.views.autoscaler.view import has_karpenter
+from playbooks.views.node.view import DRAINING_TAINT, UNNEEDED_TAINT, NodeView
 
 OF_THE_NODE = (group_at_min, cluster_minimum, scale_down_disabled, utilization, unevictable_pods, pdb)
 OF_THE_AUTOSCALER = (scale_down_off, halted, cooldown)

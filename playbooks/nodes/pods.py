@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from playbooks import wording
-from playbooks.fleet.node_view import NodeView
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, Blocker, blockers
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.model.edits import AllowEviction
 from playbooks.model.fix import FixRequest
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.unread import Unread
 from playbooks.node_findings import finding
-from playbooks.replay.layout import Stranded
-from playbooks.replay.scale_down import SAFE_TO_EVICT, Blocker, blockers
+from playbooks.views.node.view import NodeView
 
 _CODES = {
     "not-evictable": "node.pod-not-evictable",
@@ -43,7 +43,7 @@ def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -
     }
     # One annotation lifts them all; naming the volumes is the narrower one where they are all there is.
     is_narrow = [each.reason for each in every] == ["local-storage"] and view.options.rules.is_from(1, 27)
-    stays_anyway = view.is_needed or isinstance(view.homes, Stranded)
+    stays_anyway = view.is_needed or isinstance(view.destinations, Stranded)
     is_useful = not stays_anyway and blocker.reason != "on-completion" and all(each.reason != "pdb" for each in every)
     edits = [FixRequest(ref, AllowEviction(blocker.volumes if is_narrow else ()))] if is_useful else []
     until = pod.metadata.deletion_timestamp or blocker.until

@@ -1,10 +1,10 @@
 from collections.abc import Iterator
 
-from playbooks.fleet.node_view import NodeView
+from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from playbooks.model.edits import UnmarkNode
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
-from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
+from playbooks.views.node.view import NodeView
 
 
 def scale_down_disabled(view: NodeView) -> Iterator[Finding]:

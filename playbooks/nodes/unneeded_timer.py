@@ -2,10 +2,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from playbooks import wording
-from playbooks.fleet.node_view import UNNEEDED_TAINT, NodeView
-from playbooks.fleet.options import DEFAULT_UNNEEDED_SECONDS
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
+from playbooks.views.autoscaler.options import DEFAULT_UNNEEDED_SECONDS
+from playbooks.views.node.view import UNNEEDED_TAINT, NodeView
 
 RECHECK = timedelta(minutes=5)  # for which it remembers that a node was unremovable
 OVERDUE = timedelta(minutes=5)

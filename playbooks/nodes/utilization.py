@@ -1,14 +1,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from playbooks.fleet.node_view import NodeView
-from playbooks.fleet.options import DEFAULT_THRESHOLD, Option
+from playbooks.controllers import cluster_autoscaler
+from playbooks.controllers.scheduler.fit import requests_of, size
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.model.edits import Edit, SetFlag
 from playbooks.model.report import Finding, Role
 from playbooks.node_findings import finding
-from playbooks.replay import scale_down
-from playbooks.replay.fit import requests_of, size
-from playbooks.replay.layout import Stranded
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD, Option
+from playbooks.views.node.view import NodeView
 
 
 def utilization(view: NodeView) -> Iterator[Finding]:
@@ -18,7 +18,7 @@ def utilization(view: NodeView) -> Iterator[Finding]:
     if rules.allows(figure.share, threshold.value):
         return
     shares = {pod.path: requests_of(pod.spec)[figure.resource] for pod in view.counted}
-    overhead = [pod.path for pod in view.counted if not scale_down.is_movable(pod) and shares[pod.path]]
+    overhead = [pod.path for pod in view.counted if not cluster_autoscaler.is_movable(pod) and shares[pod.path]]
     facts = {
         "resource": figure.resource,
         "requested": size(figure.resource, figure.requested),
@@ -38,7 +38,7 @@ def utilization(view: NodeView) -> Iterator[Finding]:
         "has_overhead": bool(overhead),
     }
     is_load = view.is_needed
-    edits = [] if is_load or isinstance(view.homes, Stranded) else _remedies(view, threshold)
+    edits = [] if is_load or isinstance(view.destinations, Stranded) else _remedies(view, threshold)
     facts["is_ready"] = view.node.is_ready
     yield finding(view, "node.utilization", Role.EXPLAINS if is_load else Role.HOLDS, facts, edits=edits)
 
@@ -47,8 +47,8 @@ def _remedies(view: NodeView, threshold: Option) -> list[Edit]:
     """Only a setting that gets this node under the threshold."""
     rules = view.options.rules
 
-    def share(under: scale_down.Rules = rules) -> float:
-        return scale_down.utilization(view.node, view.counted, under, is_gpu_node=view.is_gpu_node).share
+    def share(under: cluster_autoscaler.ScaleDownFlags = rules) -> float:
+        return cluster_autoscaler.utilization(view.node, view.counted, under, is_gpu_node=view.is_gpu_node).share
 
     if threshold.value < DEFAULT_THRESHOLD and rules.allows(share(), DEFAULT_THRESHOLD):
         return [threshold.set_to(str(DEFAULT_THRESHOLD))]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from playbooks.fleet.view import GroupView
 from playbooks.model import kinds
 from playbooks.model.cluster import Node
 from playbooks.model.karpenter import POOL_LABEL
@@ -17,7 +16,8 @@ from playbooks.model.unread import Unread, or_empty
 from playbooks.model.world import World
 from playbooks.plug_ins import offered
 from playbooks.plug_ins.offered import Context
-from playbooks.situation.situation import Situation
+from playbooks.views.group.view import GroupView
+from playbooks.views.workload.view import WorkloadView
 
 _NOTHING: Mapping[str, str] = MappingProxyType({})
 _WHOLE_MANIFEST = "kubectl.kubernetes.io/last-applied-configuration"  # with any secrets in its environment
@@ -66,10 +66,12 @@ def _bare(world: World, target: Ref, kind: str) -> Context:
 
 
 def _workload(world: World, bare: Context, target: Ref) -> Context:
-    situation = Situation(world, target)
-    workload = situation.chain.workload
-    pods = () if workload is None else None if situation.pods is None else _pods([situation.own_pods])
-    return replace(_marked(bare, workload), name=situation.workload_ref.name, replicas=situation.replicas, pods=pods)
+    workload_view = WorkloadView(world, target)
+    workload = workload_view.chain.workload
+    pods = () if workload is None else None if workload_view.pods is None else _pods([workload_view.own_pods])
+    return replace(
+        _marked(bare, workload), name=workload_view.workload_ref.name, replicas=workload_view.replicas, pods=pods
+    )
 
 
 def _pod(world: World, bare: Context) -> Context:
@@ -101,7 +103,7 @@ def _instance(world: World, bare: Context) -> Context:
 
 
 def _pods_in(view: GroupView, only: str = "") -> tuple[offered.Pod, ...] | None:
-    if view.cluster.blindness:
+    if view.cluster.why_nodes_are_unknown:
         return None
     return _pods(view.world.pods_on(node.name) for name, node in view.cluster.nodes.items() if only in ("", name))
 

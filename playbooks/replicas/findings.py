@@ -9,11 +9,11 @@ from playbooks.model.edits import Edit
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.phrasing import phrase
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
 def finding(
-    situation: Situation,
+    view: WorkloadView,
     code: str,
     role: Role,
     facts: dict[str, Any],
@@ -24,19 +24,19 @@ def finding(
     ends_at: datetime | None = None,
 ) -> Finding:
     return phrase(
-        situation.world,
+        view.world,
         code,
-        subject or default_subject(situation, code),
+        subject or default_subject(view, code),
         role,
         facts,
-        {"name": situation.target.path, "count": situation.replicas},
-        [build_in(situation, edit) for edit in edits if edit],
+        {"name": view.target.path, "count": view.replicas},
+        [build_in(view, edit) for edit in edits if edit],
         commands,
         ends_at,
     )
 
 
-def default_subject(situation: Situation, code: str) -> Ref:
+def default_subject(view: WorkloadView, code: str) -> Ref:
     family = code.partition(".")[0]
-    owner = {"hpa": situation.hpa or situation.scaled_object, "keda": situation.scaled_object}.get(family)
-    return situation.world.ref(owner) if owner else situation.workload_ref
+    owner = {"hpa": view.hpa or view.scaled_object, "keda": view.scaled_object}.get(family)
+    return view.world.ref(owner) if owner else view.workload_ref

@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
+from playbooks.controllers.hpa.decision import Gauge, Pass
+from playbooks.controllers.hpa.descent import MOST_STEPS, SYNC_SECONDS, Drop
+from playbooks.controllers.hpa.readings import PodLoad, Total
 from playbooks.model.hpa import Policy, ScalingRules
-from playbooks.replay.decision import Gauge, Pass
-from playbooks.replay.descent import MOST_STEPS, SYNC_SECONDS, Drop
-from playbooks.replay.readings import PodLoad, Total
 
 _DEFAULT_POLICIES = (
     Policy(type="Pods", value=4, period_seconds=15),

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Pass
 from playbooks.model.hpa import Behavior, Hpa
 from playbooks.model.metrics import Metric
 from playbooks.model.quantity import MEBIBYTE, from_milli
-from playbooks.replay.decision import Pass
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.names import Knob, Request
 from playbooks.what_if.requests import holders, specimens
 from playbooks.what_if.scenario import Scenario
@@ -19,14 +19,14 @@ class Change:
     phrase: str  # follows "With"
 
 
-def changes_of(situation: Situation, hpa: Hpa, before: Pass, scenario: Scenario) -> list[Change]:
+def changes_of(view: WorkloadView, hpa: Hpa, before: Pass, scenario: Scenario) -> list[Change]:
     changes = []
     for key in scenario.order:
         if isinstance(key, Knob):
-            old, new = _present(situation, hpa, before)[key], scenario.knobs[key]
+            old, new = _present(view, hpa, before)[key], scenario.knobs[key]
             changes.append(_change(key, _knob(key, old), _knob(key, new)))
         elif isinstance(key, Request):
-            changes.append(_request(situation, key, scenario.requests[key]))
+            changes.append(_request(view, key, scenario.requests[key]))
         else:
             changes.append(_metric(hpa.metrics[key], scenario.metrics[key]))
     return changes
@@ -58,8 +58,8 @@ def _metric(old: Metric, new: Metric | None) -> Change:
     return _change(f"{old.name} target", target_of(old), target_of(new), part)
 
 
-def _request(situation: Situation, key: Request, milli: int) -> Change:
-    pods = specimens(situation)
+def _request(view: WorkloadView, key: Request, milli: int) -> Change:
+    pods = specimens(view)
     found = [each.resources.requests.get(key.resource) for each in holders(pods, key)]
     old = " or ".join(dict.fromkeys(amount(key.resource, each.milli) if each else "none" for each in found))
     is_alone = all(len(pod.spec.lasting_containers) == 1 for pod in pods)
@@ -67,12 +67,12 @@ def _request(situation: Situation, key: Request, milli: int) -> Change:
     return _change(f"{key.resource} request", old or "not read", amount(key.resource, milli), suffix)
 
 
-def _present(situation: Situation, hpa: Hpa, before: Pass) -> dict[Knob, float]:
-    owner = situation.scaled_object
+def _present(view: WorkloadView, hpa: Hpa, before: Pass) -> dict[Knob, float]:
+    owner = view.scaled_object
     return {
         Knob.MINIMUM: owner.spec.min_replica_count if owner else before.minimum,
         Knob.MAXIMUM: before.maximum,
-        Knob.WINDOW: before.brakes.window,
+        Knob.WINDOW: before.scale_down.window,
         Knob.TOLERANCE: before.standing.tolerance_down,
         Knob.UP_WINDOW: (hpa.spec.behavior or Behavior()).scale_up.stabilization_window_seconds or 0,
         Knob.UP_TOLERANCE: before.standing.tolerance_up,

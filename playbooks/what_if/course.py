@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Pass
+from playbooks.controllers.hpa.descent import Drop, descend
 from playbooks.model.hpa import Behavior, ScalingRules
 from playbooks.model.keda import FORCE_ACTIVATION, ScaledObject
-from playbooks.replay.decision import Pass
-from playbooks.replay.descent import Drop, descend
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.ascent import ascend, grown
 from playbooks.what_if.names import Knob
 from playbooks.what_if.scenario import Scenario
@@ -25,14 +25,14 @@ class Course:
     is_kedas: bool = False  # KEDA decides, whatever the HPA's arithmetic says
 
 
-def course_of(situation: Situation, start: Pass, scenario: Scenario) -> Course:
-    if situation.scaled_object and (by_keda := _under_keda(situation, situation.scaled_object, start, scenario)):
+def course_of(view: WorkloadView, start: Pass, scenario: Scenario) -> Course:
+    if view.scaled_object and (by_keda := _under_keda(view, view.scaled_object, start, scenario)):
         return by_keda
-    if start.is_switched_off and situation.is_keda_owned:
+    if start.is_switched_off and view.is_keda_owned:
         if scenario.knobs.get(Knob.MINIMUM):
             return Course(None, "only KEDA leaves zero, and its ScaledObject wasn't read")
         return Course(0, "the HPA does nothing until KEDA wakes it")
-    rules = _scale_up_rules(situation, scenario)
+    rules = _scale_up_rules(view, scenario)
     steps = tuple(descend(start) or ascend(start, rules))
     count = steps[-1].replicas if steps else start.current
     end = start.at(count) if count < start.current else grown(start, count)
@@ -42,15 +42,15 @@ def course_of(situation: Situation, start: Pass, scenario: Scenario) -> Course:
     return Course(count, _reason(start, end, rules), steps)
 
 
-def _scale_up_rules(situation: Situation, scenario: Scenario) -> ScalingRules | None:
-    behavior = situation.hpa.spec.behavior if situation.hpa else None
+def _scale_up_rules(view: WorkloadView, scenario: Scenario) -> ScalingRules | None:
+    behavior = view.hpa.spec.behavior if view.hpa else None
     if behavior is None and not _BEHAVIOR.intersection(scenario.knobs):
         return None
     rules, window = (behavior or Behavior()).scale_up, scenario.knobs.get(Knob.UP_WINDOW)
     return rules if window is None else replace(rules, stabilization_window_seconds=int(window))
 
 
-def _under_keda(situation: Situation, owner: ScaledObject, start: Pass, scenario: Scenario) -> Course | None:
+def _under_keda(view: WorkloadView, owner: ScaledObject, start: Pass, scenario: Scenario) -> Course | None:
     if owner.is_frozen:
         return Course(start.current, f"ScaledObject {owner.name} is paused", is_kedas=True)
     spec, active = owner.spec, owner.status.condition("Active")
@@ -68,8 +68,8 @@ def _under_keda(situation: Situation, owner: ScaledObject, start: Pass, scenario
         return None
     last_active = owner.status.last_active_time
     period = spec.cooldown_period if last_active else spec.initial_cooldown_period
-    since = last_active or owner.metadata.creation_timestamp or situation.world.now
-    left = max(0, period - (situation.world.now - since).total_seconds()) + spec.polling_interval
+    since = last_active or owner.metadata.creation_timestamp or view.world.now
+    left = max(0, period - (view.world.now - since).total_seconds()) + spec.polling_interval
     return Course(0, "no trigger is active, so KEDA goes idle after its cooldown", (Drop(left, 0),), is_kedas=True)
 
 
@@ -97,7 +97,7 @@ def _reason(start: Pass, end: Pass, rules: ScalingRules | None) -> str:
         return f"{_asking(end)} for {asked}{', but scale-up is disabled' if is_disabled else ''}"
     if asked < count and count == end.minimum:
         return "that is the minimum"
-    if asked < count and end.brakes.is_disabled and count <= start.current:
+    if asked < count and end.scale_down.is_disabled and count <= start.current:
         return "scale-down is disabled"
     if start.current < count < (start.asked or 0):
         return f"{_asking(start)} for {start.asked}, but is within tolerance at {count}"

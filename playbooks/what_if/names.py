@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from enum import StrEnum
 
 from playbooks.model.metrics import Metric
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.outcome import Unanswerable
 
 
@@ -45,8 +45,8 @@ _GENERAL = ("min", "max", "requests.cpu", "requests.memory", "window", "toleranc
 
 
 class Names:
-    def __init__(self, situation: Situation, metrics: list[Metric]) -> None:
-        self._situation, self._metrics = situation, metrics
+    def __init__(self, view: WorkloadView, metrics: list[Metric]) -> None:
+        self._situation, self._metrics = view, metrics
         plain = [f"{each.container}.{each.name}" if each.container else each.name for each in metrics]
         totals = Counter(name.lower() for name in plain)
         self.of_metrics = [

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Pass
+from playbooks.controllers.hpa.descent import SYNC_SECONDS
 from playbooks.model.hpa import Hpa
 from playbooks.model.kinds import Ref
 from playbooks.model.world import World
-from playbooks.replay.decision import Pass
-from playbooks.replay.descent import SYNC_SECONDS
-from playbooks.replicas.arithmetic import metric_lines
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.arithmetic import metric_lines
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if import remarks
 from playbooks.what_if.changed import changed_pass, is_resized
 from playbooks.what_if.changes import changes_of
@@ -21,16 +21,16 @@ from playbooks.what_if.scenario import Scenario, read_scenario
 
 
 def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
-    situation = Situation(world, target)
-    hpa, before = _working_hpa(situation)
-    scenario = read_scenario(situation, before, hpa.metrics, settings)
-    after = changed_pass(situation, before, scenario)
-    course, otherwise = course_of(situation, after, scenario), course_of(situation, before, Scenario())
-    changes = changes_of(situation, hpa, before, scenario)
+    view = WorkloadView(world, target)
+    hpa, before = _working_hpa(view)
+    scenario = read_scenario(view, before, hpa.metrics, settings)
+    after = changed_pass(view, before, scenario)
+    course, otherwise = course_of(view, after, scenario), course_of(view, before, Scenario())
+    changes = changes_of(view, hpa, before, scenario)
 
     awaits_rollout = not course.is_kedas and any(is_resized(gauge.metric, scenario) for gauge in after.gauges)
     estimated = [gauge.metric.label for gauge in after.gauges if gauge.is_estimate and gauge.propose(after.standing)]
-    doubts = list(remarks.doubts(situation))
+    doubts = list(remarks.doubts(view))
     if course.is_kedas:
         estimated = doubts = []
     if course.replicas is None:
@@ -43,12 +43,12 @@ def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
     said = (
         *doubts,
         _without(before.current, otherwise, course),
-        *(releases(situation, before, after, scenario) if is_held else ()),
+        *(releases(view, before, after, scenario) if is_held else ()),
         *remarks.of_unmeasured(after),
         *remarks.of_the_way(after, course),
-        *remarks.of_failures(situation, before, after, scenario),
-        *remarks.of_requests(situation, after, scenario),
-        *remarks.of_settings(situation, scenario),
+        *remarks.of_failures(view, before, after, scenario),
+        *remarks.of_requests(view, after, scenario),
+        *remarks.of_settings(view, scenario),
         *([f"Estimated from the HPA's status: {wording.names(estimated)}."] if estimated else ()),
     )
     return Outcome(
@@ -65,21 +65,21 @@ def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
     )
 
 
-def _working_hpa(situation: Situation) -> tuple[Hpa, Pass]:
-    hpa, owner, name = situation.hpa, situation.scaled_object, situation.target.path
+def _working_hpa(view: WorkloadView) -> tuple[Hpa, Pass]:
+    hpa, owner, name = view.hpa, view.scaled_object, view.target.path
     if hpa is None:
-        if unseen := situation.chain.unseen_scalers:
+        if unseen := view.chain.unseen_scalers:
             raise Unanswerable(f"Can't tell whether {name} has an HPA: {unseen.reason}.", is_outage=True)
         if owner and owner.is_frozen:
             raise Unanswerable(f"ScaledObject {owner.name} is paused, so there is no HPA to replay.")
         if owner:
             raise Unanswerable(f"The HPA of ScaledObject {owner.name} wasn't found, so there is nothing to replay.")
-        raise Unanswerable(f"{name} has no HPA{' in these files' * situation.world.is_partial}, so nothing scales it.")
-    if situation.is_target_missing:
-        raise Unanswerable(f"The HPA can't find its target, {situation.workload_ref}, so no setting would matter.")
-    if situation.next_pass is None:
-        raise Unanswerable(f"No count to start from: the HPA has no status, and {situation.workload_ref} gives none.")
-    return hpa, situation.next_pass
+        raise Unanswerable(f"{name} has no HPA{' in these files' * view.world.is_partial}, so nothing scales it.")
+    if view.is_target_missing:
+        raise Unanswerable(f"The HPA can't find its target, {view.workload_ref}, so no setting would matter.")
+    if view.next_pass is None:
+        raise Unanswerable(f"No count to start from: the HPA has no status, and {view.workload_ref} gives none.")
+    return hpa, view.next_pass
 
 
 def _seconds(course: Course) -> int | None:

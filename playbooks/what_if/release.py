@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Gauge, Pass
 from playbooks.model.quantity import MEBIBYTE
-from playbooks.replay.decision import Gauge, Pass
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.changed import changed_pass, is_resized
 from playbooks.what_if.changes import amount, target_of
 from playbooks.what_if.scenario import Scenario
@@ -14,9 +14,9 @@ from playbooks.what_if.scenario import Scenario
 FURTHEST = 100  # times the value that was asked about
 
 
-def releases(situation: Situation, before: Pass, after: Pass, scenario: Scenario) -> Iterator[str]:
-    is_blocked = after.is_contested or after.failing or after.brakes.is_disabled
-    is_made_up = situation.scaled_object and situation.scaled_object.is_falling_back
+def releases(view: WorkloadView, before: Pass, after: Pass, scenario: Scenario) -> Iterator[str]:
+    is_blocked = after.is_contested or after.failing or after.scale_down.is_disabled
+    is_made_up = view.scaled_object and view.scaled_object.is_falling_back
     if is_blocked or is_made_up or after.current <= after.minimum:
         return
     holding = [
@@ -25,7 +25,7 @@ def releases(situation: Situation, before: Pass, after: Pass, scenario: Scenario
         if (proposal := gauge.propose(after.standing)) and proposal.replicas >= after.current
     ]
     for at, gauge in holding:
-        ways = [*_by_target(after, gauge), *_by_request(situation, before, scenario, at, gauge)]
+        ways = [*_by_target(after, gauge), *_by_request(view, before, scenario, at, gauge)]
         if ways:
             yield f"{gauge.metric.label} would let a replica go at {', or at '.join(ways)}."
     if len(holding) > 1:
@@ -44,14 +44,14 @@ def _by_target(after: Pass, gauge: Gauge) -> Iterator[str]:
         yield f"a target of {target_of(replace(metric, target=target))} or more{' (above its request)' * is_over}"
 
 
-def _by_request(situation: Situation, before: Pass, scenario: Scenario, at: int, gauge: Gauge) -> Iterator[str]:
+def _by_request(view: WorkloadView, before: Pass, scenario: Scenario, at: int, gauge: Gauge) -> Iterator[str]:
     asked = [key for key in scenario.requests if key.resource == gauge.metric.name]
     if len(asked) != 1 or not is_resized(gauge.metric, scenario):
         return
     key = asked[0]
 
     def lets_go(milli: int) -> bool:
-        after = changed_pass(situation, before, replace(scenario, requests=scenario.requests | {key: milli}))
+        after = changed_pass(view, before, replace(scenario, requests=scenario.requests | {key: milli}))
         return _lets_go(after, after.gauges[at])
 
     if milli := _lowest(lets_go, scenario.requests[key], MEBIBYTE if key.resource == "memory" else 1):

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from playbooks import wording
-from playbooks.replay.decision import Pass
-from playbooks.replay.readings import Failure, Fault, PodLoad
+from playbooks.controllers.hpa.decision import Pass
+from playbooks.controllers.hpa.readings import Failure, Fault, PodLoad
 from playbooks.replicas.hpa.disagrees import disagreement
-from playbooks.replicas.pace import pace_of
 from playbooks.replicas.workload.replicas_overwritten import replicas_overwritten
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.pace import pace_of
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.changed import is_resized
 from playbooks.what_if.changes import amount
 from playbooks.what_if.course import Course
@@ -19,11 +19,11 @@ from playbooks.what_if.scenario import Scenario
 MOST_STEPS_SHOWN = 8
 
 
-def doubts(situation: Situation) -> Iterator[str]:
+def doubts(view: WorkloadView) -> Iterator[str]:
     """Signs that the count doesn't follow the arithmetic even now."""
-    if any(replicas_overwritten(situation)):
+    if any(replicas_overwritten(view)):
         yield "Something else keeps overwriting the count, and would undo this too. Ask why for more."
-    pace = pace_of(situation)
+    pace = pace_of(view)
     if pace and disagreement(pace):
         yield "The controller isn't following this arithmetic now, and may not then either. Ask why for more."
 
@@ -58,8 +58,8 @@ def of_the_way(after: Pass, course: Course) -> Iterator[str]:
         yield "The time that new pods need to be scheduled and get ready comes on top."
 
 
-def of_failures(situation: Situation, before: Pass, after: Pass, scenario: Scenario) -> Iterator[str]:
-    pods = [resized(pod, scenario.requests) for pod in specimens(situation)]
+def of_failures(view: WorkloadView, before: Pass, after: Pass, scenario: Scenario) -> Iterator[str]:
+    pods = [resized(pod, scenario.requests) for pod in specimens(view)]
     for gauge in after.gauges:
         metric = gauge.metric
         if not isinstance(gauge.reading, Failure):
@@ -79,14 +79,14 @@ def of_failures(situation: Situation, before: Pass, after: Pass, scenario: Scena
             yield f"{metric.label} is failing: {wording.quoted(gauge.reading.message)}."
 
 
-def of_requests(situation: Situation, after: Pass, scenario: Scenario) -> Iterator[str]:
+def of_requests(view: WorkloadView, after: Pass, scenario: Scenario) -> Iterator[str]:
     if not scenario.requests:
         return
     yield "A request changes with a rollout; this is the count once all pods have it, at the same usage."
-    pods = specimens(situation)
+    pods = specimens(view)
     if not pods:
         yield "Neither the pods nor their template was read, so the present requests are unknown."
-    elif not situation.own_pods:
+    elif not view.own_pods:
         yield "The pods weren't read: requests come from the template, which lacks any injected container."
     for key, milli in scenario.requests.items():
         alone = Scenario(requests={key: milli})
@@ -98,11 +98,11 @@ def of_requests(situation: Situation, after: Pass, scenario: Scenario) -> Iterat
             yield f"That is above the {key.resource} limit of {most}, which Kubernetes refuses: raise the limit too."
 
 
-def of_settings(situation: Situation, scenario: Scenario) -> Iterator[str]:
+def of_settings(view: WorkloadView, scenario: Scenario) -> Iterator[str]:
     if {Knob.TOLERANCE, Knob.UP_TOLERANCE}.intersection(scenario.knobs):
         yield "An HPA's own tolerance needs the HPAConfigurableTolerance feature gate."
-    owner = situation.scaled_object
-    name = situation.hpa.scaled_object_name if situation.hpa else None
+    owner = view.scaled_object
+    name = view.hpa.scaled_object_name if view.hpa else None
     if name and (scenario.metrics or scenario.knobs):
         yield f"KEDA reverts edits to this HPA: make the change in ScaledObject {name}."
     if name and owner is None:

@@ -9,32 +9,32 @@ from playbooks import wording
 from playbooks.model.meta import Metadata
 from playbooks.model.pods import Container, Pod, PodSpec
 from playbooks.model.quantity import Quantity
-from playbooks.situation.containers import application_container
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.containers import application_container
+from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.names import Request
 from playbooks.what_if.outcome import Unanswerable
 
 Holder = TypeVar("Holder", Container, PodSpec)
 
 
-def specimens(situation: Situation) -> list[Pod]:
+def specimens(view: WorkloadView) -> list[Pod]:
     """The workload's pods or, where they weren't read, one made from its template."""
-    template = situation.workload.spec.template if situation.workload else None
-    return situation.own_pods or ([Pod(metadata=Metadata("template"), spec=template.spec)] if template else [])
+    template = view.workload.spec.template if view.workload else None
+    return view.own_pods or ([Pod(metadata=Metadata("template"), spec=template.spec)] if template else [])
 
 
-def placed(situation: Situation, request: Request) -> Request:
+def placed(view: WorkloadView, request: Request) -> Request:
     """With the container that is meant."""
-    pods = specimens(situation)
+    pods = specimens(view)
     names = list(dict.fromkeys(each.name for pod in pods for each in pod.spec.lasting_containers))
     if not names or request.container in names:
         return request
     if request.container:
-        where = "Its pods have" if situation.own_pods else "Its pods weren't read, and its template has"
+        where = "Its pods have" if view.own_pods else "Its pods weren't read, and its template has"
         raise Unanswerable(f"No container named {request.container}. {where} {wording.names(names, 12)}.")
     if request.resource in pods[0].spec.resources.requests:
         return request
-    if main := application_container(pods[0], situation.workload):
+    if main := application_container(pods[0], view.workload):
         return Request(request.resource, main)
     choices = " or ".join(f"{name}.requests.{request.resource}" for name in names)
     raise Unanswerable(f"Which container's {request.resource} request? Use {choices}.")

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
+from playbooks.controllers.hpa.proposals import INT32_MAX
 from playbooks.model.durations import parse_duration
 from playbooks.model.metrics import Metric
 from playbooks.model.quantity import MEBIBYTE, to_milli
-from playbooks.replay.proposals import INT32_MAX
 
 LONGEST_WINDOW = 3600
 _OFF = ("off", "none", "remove", "drop")

@@ -55,7 +55,7 @@ def test_without_them_the_new_nodes_stay_until_a_drain_empties_them(burst, slack
         assert "fix:node.drain:0" in [each["action_id"] for each in ask(slack, burst.new_nodes[0]).buttons]
         approve(slack, slack.next_message(lambda answer=answer: slack.click(answer, "fix:node.drain", ASKER)))
         slack.message_with(f"{burst.new_nodes[1]} are empty")
-        assert (burst.occupied(), sum(map(len, burst.seating().values()))) == ([], 4)
+        assert (burst.occupied(), sum(map(len, burst.placement().values()))) == ([], 4)
     assert plane.writes_by_scalewhy(namespace) == [("create", "pods", 201)] * 4
 
 
@@ -65,7 +65,7 @@ def test_changes_that_people_ask_for_directly_get_the_same_card(burst, slack, pl
     assert approve(slack, card).thread_ts == card.ts
     assert plane.call("GET", "/api/v1/nodes/original-0")["metadata"]["labels"]["tier"] == "baseline"
 
-    assert "storefront-" in ask(slack, f"label node/{min(burst.seating())} pool=batch").content
+    assert "storefront-" in ask(slack, f"label node/{min(burst.placement())} pool=batch").content
     assert "wouldn't join" in ask(slack, "label node/original-0 node-role.kubernetes.io/worker=true").text
     assert "Restarts every pod" in ask(slack, f"grace storefront 15m -n {burst.namespace}").content
     assert "no hook to abandon" in ask(slack, "abandon workers").text

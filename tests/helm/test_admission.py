@@ -6,10 +6,10 @@ import pytest
 import requests
 import yaml
 
-from playbooks.fleet.flags import MADE_UP, SINCE
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, SCALE_DOWN_DISABLED
 from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN
 from playbooks.model.placement import PREFERRED
-from playbooks.replay.scale_down import SAFE_TO_EVICT, SCALE_DOWN_DISABLED
+from playbooks.views.autoscaler.flags import MADE_UP, SINCE
 from tests import manifests as m
 from tests.lab import chart
 from tests.lab.kubelets import SCRIPTED

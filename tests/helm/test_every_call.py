@@ -13,13 +13,13 @@ from bot.sources.connection import Cluster
 from bot.sources.writes import WriteRefused
 from bot.store.records import State, StepState
 from bot.store.store import Store
+from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
+from playbooks.controllers.replica_set import DELETION_COST
 from playbooks.fixes.steering import OUR_COST
 from playbooks.model import edits, kinds
 from playbooks.model.fix import FIX_KINDS, FixRequest
 from playbooks.model.keda import PAUSED
 from playbooks.model.kinds import Ref
-from playbooks.replay.removal import DELETION_COST
-from playbooks.replay.scale_down import SCALE_DOWN_DISABLED
 from tests import manifests as m
 from tests.lab import chart
 from tests.lab.bot_process import APPROVER, ASKER, LAB_CLUSTER

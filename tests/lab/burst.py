@@ -38,7 +38,7 @@ class Burst:
         self.new_nodes = [f"new-{self._bursts}{letter}" for letter in "ab"]
         self._window(300)
         self.plane.metrics.usage[self.namespace] = lambda *_: {"cpu": "1200m"}
-        wait_for(lambda: sum(map(len, self.seating().values())) == 6)
+        wait_for(lambda: sum(map(len, self.placement().values())) == 6)
         self._new.enter_context(
             self.plane.holding(*(self._node(name, 4 + at, "1") for at, name in enumerate(self.new_nodes)))
         )
@@ -48,11 +48,11 @@ class Burst:
 
     def end_the_window(self):
         self._window(0)
-        wait_for(lambda: sum(map(len, self.seating().values())) == 4)
+        wait_for(lambda: sum(map(len, self.placement().values())) == 4)
         settle(self.plane, self.deployment)
         wait_for(lambda: self.plane.get(self.hpa)["status"]["currentReplicas"] == 4)
 
-    def seating(self):
+    def placement(self):
         found = {}
         for pod in self.plane.pods(self.namespace, "app=storefront"):
             if node := pod["spec"].get("nodeName"):
@@ -60,7 +60,7 @@ class Burst:
         return found
 
     def occupied(self):
-        return sorted(set(self.new_nodes) & self.seating().keys())
+        return sorted(set(self.new_nodes) & self.placement().keys())
 
     def _window(self, seconds):
         self.plane.patch(self.hpa, {"spec": {"behavior": {"scaleDown": {"stabilizationWindowSeconds": seconds}}}})

@@ -3,12 +3,12 @@ from datetime import timedelta
 import pytest
 
 from bot.commands.questions import scan
+from playbooks.digest.compiling import Seen, compile_digest
+from playbooks.digest.extent import Extent
+from playbooks.digest.mutes import INTENDED, Mute
 from playbooks.model.history import Sample, held_since, wanted_since
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Verdict
-from playbooks.tracking.digest import Seen, compile_digest
-from playbooks.tracking.extent import Extent
-from playbooks.tracking.silence import INTENDED, Mute
 from tests import manifests as m
 from tests.saved import INCIDENTS, NOW, Saved, incident, world_of
 from tests.saved_groups import SavedGroup

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from bot.commands import prose
-from bot.slack.looking import Look
+from bot.service.looking import Look
 from bot.slack.messages import answers, pickers
 from bot.slack.messages.blocks import Block, Message, code, context, escape, local_date, mention, section, within_room
 from playbooks import wording
+from playbooks.digest.listing import NodeList, PodList
+from playbooks.digest.mutes import Mute
 from playbooks.model.report import Verdict
-from playbooks.tracking.listing import NodeList, PodList
-from playbooks.tracking.silence import Mute
 
 MOST_POD_ROWS = 25
 LONGEST_COMMANDS = 1500

@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from bot.commands import prose
+from bot.service.survey import Scope, Survey
 from bot.slack.messages import pickers
 from bot.slack.messages.blocks import Block, Message, context, escape, section
 from bot.slack.messages.details import mute_line
-from bot.slack.routines.survey import Scope, Survey
 from playbooks import wording
-from playbooks.tracking.digest import Row
-from playbooks.tracking.waste import Waste
+from playbooks.digest.compiling import Row
+from playbooks.digest.waste import Waste
 
 MOST_ROWS = 10
 MOST_MUTES = 3

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.commands import prose
-from bot.slack.looking import Look
+from bot.service.looking import Look
 from bot.slack.messages import pickers
 from bot.slack.messages.answers import MARKS
 from bot.slack.messages.blocks import Message, actions, code, context, escape, local_time, mention, section

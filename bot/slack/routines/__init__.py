@@ -1,1 +1,1 @@
-"""What the bot does unasked: digests, watches and samples."""
+"""What the bot does unasked: digests and watches."""

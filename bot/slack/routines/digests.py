@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from bot.errors import BadInput, ChatDown
 from bot.schedule import Schedule
-from bot.slack import metrics
-from bot.slack.audience import Audience
+from bot.service import metrics
+from bot.service.audience import Audience
+from bot.service.survey import Scope, survey
 from bot.slack.messages.blocks import escape, local_date
 from bot.slack.messages.digest import digest_message
-from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Services
 from bot.store.routines import DigestRun, Subscription
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from bot.commands.asked import DigestNow, ListDigests, StopDigest, Subscribe
 from bot.errors import BadInput, ChatDown
 from bot.schedule import Schedule, checked_timezone
-from bot.slack.audience import Audience
+from bot.service.audience import Audience
+from bot.service.survey import Scope, survey
 from bot.slack.chat import NOT_A_MEMBER
 from bot.slack.messages.blocks import Message, context, escape, line, local_date, mention, section
 from bot.slack.messages.digest import digest_message
 from bot.slack.origin import Origin
 from bot.slack.progress import progress
 from bot.slack.routines.digests import digests_of, scope_of
-from bot.slack.routines.survey import Scope, survey
 from bot.slack.services import Exchange, Services
 from bot.store.routines import DigestRun, Subscription
 from playbooks import wording

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from bot.commands.asked import StartWatch, StopWatch
 from bot.commands.targets import Target
 from bot.errors import BadInput, ChatDown, Problem, Unresolved
+from bot.service.looking import look_at
 from bot.slack.asking import remember
-from bot.slack.audience import scope_of
 from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
-from bot.slack.looking import look_at
 from bot.slack.messages import watch as messages
 from bot.slack.messages.blocks import line
 from bot.slack.messages.watch import Sight
+from bot.slack.routines.digests import scope_of
 from bot.slack.services import Exchange, Services
 from bot.store.routines import Watch, fingerprint
 from playbooks.model.report import Verdict
@@ -28,9 +28,9 @@ MOST_WATCHES = 20  # in all clusters together, since Slack allows the whole app 
 def start(exchange: Exchange, command: StartWatch) -> None:
     services, origin, cluster = exchange.services, exchange.origin, exchange.cluster_name
     look = look_at(services, exchange.cluster, command.target, exchange.audience)
-    shelf, target, now = services.store.routines.watches, look.extent.anchor, look.sample.at
-    running, name = shelf.all(cluster), fingerprint(origin.channel, target)
-    if name not in running and sum(len(shelf.all(each)) for each in services.clusters) >= MOST_WATCHES:
+    table, target, now = services.store.routines.watches, look.extent.anchor, look.sample.at
+    running, name = table.all(cluster), fingerprint(origin.channel, target)
+    if name not in running and sum(len(table.all(each)) for each in services.clusters) >= MOST_WATCHES:
         raise BadInput(
             f"{MOST_WATCHES} watches are running, which is the most that Slack can keep up with. Stop one first."
         )
@@ -38,7 +38,7 @@ def start(exchange: Exchange, command: StartWatch) -> None:
     watch = Watch(target=target, until=now + command.lasts, verdict=look.report.verdict, **where)  # type: ignore[arg-type]
     ts = exchange.publish(messages.status(watch, Sight.of(look), now), "No watch was started")
     services.store.routines.postpone(cluster, f"watch:{name}", now + LOOK_EVERY)
-    shelf.put(cluster, name, replace(watch, ts=ts, thread_ts=origin.thread_ts or ts))
+    table.put(cluster, name, replace(watch, ts=ts, thread_ts=origin.thread_ts or ts))
     remember(exchange, ts, target)
     if older := running.get(name):
         services.chat.update(older.channel, older.ts, line(f"A newer message took over this watch of {target.path}."))
@@ -47,8 +47,8 @@ def start(exchange: Exchange, command: StartWatch) -> None:
 def stop(exchange: Exchange, command: StopWatch) -> None:
     """By name alone where it can, since the target or its cluster may be gone."""
     services, cluster, target = exchange.services, exchange.cluster_name, command.target
-    shelf = services.store.routines.watches
-    here = {name: each for name, each in shelf.all(cluster).items() if each.channel == exchange.origin.channel}
+    table = services.store.routines.watches
+    here = {name: each for name, each in table.all(cluster).items() if each.channel == exchange.origin.channel}
     named = [name for name, each in here.items() if Target.of(each.target) == target]
     if not named:
         anchor = look_at(services, exchange.cluster, target, exchange.audience).extent.anchor
@@ -56,7 +56,7 @@ def stop(exchange: Exchange, command: StopWatch) -> None:
     if not named:
         raise BadInput(f"{target} isn't being watched in this channel.")
     watch = here[named[0]]
-    shelf.remove(cluster, named[0])
+    table.remove(cluster, named[0])
     services.chat.update(watch.channel, watch.ts, messages.stopped(watch, exchange.origin.user))
 
 
@@ -77,7 +77,7 @@ def tend(services: Services, cluster: str) -> None:
 
 
 def _look_again(services: Services, name: str, watch: Watch, now: datetime) -> None:
-    cluster, shelf = watch.target.cluster, services.store.routines.watches
+    cluster, table = watch.target.cluster, services.store.routines.watches
     sight = _sight(services, watch)
     doubts = watch.doubts + 1 if sight.verdict is Verdict.UNKNOWN else 0
     is_news = sight.is_gone or (sight.verdict is not watch.verdict and doubts in (0, DOUBTS_BEFORE_TELLING))
@@ -87,9 +87,9 @@ def _look_again(services: Services, name: str, watch: Watch, now: datetime) -> N
     if shown != watch.shown or is_over or is_news:
         if refusal := _refusal(services, watch):
             services.chat.update(watch.channel, watch.ts, line(f"This watch has ended. {refusal}"))
-            shelf.replace(cluster, name, watch, None)
+            table.replace(cluster, name, watch, None)
             return
-        if shelf.get(cluster, name) != watch:
+        if table.get(cluster, name) != watch:
             return  # it was stopped during the look
         services.chat.update(watch.channel, watch.ts, messages.status(watch, sight, now, is_over=is_over))
     if is_news:
@@ -100,7 +100,7 @@ def _look_again(services: Services, name: str, watch: Watch, now: datetime) -> N
         doubts=min(doubts, DOUBTS_BEFORE_TELLING),
         shown=shown,
     )
-    shelf.replace(cluster, name, watch, None if is_over else moved)
+    table.replace(cluster, name, watch, None if is_over else moved)
 
 
 def _post_news(services: Services, watch: Watch, sight: Sight) -> None:

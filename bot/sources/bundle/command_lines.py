@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.sources.decode import Document
-from playbooks.fleet.flags import MADE_UP, SINCE, Flag, flags_in, is_autoscaler, is_shell_wrapped
 from playbooks.model.pods import Container
 from playbooks.model.secrets import REMOVED, redact, sounds_secret
+from playbooks.views.autoscaler.flags import MADE_UP, SINCE, Flag, flags_in, is_autoscaler, is_shell_wrapped
 
 # Those that take words: the ones that rules read, and the usual others.
 _WORDY = (

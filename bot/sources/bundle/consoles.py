@@ -1,6 +1,6 @@
 """Console output for those who may have the judgement of a boot, but none of its words."""
 
-from playbooks.fleet.boot_log import BootLog
+from playbooks.views.launch.boot_log import BootLog
 
 _WITHHELD = "(withheld)"
 

@@ -73,8 +73,8 @@ def _with_hpa_version(hpa: Document) -> Document:
     version = hpa.get("apiVersion") or ("autoscaling/v1" if _V1_TARGET in spec else "autoscaling/v2")
     known = ("scaleTargetRef", "minReplicas", "maxReplicas", *_HPA_FIELDS.get(version, ("metrics", "behavior")))
     for key in sorted(spec.keys() - known):
-        if homes := [each for each, fields in _HPA_FIELDS.items() if key in fields]:
-            raise ValueError(f"{version[:40]} has no spec.{key}; {homes[-1]} has")
+        if destinations := [each for each, fields in _HPA_FIELDS.items() if key in fields]:
+            raise ValueError(f"{version[:40]} has no spec.{key}; {destinations[-1]} has")
     if not is_stored(hpa):  # a newer server may know more fields than these
         if misplaced := sorted(hpa.keys() & {*known, *_HOMES}):
             raise ValueError(f"{misplaced[0]} belongs under {_HOMES.get(misplaced[0], 'spec')}")

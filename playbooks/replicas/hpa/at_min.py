@@ -1,21 +1,21 @@
 from collections.abc import Iterator
 
+from playbooks.controllers.hpa.decision import Pass
 from playbooks.model.edits import SetBounds
 from playbooks.model.report import Finding, Role
-from playbooks.replay.decision import Pass
 from playbooks.replicas.findings import finding
-from playbooks.situation.activity import REDUNDANT
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.activity import REDUNDANT
+from playbooks.views.workload.view import WorkloadView
 
 ONE_A_ZONE = 3  # up to here a minimum needs no excuse
 LARGE = 10
 
 
-def at_min(situation: Situation) -> Iterator[Finding]:
+def at_min(view: WorkloadView) -> Iterator[Finding]:
     """The minimum, not a metric, gives the count. That is fine unless it is pinned, or far above the need."""
-    next_pass, owner = situation.next_pass, situation.scaled_object
-    if situation.is_idle_under_keda:
-        yield finding(situation, "hpa.at-min", Role.EXPLAINS, {"minimum": 0, "is_idle": True})
+    next_pass, owner = view.next_pass, view.scaled_object
+    if view.is_idle_under_keda:
+        yield finding(view, "hpa.at-min", Role.EXPLAINS, {"minimum": 0, "is_idle": True})
         return
     if next_pass is None or next_pass.is_switched_off or next_pass.current > next_pass.minimum:
         return
@@ -33,7 +33,7 @@ def at_min(situation: Situation) -> Iterator[Finding]:
     if need is not None and has_surplus and is_in_force and (minimum > ONE_A_ZONE or role is Role.HOLDS):
         edits = [SetBounds(max(need, REDUNDANT))]
     facts = {"minimum": minimum, "asks_for": need, "is_pinned": is_pinned, "is_idle": False}
-    yield finding(situation, "hpa.at-min", role, facts, edits=edits)
+    yield finding(view, "hpa.at-min", role, facts, edits=edits)
 
 
 def _need(next_pass: Pass) -> int | None:

@@ -3,22 +3,22 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from playbooks import wording
+from playbooks.controllers.hpa.descent import longest_period
 from playbooks.model.meta import Condition
 from playbooks.model.report import Finding, Role
-from playbooks.replay.descent import longest_period
 from playbooks.replicas.findings import finding
-from playbooks.replicas.pace import SLACK, Pace, pace_of
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.pace import SLACK, Pace, pace_of
+from playbooks.views.workload.view import WorkloadView
 
 
-def disagrees(situation: Situation) -> Iterator[Finding]:
+def disagrees(view: WorkloadView) -> Iterator[Finding]:
     """The replay asks for fewer, and the controller neither acts nor gives a reason that holds."""
-    pace = pace_of(situation)
+    pace = pace_of(view)
     found = disagreement(pace) if pace else None
     if pace is None or found is None:
         return
     problem, condition = found
-    lacks_pods = situation.selector is None or any(
+    lacks_pods = view.selector is None or any(
         gauge.is_estimate and gauge.metric.is_per_pod for gauge in pace.next_pass.gauges
     )
     highest = max(proposal.ratio for proposal in pace.next_pass.proposals)
@@ -32,12 +32,12 @@ def disagrees(situation: Situation) -> Iterator[Finding]:
         "explaining_tolerance": math.ceil(round(100 - 100 * highest, 6)) / 100 if highest >= 0.7 else None,
     }
     role = Role.UNCLEAR if problem == "blind" or (problem == "keeps" and lacks_pods) else Role.HOLDS
-    commands = [wording.kubectl("describe", situation.world.ref(pace.hpa))]
-    yield finding(situation, "hpa.disagrees", role, facts, commands=commands)
+    commands = [wording.kubectl("describe", view.world.ref(pace.hpa))]
+    yield finding(view, "hpa.disagrees", role, facts, commands=commands)
 
 
 def disagreement(pace: Pace) -> tuple[str, Condition] | None:
-    status, world = pace.hpa.status, pace.situation.world
+    status, world = pace.hpa.status, pace.view.world
     able, active, limited = (status.condition(name) for name in ("AbleToScale", "ScalingActive", "ScalingLimited"))
     created = pace.hpa.metadata.creation_timestamp
     is_settled = created is not None and world.now - created > timedelta(seconds=SLACK)
@@ -50,6 +50,6 @@ def disagreement(pace: Pace) -> tuple[str, Condition] | None:
     if not pace.controller_saw_it:
         return None  # the load fell, or the count changed, after its last pass
     if pace.is_limited:
-        is_overdue = is_settled and pace.next_pass.since_rescale > longest_period(pace.next_pass.brakes) + SLACK
+        is_overdue = is_settled and pace.next_pass.since_rescale > longest_period(pace.next_pass.scale_down) + SLACK
         return ("limited", limited) if is_overdue else None
     return ("keeps", able) if able.reason == "ReadyForNewScale" else None

@@ -3,14 +3,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Gauge
+from playbooks.controllers.hpa.readings import Failure, Fault
 from playbooks.model.cluster import ApiService
 from playbooks.model.report import Finding
 from playbooks.model.unread import Unread, or_empty
-from playbooks.replay.decision import Gauge
-from playbooks.replay.readings import Failure, Fault
 from playbooks.replicas.findings import finding
 from playbooks.replicas.hpa.metric_failing import fault_role
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 # What the controller reports when the API itself, not one metric, is at fault.
 _API_DOWN = re.compile(
@@ -19,18 +19,18 @@ _API_DOWN = re.compile(
 )
 
 
-def metrics_api(situation: Situation) -> Iterator[Finding]:
+def metrics_api(view: WorkloadView) -> Iterator[Finding]:
     """The API behind a failing metric is down, not registered, or served by another product."""
     by_group: dict[str, list[Gauge]] = {}
-    for gauge in situation.next_pass.failing if situation.next_pass else ():
+    for gauge in view.next_pass.failing if view.next_pass else ():
         if isinstance(gauge.reading, Failure) and gauge.reading.fault is Fault.NO_VALUE:
             by_group.setdefault(gauge.metric.api_group, []).append(gauge)
     for group, gauges in by_group.items():
-        registered = situation.world.api_services()
+        registered = view.world.api_services()
         services = [service for service in or_empty(registered) if service.spec.group == group]
-        is_known = not isinstance(registered, Unread) and not situation.world.is_partial
+        is_known = not isinstance(registered, Unread) and not view.world.is_partial
         if services:
-            problem = _problem_with(services, is_keda_metric=situation.is_keda_owned)
+            problem = _problem_with(services, is_keda_metric=view.is_keda_owned)
         elif is_known:
             problem = {"problem": "absent"}
         else:
@@ -38,10 +38,10 @@ def metrics_api(situation: Situation) -> Iterator[Finding]:
             problem = {"problem": "silent"} if any(map(_API_DOWN.search, messages)) else {}
         if problem:
             facts = {"group": group, "metrics": [gauge.metric.label for gauge in gauges], **problem}
-            subject = situation.world.ref(services[0]) if services else None
+            subject = view.world.ref(services[0]) if services else None
             look = wording.kubectl_words("get", "apiservice", *(service.name for service in services))
-            role = fault_role(situation)
-            yield finding(situation, "hpa.metrics-api", role, facts, subject=subject, commands=[look])
+            role = fault_role(view)
+            yield finding(view, "hpa.metrics-api", role, facts, subject=subject, commands=[look])
 
 
 def _problem_with(services: list[ApiService], *, is_keda_metric: bool) -> dict[str, Any]:

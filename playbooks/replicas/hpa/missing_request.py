@@ -1,42 +1,42 @@
 import re
 from collections.abc import Iterator
 
+from playbooks.controllers.hpa.readings import Failure, Fault, request_of
 from playbooks.fixes.pods import deleting
 from playbooks.model.edits import Edit, SetTarget
 from playbooks.model.metrics import Metric
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding
-from playbooks.replay.readings import Failure, Fault, request_of
 from playbooks.replicas.findings import finding
 from playbooks.replicas.hpa.foreign_pods import owner_labels
 from playbooks.replicas.hpa.metric_failing import fault_role
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def missing_request(situation: Situation) -> Iterator[Finding]:
+def missing_request(view: WorkloadView) -> Iterator[Finding]:
     """One container without a request, in any selected pod, fails a utilization metric."""
-    for gauge in situation.next_pass.failing if situation.next_pass else ():
+    for gauge in view.next_pass.failing if view.next_pass else ():
         metric, failure = gauge.metric, gauge.reading
         if not isinstance(failure, Failure) or failure.fault is not Fault.MISSING_REQUEST:
             continue
-        pods = [pod for pod in situation.pods or () if request_of(pod, metric) is None]
+        pods = [pod for pod in view.pods or () if request_of(pod, metric) is None]
         containers = _lacking(pods, metric) or re.findall(r"in container (\S+)", failure.message)
-        template = situation.workload.spec.template if situation.workload else None
+        template = view.workload.spec.template if view.workload else None
         written = {each.name for each in template.spec.lasting_containers} if template else set(containers)
-        own = {pod.name for pod in situation.own_pods}
+        own = {pod.name for pod in view.own_pods}
         are_finished = bool(pods) and all(pod.is_finished for pod in pods)
         facts = {
             "resource": metric.name,
             "containers": containers,
             "pods": [pod.name for pod in pods],
-            "owners": owner_labels(situation, [pod for pod in pods if pod.name not in own]),
+            "owners": owner_labels(view, [pod for pod in pods if pod.name not in own]),
             "injected": [
                 name for name in _lacking([pod for pod in pods if pod.name in own], metric) if name not in written
             ],
             "are_finished": are_finished,
         }
-        edit = deleting(pods) if are_finished else _application_only(situation, metric, containers)
-        yield finding(situation, "hpa.missing-request", fault_role(situation), facts, edits=[edit])
+        edit = deleting(pods) if are_finished else _application_only(view, metric, containers)
+        yield finding(view, "hpa.missing-request", fault_role(view), facts, edits=[edit])
 
 
 def _lacking(pods: list[Pod], metric: Metric) -> list[str]:
@@ -44,8 +44,8 @@ def _lacking(pods: list[Pod], metric: Metric) -> list[str]:
     return sorted({each.name for each in containers if each.request(metric.name) is None})
 
 
-def _application_only(situation: Situation, metric: Metric, lacking: list[str]) -> Edit | None:
-    application = situation.application
+def _application_only(view: WorkloadView, metric: Metric, lacking: list[str]) -> Edit | None:
+    application = view.application
     if application is None or application in lacking or metric.container:
         return None
     return SetTarget(metric.key, metric.target_type, metric.target, application)

@@ -1,38 +1,38 @@
 from collections.abc import Iterator
 
 from playbooks import wording
+from playbooks.controllers.hpa.descent import policy_floor
 from playbooks.model.edits import SetPace
 from playbooks.model.hpa import Policy
 from playbooks.model.report import Finding, Role
-from playbooks.replay.descent import policy_floor
 from playbooks.replicas.findings import finding
 from playbooks.replicas.hpa.disagrees import disagreement
-from playbooks.replicas.pace import Pace, pace_of
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.pace import Pace, pace_of
+from playbooks.views.workload.view import WorkloadView
 
 BRISK = SetPace(percent=50, period_seconds=60)
 SLOW_SECONDS = 300
 
 
-def rate_limited(situation: Situation) -> Iterator[Finding]:
+def rate_limited(view: WorkloadView) -> Iterator[Finding]:
     """The scale-down policies let only some replicas go in each period."""
-    pace = pace_of(situation)
+    pace = pace_of(view)
     if pace is None or disagreement(pace) or not is_rate_limited(pace):
         return
-    brakes, first, last = pace.next_pass.brakes, pace.drops[0], pace.drops[-1]
+    scale_down, first, last = pace.next_pass.scale_down, pace.drops[0], pace.drops[-1]
     facts = {
         "asks_for": pace.wanted,
-        "policies": [_describe(policy) for policy in brakes.policies],
-        "select": brakes.select,
+        "policies": [_describe(policy) for policy in scale_down.policies],
+        "select": scale_down.select,
         "steps": [drop.replicas for drop in pace.drops],
         "next_at": pace.after(first.after_seconds),
     }
     edits = [BRISK] if last.after_seconds - pace.window_left > SLOW_SECONDS else []
-    yield finding(situation, "hpa.rate-limited", Role.WAITS, facts, edits=edits, ends_at=pace.after(last.after_seconds))
+    yield finding(view, "hpa.rate-limited", Role.WAITS, facts, edits=edits, ends_at=pace.after(last.after_seconds))
 
 
 def is_rate_limited(pace: Pace) -> bool:
-    return pace.is_limited or policy_floor(pace.next_pass.brakes, pace.next_pass.current, []) > pace.wanted
+    return pace.is_limited or policy_floor(pace.next_pass.scale_down, pace.next_pass.current, []) > pace.wanted
 
 
 def _describe(policy: Policy) -> str:

@@ -1,15 +1,15 @@
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.replicas.holding import Holding
+from playbooks.views.workload.metric import MeasuredMetric
 
 
-def rounding(holding: Holding) -> Finding:
+def rounding(measured: MeasuredMetric) -> Finding:
     """Under target, but rounding up gives the same count."""
-    next_pass, hpa = holding.next_pass, holding.situation.hpa
+    next_pass, hpa = measured.next_pass, measured.view.hpa
     fewer = next_pass.current - 1
     # Without a behavior block, the window's highest recommendation is applied even as a rise.
-    restores = next_pass.brakes.window if hpa and hpa.spec.behavior is None else 0
+    restores = next_pass.scale_down.window if hpa and hpa.spec.behavior is None else 0
     facts = {"fewer": fewer, "restores_for": restores, "load_returns": (next_pass.at(fewer).replicas or 0) > fewer}
-    higher = holding.higher_target()
-    facts |= holding.facts | holding.release_facts | {"is_needed": higher is None}
-    return finding(holding.situation, "hpa.rounding", Role.HOLDS, facts, edits=[higher])
+    higher = measured.higher_target()
+    facts |= measured.facts | measured.release_facts | {"is_needed": higher is None}
+    return finding(measured.view, "hpa.rounding", Role.HOLDS, facts, edits=[higher])

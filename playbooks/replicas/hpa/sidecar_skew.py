@@ -2,25 +2,25 @@ from playbooks import wording
 from playbooks.model.edits import SetTarget
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.replicas.holding import Holding
-from playbooks.situation.containers import application_container
+from playbooks.views.workload.containers import application_container
+from playbooks.views.workload.metric import MeasuredMetric
 
 # The application's own figure must be this far below the pod's: every sidecar adds a little.
 MOST_APPLICATION_SHARE = 0.7
 
 
-def sidecar_skew(holding: Holding) -> Finding | None:
+def sidecar_skew(measured: MeasuredMetric) -> Finding | None:
     """A sidecar, not the application, drives the pod's figure."""
-    metric, situation, current = holding.metric, holding.situation, holding.next_pass.current
-    pod = next((pod for pod in holding.census.counted if len(pod.spec.lasting_containers) > 1), None)
-    if metric.type != "Resource" or pod is None or holding.proposal.replicas < current:
+    metric, view, current = measured.metric, measured.view, measured.next_pass.current
+    pod = next((pod for pod in measured.census.counted if len(pod.spec.lasting_containers) > 1), None)
+    if metric.type != "Resource" or pod is None or measured.proposal.replicas < current:
         return None
-    application = application_container(pod, situation.workload)
+    application = application_container(pod, view.workload)
     if application is None:
         return None
     edit = SetTarget(metric.key, metric.target_type, metric.target, application)
-    alone = holding.asks_with(edit)
-    if alone is None or alone.replicas >= current or alone.ratio > MOST_APPLICATION_SHARE * holding.proposal.ratio:
+    alone = measured.asks_with(edit)
+    if alone is None or alone.replicas >= current or alone.ratio > MOST_APPLICATION_SHARE * measured.proposal.ratio:
         return None
     facts = {
         "application": application,
@@ -29,4 +29,4 @@ def sidecar_skew(holding: Holding) -> Finding | None:
         "application_asks_for": alone.replicas,
         "is_utilization": metric.target_type == "Utilization",
     }
-    return finding(situation, "hpa.sidecar-skew", Role.HOLDS, holding.facts | facts, edits=[edit])
+    return finding(view, "hpa.sidecar-skew", Role.HOLDS, measured.facts | facts, edits=[edit])

@@ -2,21 +2,21 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from playbooks import wording
+from playbooks.controllers.hpa.proposals import propose
+from playbooks.controllers.hpa.readings import PodLoad
 from playbooks.fixes.pods import deleting
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
-from playbooks.replay.proposals import propose
-from playbooks.replay.readings import PodLoad
 from playbooks.replicas.findings import finding
-from playbooks.replicas.holding import Holding
+from playbooks.views.workload.metric import MeasuredMetric
 
 FIRST_SAMPLE = timedelta(minutes=2)  # a new pod's first sample takes about two scrapes
 
 
-def unmeasured_pods(holding: Holding) -> Finding | None:
+def unmeasured_pods(measured: MeasuredMetric) -> Finding | None:
     """On a fall, the controller takes each pod without a sample to be fully busy."""
-    load, pods, situation = holding.reading, holding.census.unmeasured, holding.situation
-    if not isinstance(load, PodLoad) or not pods or holding.proposal.ratio >= 1:
+    load, pods, view = measured.reading, measured.census.unmeasured, measured.view
+    if not isinstance(load, PodLoad) or not pods or measured.proposal.ratio >= 1:
         return None
     live = [pod for pod in pods if not pod.is_finished]
     # Once mended, finished pods are gone and live ones look like the rest.
@@ -28,21 +28,21 @@ def unmeasured_pods(holding: Holding) -> Finding | None:
         requested=load.requested * count // load.counted,
         unmeasured_requests=(),
     )
-    without = propose(holding.metric, mended, holding.next_pass.standing).replicas
-    if without >= min(holding.proposal.replicas, holding.next_pass.current):
+    without = propose(measured.metric, mended, measured.next_pass.standing).replicas
+    if without >= min(measured.proposal.replicas, measured.next_pass.current):
         return None
     finished = [pod for pod in pods if pod.is_finished]
     facts = {
         "finished": [pod.name for pod in finished],
         "running": [pod.name for pod in live],
         "nodes": sorted({pod.spec.node_name for pod in live if pod.spec.node_name}),
-        "filled_value": wording.figure(holding.metric, holding.proposal.filled_value or 0),
+        "filled_value": wording.figure(measured.metric, measured.proposal.filled_value or 0),
         "measured_asks_for": without,
     }
-    ends_at = None if finished else first_samples_due(live, situation.world.now)
+    ends_at = None if finished else first_samples_due(live, view.world.now)
     role = Role.WAITS if ends_at else Role.HOLDS
     edits = [deleting(finished)]
-    return finding(situation, "hpa.unmeasured-pods", role, holding.facts | facts, edits=edits, ends_at=ends_at)
+    return finding(view, "hpa.unmeasured-pods", role, measured.facts | facts, edits=edits, ends_at=ends_at)
 
 
 def first_samples_due(pods: list[Pod], now: datetime) -> datetime | None:

@@ -10,9 +10,9 @@ from playbooks.model.edits import Edit, RemoveKedaMarks, SetActivation
 from playbooks.model.keda import FORCE_ACTIVATION, ScaledObject, Trigger
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.replicas.holding import Holding, readings
-from playbooks.situation.activity import are_pods_busy
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.activity import are_pods_busy
+from playbooks.views.workload.metric import MeasuredMetric, readings
+from playbooks.views.workload.view import WorkloadView
 
 CODE = "keda.active"
 TRICKLE = 0.1  # of one replica's target
@@ -22,44 +22,42 @@ _STREAM = re.compile("kafka|pulsar|jetstream|streams|eventhub")
 _QUEUE = re.compile("queue|rabbitmq|servicebus|pubsub|redis|activemq|ibmmq")
 
 
-def active(situation: Situation) -> Iterator[Finding]:
+def active(view: WorkloadView) -> Iterator[Finding]:
     """An active trigger keeps KEDA from going idle, or a cron window keeps its count."""
-    owner, count = situation.scaled_object, situation.replicas
+    owner, count = view.scaled_object, view.replicas
     if owner is None or owner.is_frozen or owner.is_falling_back or count is None:
         return
     is_forced = owner.is_marked(FORCE_ACTIVATION)
     floor = owner.lowest_count
     if count <= floor or not (is_forced or owner.status.condition("Active").is_true):
         return
-    if window := _open_window(owner, count, situation.world.now):
+    if window := _open_window(owner, count, view.world.now):
         facts = {"cause": "cron", "end": str(window[0].metadata["end"]), "floor": floor}
-        yield finding(situation, CODE, Role.WAITS, facts, ends_at=window[1])
+        yield finding(view, CODE, Role.WAITS, facts, ends_at=window[1])
     elif count > max(1, owner.spec.min_replica_count):
         return  # the HPA decides up here
     elif is_forced:
         facts = {"cause": "forced", "annotation": FORCE_ACTIVATION, "floor": floor}
-        yield finding(situation, CODE, Role.HOLDS, facts, edits=[RemoveKedaMarks((FORCE_ACTIVATION,))])
+        yield finding(view, CODE, Role.HOLDS, facts, edits=[RemoveKedaMarks((FORCE_ACTIVATION,))])
     elif not all(trigger.is_resource for trigger in owner.spec.triggers):
-        yield _active_trigger(situation, owner, floor)
+        yield _active_trigger(view, owner, floor)
 
 
-def is_made_up(holding: Holding) -> bool:
+def is_made_up(measured: MeasuredMetric) -> bool:
     """A figure that KEDA invents to get a count, which says nothing about load."""
-    owner = holding.situation.scaled_object
-    if owner is None or holding.metric.is_resource:
+    owner = measured.view.scaled_object
+    if owner is None or measured.metric.is_resource:
         return False
-    trigger = owner.trigger_of(holding.metric)
-    is_cron = trigger is not None and trigger.type == "cron" and holding.proposal.ratio >= 1
-    health = owner.status.health.get(holding.metric.name)
+    trigger = owner.trigger_of(measured.metric)
+    is_cron = trigger is not None and trigger.type == "cron" and measured.proposal.ratio >= 1
+    health = owner.status.health.get(measured.metric.name)
     is_fallback = owner.is_falling_back and (health is None or health.status == "Failing")
-    return is_fallback or (
-        is_cron and bool(_open_window(owner, holding.next_pass.current, holding.situation.world.now))
-    )
+    return is_fallback or (is_cron and bool(_open_window(owner, measured.next_pass.current, measured.view.world.now)))
 
 
-def _active_trigger(situation: Situation, owner: ScaledObject, floor: int) -> Finding:
-    lit = [each for each in readings(situation) if not each.metric.is_resource and each.proposal.value > 0]
-    is_busy = are_pods_busy(situation)
+def _active_trigger(view: WorkloadView, owner: ScaledObject, floor: int) -> Finding:
+    lit = [each for each in readings(view) if not each.metric.is_resource and each.proposal.value > 0]
+    is_busy = are_pods_busy(view)
     is_real_work = bool(is_busy) or not all(_is_residue(owner, each, is_idle=is_busy is False) for each in lit)
     facts = {
         "cause": "trigger",
@@ -77,19 +75,19 @@ def _active_trigger(situation: Situation, owner: ScaledObject, floor: int) -> Fi
     edits: list[Edit] = []
     if len(lit) == 1 and not is_real_work and _can_wait(owner, lit[0]):
         edits = [SetActivation(lit[0].metric.key, -(-lit[0].proposal.value // 1000))]
-    return finding(situation, CODE, Role.EXPLAINS if is_real_work else Role.HOLDS, facts, edits=edits)
+    return finding(view, CODE, Role.EXPLAINS if is_real_work else Role.HOLDS, facts, edits=edits)
 
 
-def _is_residue(owner: ScaledObject, holding: Holding, *, is_idle: bool) -> bool:
-    trigger, share = owner.trigger_of(holding.metric), holding.proposal.value / holding.metric.target
+def _is_residue(owner: ScaledObject, measured: MeasuredMetric, *, is_idle: bool) -> bool:
+    trigger, share = owner.trigger_of(measured.metric), measured.proposal.value / measured.metric.target
     return share < TRICKLE or (is_idle and share < 1 and trigger is not None and bool(_STREAM.search(trigger.type)))
 
 
-def _can_wait(owner: ScaledObject, holding: Holding) -> bool:
+def _can_wait(owner: ScaledObject, measured: MeasuredMetric) -> bool:
     """Messages wait for a consumer; behind any other trigger may be requests, which fail without a pod."""
-    trigger, value = owner.trigger_of(holding.metric), holding.proposal.value
+    trigger, value = owner.trigger_of(measured.metric), measured.proposal.value
     is_backlog = trigger is not None and bool(_STREAM.search(trigger.type) or _QUEUE.search(trigger.type))
-    return is_backlog or (value < 1000 and value <= PROBE_TRAFFIC * holding.metric.target)
+    return is_backlog or (value < 1000 and value <= PROBE_TRAFFIC * measured.metric.target)
 
 
 def _open_window(owner: ScaledObject, count: int, now: datetime) -> tuple[Trigger, datetime] | None:

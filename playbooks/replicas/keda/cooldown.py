@@ -5,12 +5,12 @@ from playbooks.model.edits import SetCooldown
 from playbooks.model.keda import DEFAULT_COOLDOWN, FORCE_ACTIVATION
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def cooldown(situation: Situation) -> Iterator[Finding]:
+def cooldown(view: WorkloadView) -> Iterator[Finding]:
     """No trigger is active, and KEDA waits before it goes idle."""
-    owner, count, now = situation.scaled_object, situation.replicas, situation.world.now
+    owner, count, now = view.scaled_object, view.replicas, view.world.now
     # An idle count above zero never lasts, which keda.misconfigured reports.
     if owner is None or owner.idle_count != 0 or not count:
         return
@@ -28,4 +28,4 @@ def cooldown(situation: Situation) -> Iterator[Finding]:
     }
     edits = [SetCooldown(DEFAULT_COOLDOWN)] if period > DEFAULT_COOLDOWN and not is_overdue else []
     role = Role.HOLDS if is_overdue else Role.WAITS
-    yield finding(situation, "keda.cooldown", role, facts, edits=edits, ends_at=ends_at)
+    yield finding(view, "keda.cooldown", role, facts, edits=edits, ends_at=ends_at)

@@ -5,15 +5,15 @@ from playbooks.model.edits import Edit, IdleCountAsMinimum, SetBounds
 from playbooks.model.keda import ScaledObject
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def misconfigured(situation: Situation) -> Iterator[Finding]:
+def misconfigured(view: WorkloadView) -> Iterator[Finding]:
     """The ScaledObject's settings contradict each other, or the HPA that KEDA generates from them."""
-    owner, hpa = situation.scaled_object, situation.hpa
-    if owner is None or owner.is_frozen or situation.is_target_missing:
+    owner, hpa = view.scaled_object, view.hpa
+    if owner is None or owner.is_frozen or view.is_target_missing:
         return
-    problem = _problem(situation, owner)
+    problem = _problem(view, owner)
     if problem is None:
         return
     spec, ready = owner.spec, owner.status.condition("Ready")
@@ -32,13 +32,13 @@ def misconfigured(situation: Situation) -> Iterator[Finding]:
     }
     # These two only stop the last step down, so they hold nothing while the HPA is above its minimum.
     is_last_step = problem in ("idle-above-zero", "never-idle")
-    is_early = is_last_step and (situation.replicas or 0) > max(1, spec.min_replica_count)
+    is_early = is_last_step and (view.replicas or 0) > max(1, spec.min_replica_count)
     role = Role.NOTE if is_early else Role.HOLDS
-    yield finding(situation, "keda.misconfigured", role, facts, edits=[] if is_early else [edits.get(problem)])
+    yield finding(view, "keda.misconfigured", role, facts, edits=[] if is_early else [edits.get(problem)])
 
 
-def _problem(situation: Situation, owner: ScaledObject) -> str | None:
-    spec, hpa, ready = owner.spec, situation.hpa, owner.status.condition("Ready")
+def _problem(view: WorkloadView, owner: ScaledObject) -> str | None:
+    spec, hpa, ready = owner.spec, view.hpa, owner.status.condition("Ready")
     idle = spec.idle_replica_count
     if spec.min_replica_count > spec.max_replica_count:
         return "swapped"

@@ -4,20 +4,20 @@ from playbooks.model.edits import RemoveKedaMarks
 from playbooks.model.keda import PAUSED_REPLICAS
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 
-def paused(situation: Situation) -> Iterator[Finding]:
+def paused(view: WorkloadView) -> Iterator[Finding]:
     """An annotation pins or freezes the count, or forbids scale-in."""
-    owner = situation.scaled_object
+    owner = view.scaled_object
     if owner is None or not owner.pauses:
         return
-    annotations, next_pass = owner.metadata.annotations, situation.next_pass
+    annotations, next_pass = owner.metadata.annotations, view.next_pass
     floor = owner.lowest_count
     is_needed = next_pass is not None and any(
         each.ratio >= 1 and each.replicas >= next_pass.current for each in next_pass.proposals
     )
-    has_surplus = not is_needed and (situation.replicas is None or situation.replicas > floor)
+    has_surplus = not is_needed and (view.replicas is None or view.replicas > floor)
     facts = {
         "scaled_object": owner.name,
         "annotations": [f"{key}: {annotations[key][:40]}" for key in owner.pauses],
@@ -25,4 +25,4 @@ def paused(situation: Situation) -> Iterator[Finding]:
         "is_frozen": owner.is_frozen,
     }
     role = Role.HOLDS if owner.is_frozen or has_surplus else Role.NOTE
-    yield finding(situation, "keda.paused", role, facts, edits=[RemoveKedaMarks(tuple(owner.pauses))])
+    yield finding(view, "keda.paused", role, facts, edits=[RemoveKedaMarks(tuple(owner.pauses))])

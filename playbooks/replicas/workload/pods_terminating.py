@@ -7,8 +7,8 @@ from playbooks.model.edits import SetGracePeriod
 from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.replicas.findings import finding
-from playbooks.situation.activity import still_working
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.activity import still_working
+from playbooks.views.workload.view import WorkloadView
 
 CODE = "workload.pods-terminating"
 CLEAN_UP = timedelta(minutes=1)  # a kubelet needs a moment after the deadline
@@ -17,41 +17,41 @@ SHORTER_GRACE = 60
 MOST_NODES_READ = 5
 
 
-def pods_terminating(situation: Situation) -> Iterator[Finding]:
+def pods_terminating(view: WorkloadView) -> Iterator[Finding]:
     """Deleted pods linger: within their grace period, or past it because of a finalizer or a lost node."""
-    now = situation.world.now
-    deadlines = [(pod, due) for pod in situation.own_pods if (due := pod.metadata.deletion_timestamp)]
+    now = view.world.now
+    deadlines = [(pod, due) for pod in view.own_pods if (due := pod.metadata.deletion_timestamp)]
     if overdue := [(pod, due) for pod, due in deadlines if now > due + CLEAN_UP]:
         pods = [pod for pod, _ in overdue]
         facts = {
             "pods": [pod.name for pod in pods],
             "due": min(due for _, due in overdue),
             "finalizers": sorted({finalizer for pod in pods for finalizer in pod.metadata.finalizers}),
-            **_nodes(situation, pods),
+            **_nodes(view, pods),
         }
-        look = wording.kubectl("describe", situation.world.ref(pods[0]))
-        yield finding(situation, CODE, Role.HOLDS, facts, commands=[look])
+        look = wording.kubectl("describe", view.world.ref(pods[0]))
+        yield finding(view, CODE, Role.HOLDS, facts, commands=[look])
     if in_grace := [(pod, due) for pod, due in deadlines if now <= due + CLEAN_UP]:
         pods = [pod for pod, _ in in_grace]
         grace = max(pod.metadata.deletion_grace_period_seconds or 0 for pod in pods)
-        is_busy = still_working(situation, pods) if grace > LONG_GRACE else {}
+        is_busy = still_working(view, pods) if grace > LONG_GRACE else {}
         facts = {
             "pods": [pod.name for pod in pods],
             "grace": grace,
             "busy": [name for name in is_busy if is_busy[name]],
         }
-        template = situation.workload.spec.template if situation.workload else None
+        template = view.workload.spec.template if view.workload else None
         is_long = template is not None and template.spec.grace_seconds > LONG_GRACE
         lingered = grace - min(due - now for _, due in in_grace).total_seconds()
         # Only pods seen to sit idle for longer than the shorter period show that it would do.
         is_wasted = len(is_busy) == len(pods) and not facts["busy"] and lingered > SHORTER_GRACE
         edits = [SetGracePeriod(SHORTER_GRACE)] if is_long and is_wasted else []
-        yield finding(situation, CODE, Role.WAITS, facts, edits=edits, ends_at=max(due for _, due in in_grace))
+        yield finding(view, CODE, Role.WAITS, facts, edits=edits, ends_at=max(due for _, due in in_grace))
 
 
-def _nodes(situation: Situation, pods: list[Pod]) -> dict[str, list[str]]:
+def _nodes(view: WorkloadView, pods: list[Pod]) -> dict[str, list[str]]:
     names = sorted({pod.spec.node_name for pod in pods if pod.spec.node_name})
-    nodes = {name: situation.world.node(name) for name in names[:MOST_NODES_READ]}
+    nodes = {name: view.world.node(name) for name in names[:MOST_NODES_READ]}
     lost = [
         name
         for name, node in nodes.items()

@@ -7,22 +7,22 @@ from playbooks.model import kinds
 from playbooks.model.report import Finding, Role
 from playbooks.model.workloads import Workload, WorkloadStatus
 from playbooks.replicas.findings import finding
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 NO_DEADLINE = 2**31 - 1
 
 
-def rollout_stuck(situation: Situation) -> Iterator[Finding]:
+def rollout_stuck(view: WorkloadView) -> Iterator[Finding]:
     """An unfinished rollout keeps surge or canary pods above the count."""
-    workload, count = situation.workload, situation.replicas
+    workload, count = view.workload, view.replicas
     status = workload.status if workload and workload.kind in (kinds.DEPLOYMENT.name, kinds.ROLLOUT.name) else None
     if workload is None or status is None or count is None or not workload.is_mid_rollout:
         return
-    stall = _stall(workload, status, situation.world.now)
+    stall = _stall(workload, status, view.world.now)
     extra = status.replicas - count
     if extra <= 0 and not stall:
         return
-    unready = Counter(pod.trouble for pod in situation.own_pods if pod.is_live and not pod.is_ready)
+    unready = Counter(pod.trouble for pod in view.own_pods if pod.is_live and not pod.is_ready)
     facts = {
         "pods": status.replicas,
         "extra": max(0, extra),
@@ -32,8 +32,8 @@ def rollout_stuck(situation: Situation) -> Iterator[Finding]:
         "troubles": [f"{number} {trouble}" for trouble, number in unready.most_common()],
     }
     role = Role.NOTE if extra <= 0 else Role.HOLDS if stall else Role.WAITS
-    commands = [_way_out(situation, stall)] if stall else []
-    yield finding(situation, "workload.rollout-stuck", role, facts, commands=commands)
+    commands = [_way_out(view, stall)] if stall else []
+    yield finding(view, "workload.rollout-stuck", role, facts, commands=commands)
 
 
 def _stall(workload: Workload, status: WorkloadStatus, now: datetime) -> str:
@@ -60,8 +60,8 @@ def _resumes_by_itself(workload: Workload, status: WorkloadStatus) -> bool:
     return strategy.blue_green is not None and strategy.blue_green.auto_promotion_enabled
 
 
-def _way_out(situation: Situation, stall: str) -> str:
-    ref = situation.workload_ref
+def _way_out(view: WorkloadView, stall: str) -> str:
+    ref = view.workload_ref
     if ref.kind == kinds.ROLLOUT.name:
         return wording.kubectl_words("argo", "rollouts", "get", "rollout", ref.name, "-n", ref.namespace)
     return wording.kubectl("rollout resume" if stall == "paused" else "rollout undo", ref)

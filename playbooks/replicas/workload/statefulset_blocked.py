@@ -8,20 +8,20 @@ from playbooks.model.pods import Pod
 from playbooks.model.report import Finding, Role
 from playbooks.model.workloads import Workload
 from playbooks.replicas.findings import finding
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 
 CODE = "workload.statefulset-blocked"
 
 
-def statefulset_blocked(situation: Situation) -> Iterator[Finding]:
+def statefulset_blocked(view: WorkloadView) -> Iterator[Finding]:
     """A StatefulSet removes no pod while one that stays is missing or, if ordered, unhealthy."""
-    workload, count = situation.workload, situation.replicas
+    workload, count = view.workload, view.replicas
     if workload is None or workload.kind != kinds.STATEFUL_SET.name or count is None:
         return
-    if situation.pods is None:
-        yield from _from_status(situation, workload, count)
+    if view.pods is None:
+        yield from _from_status(view, workload, count)
         return
-    pods = {int(suffix): pod for pod in situation.own_pods if (suffix := pod.name.rpartition("-")[2]).isdecimal()}
+    pods = {int(suffix): pod for pod in view.own_pods if (suffix := pod.name.rpartition("-")[2]).isdecimal()}
     staying = range(workload.spec.ordinals.start, workload.spec.ordinals.start + count)
     leaving = [pods[ordinal] for ordinal in sorted(pods, reverse=True) if ordinal not in staying]
     if all(pod.is_terminating for pod in leaving):
@@ -30,22 +30,20 @@ def statefulset_blocked(situation: Situation) -> Iterator[Finding]:
     base: dict[str, Any] = {"leaving": [pod.name for pod in leaving], "trouble": "", "error": ""}
 
     missing = next((ordinal for ordinal in staying if ordinal not in pods), None)
-    error = _failed_create(situation) if missing is not None else ""
+    error = _failed_create(view) if missing is not None else ""
     kept = [pod for ordinal, pod in sorted(pods.items()) if ordinal in staying]
     if missing is not None and (error or is_ordered):
         facts = base | {"problem": "missing", "blocker": f"{workload.name}-{missing}", "error": error}
-        yield finding(
-            situation, CODE, Role.HOLDS, facts, commands=[wording.kubectl("describe", situation.workload_ref)]
-        )
+        yield finding(view, CODE, Role.HOLDS, facts, commands=[wording.kubectl("describe", view.workload_ref)])
     elif is_ordered and (blocker := _unhealthy_blocker(kept, leaving)):
         trouble = "Terminating" if blocker.is_terminating else blocker.trouble
         problem = "unhealthy" if blocker in kept else "two-unhealthy"
         facts = base | {"problem": problem, "blocker": blocker.name, "trouble": trouble}
-        look = wording.kubectl("describe", situation.world.ref(blocker))
-        yield finding(situation, CODE, Role.HOLDS, facts, commands=[look])
-    elif is_ordered and (settling := _settling(kept, workload, situation.world.now)):
+        look = wording.kubectl("describe", view.world.ref(blocker))
+        yield finding(view, CODE, Role.HOLDS, facts, commands=[look])
+    elif is_ordered and (settling := _settling(kept, workload, view.world.now)):
         facts = base | {"problem": "settling", "blocker": settling[1]}
-        yield finding(situation, CODE, Role.WAITS, facts, ends_at=settling[0])
+        yield finding(view, CODE, Role.WAITS, facts, ends_at=settling[0])
 
 
 def _unhealthy_blocker(kept: list[Pod], leaving: list[Pod]) -> Pod | None:
@@ -63,14 +61,14 @@ def _settling(kept: list[Pod], workload: Workload, now: datetime) -> tuple[datet
     return max(((ready + wait, name) for ready, name in since if ready and ready + wait > now), default=None)
 
 
-def _failed_create(situation: Situation) -> str:
-    events = situation.world.events(situation.workload_ref)
+def _failed_create(view: WorkloadView) -> str:
+    events = view.world.events(view.workload_ref)
     return next((event.message for event in reversed(events) if event.reason == "FailedCreate"), "")
 
 
-def _from_status(situation: Situation, workload: Workload, count: int) -> Iterator[Finding]:
+def _from_status(view: WorkloadView, workload: Workload, count: int) -> Iterator[Finding]:
     status = workload.status
     is_ordered = workload.spec.pod_management_policy != "Parallel"
     if status and is_ordered and status.replicas > max(count, status.ready_replicas):
         facts = {"problem": "unseen", "pods": status.replicas, "ready": status.ready_replicas}
-        yield finding(situation, CODE, Role.UNCLEAR, facts)
+        yield finding(view, CODE, Role.UNCLEAR, facts)

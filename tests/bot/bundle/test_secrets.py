@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bot.sources.bundle.consoles import withheld
-from playbooks.fleet.boot_log import BootLog
+from playbooks.views.launch.boot_log import BootLog
 from tests import manifests as m
 from tests.lab.incidents import slow_boot
 from tests.saved import NOW, Saved

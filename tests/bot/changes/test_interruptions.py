@@ -176,7 +176,7 @@ class TestAGroup:
                 raise ChatDown("internal_error", may_have_arrived=True)
 
         chat = SimpleNamespace(user_id="U0BOT", post=post, update=lambda *arguments: updates.append(arguments[-1]))
-        services = Services(Settings(), office.clusters, office.store, chat, office.clock)
+        services = Services(Settings(), office.clusters, office.store, office.clock, chat)
         plan = office.approved("asg.abandon")
         office.ahead += timedelta(hours=1)
         office.lifecycle = Approving(services, office.desk).lifecycle()

@@ -12,12 +12,12 @@ from bot.sources.cluster import writer
 from bot.sources.connection import Cluster
 from bot.store.records import State
 from bot.store.store import Store
+from playbooks.controllers.cluster_autoscaler import SAFE_VOLUMES, SCALE_DOWN_DISABLED
 from playbooks.model import kinds
 from playbooks.model.edits import PreferNodes
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import DeletePod
-from playbooks.replay.scale_down import SAFE_VOLUMES, SCALE_DOWN_DISABLED
 from tests import manifests as m
 from tests.lab.bot_process import APPROVER, ASKER
 from tests.lab.incidents import hook_holds_scale_in, running_autoscaler, settle

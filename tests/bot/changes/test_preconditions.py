@@ -11,12 +11,12 @@ from bot.sources.connection import Cluster
 from bot.sources.writes import WriteOvertaken
 from bot.store.store import Store
 from playbooks.fixes.group_calls import objection_to_call
-from playbooks.fleet.view import GroupView
 from playbooks.model import edits, kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import Change, Patch
 from playbooks.model.unread import Unread
+from playbooks.views.group.view import GroupView
 from tests import manifests as m
 from tests.lab.bot_process import APPROVER, ASKER, LAB_CLUSTER
 from tests.office import Office

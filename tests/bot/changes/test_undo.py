@@ -9,10 +9,10 @@ from bot.errors import BadInput
 from bot.sources.connection import Cluster
 from bot.store.records import State
 from bot.store.store import Store
-from playbooks.fleet.view import GroupView
 from playbooks.model import edits, kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
+from playbooks.views.group.view import GroupView
 from tests import manifests as m
 from tests.lab.bot_process import APPROVER, ASKER
 from tests.lab.incidents import settle, three_replicas_for_days

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.slack.bursts import LOOK_SECONDS, Bursts
+from bot.service.bursts import LOOK_SECONDS, Bursts
 from bot.slack.progress import progress
 
 

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from bot.errors import ChatDown
-from bot.slack import health, progress, rate_limits
+from bot.service import health
+from bot.slack import progress, rate_limits
 from bot.slack.chat import Chat
 from bot.slack.messages.blocks import line
 from bot.slack.origin import Origin
@@ -67,7 +68,6 @@ def test_a_certificate_that_is_not_trusted_is_named(plane):
 def test_a_revoked_bot_token_makes_the_bot_unready_although_its_socket_is_open(slack, monkeypatch):
     monkeypatch.setattr(health, "RETRY_SECONDS", 0.01)
     slack.failing["auth.test"] = "token_revoked"
-    services = SimpleNamespace(chat=Chat(BOT_TOKEN, slack.api_url), store=SimpleNamespace(ping=str))
-    probe = health.Health(services, lambda: True)
+    probe = health.Health(str, Chat(BOT_TOKEN, slack.api_url).check_token, lambda: True)
     assert wait_for(lambda: not probe.is_ready(), 10)
     probe.is_stopping = True

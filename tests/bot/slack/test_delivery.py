@@ -28,7 +28,7 @@ class Bench:
         self.now, self.scans = datetime(2030, 5, 6, 8, tzinfo=UTC), 0
         clusters = {name: self._cluster(name) for name in ("default", "other")}
         chat = Chat(BOT_TOKEN, slack.api_url)
-        self.services = Services(Settings(), clusters, Store(redis_server.url), chat, lambda: self.now)
+        self.services = Services(Settings(), clusters, Store(redis_server.url), lambda: self.now, chat)
         self.services.store.routines.subscriptions.put("default", DIGEST.id, DIGEST)
 
     def run_for(self, hours):

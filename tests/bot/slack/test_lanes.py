@@ -3,11 +3,10 @@ import logging
 import re
 import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import yaml
 
-from bot.slack import lanes, logs
+from bot.service import lanes, logs
 from bot.slack.origin import Origin
 from bot.slack.scopes import SCOPES
 from tests.lab.processes import wait_for
@@ -19,8 +18,7 @@ ROOT = Path(__file__).parents[3]
 def test_whoever_is_not_served_is_told(monkeypatch):
     monkeypatch.setattr(lanes, "MOST_OPEN", 1)
     told, never = {}, threading.Event()
-    chat = SimpleNamespace(whisper=lambda origin, message: told.update({origin.user: message.text}))
-    queues = lanes.Lanes(chat, str, names_clusters=False)
+    queues = lanes.Lanes(lambda origin, problem, _: told.update({origin.user: str(problem)}), names_clusters=False)
     for user in ("stuck", "surplus"):
         queues.submit("question", "a", Origin(user, "C1"), never.wait)
     queues.drain(0)
@@ -37,8 +35,8 @@ def test_whoever_is_not_served_is_told(monkeypatch):
 def test_a_refusal_does_not_wait_for_slack(monkeypatch):
     monkeypatch.setattr(lanes, "MOST_OPEN", 0)
     tellers = []
-    chat = SimpleNamespace(whisper=lambda *_: tellers.append(threading.current_thread()))
-    lanes.Lanes(chat, str, names_clusters=False).submit("question", "a", Origin("U1", "C1"), print)
+    queues = lanes.Lanes(lambda *_: tellers.append(threading.current_thread()), names_clusters=False)
+    queues.submit("question", "a", Origin("U1", "C1"), print)
     assert wait_for(lambda: tellers) != [threading.current_thread()]
 
 

@@ -7,25 +7,25 @@ from hypothesis import strategies as st
 from msgspec.structs import replace as replace_fields
 
 from bot.commands.questions import scan, why
+from bot.service.looking import Look
+from bot.service.survey import Scope, Survey
 from bot.settings import Approvals
-from bot.slack.looking import Look
 from bot.slack.messages import answers, cards, details, pickers, records, watch
 from bot.slack.messages.blocks import whole_code
 from bot.slack.messages.charts import chart_of
 from bot.slack.messages.digest import digest_message
-from bot.slack.routines.survey import Scope, Survey
 from bot.store.audit import entries_between
 from bot.store.records import JournalEntry, Plan, State, StepState
 from bot.store.routines import Watch
+from playbooks.digest.compiling import Digest, Row
+from playbooks.digest.extent import Extent
+from playbooks.digest.listing import PodList, node_list
+from playbooks.digest.mutes import Mute
+from playbooks.digest.sampling import sample_of
+from playbooks.digest.waste import Waste
 from playbooks.model.history import Sample
 from playbooks.model.report import Moment, Timeline
 from playbooks.model.unread import Gap, Unread
-from playbooks.tracking.digest import Digest, Row
-from playbooks.tracking.extent import Extent
-from playbooks.tracking.listing import PodList, node_list
-from playbooks.tracking.sampling import sample_of
-from playbooks.tracking.silence import Mute
-from playbooks.tracking.waste import Waste
 from tests import manifests as m
 from tests.lab import slack_limits
 from tests.lab.slack import Posted

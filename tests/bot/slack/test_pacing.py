@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-from bot.slack.routines import digests, sampler
+from bot.service import sampler
+from bot.slack.routines import digests
 from bot.store.routines import Subscription
 from bot.store.store import Store
 from playbooks.model.kinds import Ref

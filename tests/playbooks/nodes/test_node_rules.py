@@ -2,9 +2,9 @@ import pytest
 
 from bot.commands.questions import scan, why
 from bot.commands.targets import Target
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT
 from playbooks.model import kinds
 from playbooks.model.unread import Gap, Unread
-from playbooks.replay.scale_down import SAFE_TO_EVICT
 from tests import manifests as m
 from tests.saved import NOW, ago, codes, notes, offers, outcome
 from tests.saved_groups import DAY, SavedGroup

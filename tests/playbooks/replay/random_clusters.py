@@ -33,7 +33,7 @@ class Scenario:
     nodes: list = field(default_factory=list)
     volumes: list = field(default_factory=list)
     claims: list = field(default_factory=list)
-    residents: list = field(default_factory=list)
+    placed_pods: list = field(default_factory=list)
     terminating: list = field(default_factory=list)
 
     @property
@@ -50,7 +50,7 @@ def draw_cluster(random, name, namespaces):
         for number in range(random.choice([0, 1, 2, 3, 3, 4])):
             _add_resident(random, scenario, f"{node}-{number}", node)
     # The finished first: two that held one host port at once, as no real pods can, would both lose it when one ends.
-    scenario.residents.sort(key=lambda pod: pod["status"]["phase"] not in ("Succeeded", "Failed"))
+    scenario.placed_pods.sort(key=lambda pod: pod["status"]["phase"] not in ("Succeeded", "Failed"))
     return scenario
 
 
@@ -116,7 +116,7 @@ def _add_resident(random, scenario, name, node):
             add(random, scenario, pod["spec"])
     state = random.choices(["Running", "Pending", "Succeeded", "Failed", "terminating"], [10, 1, 1, 1, 2])[0]
     pod["status"] = {"phase": "Running" if state == "terminating" else state}
-    scenario.residents.append(pod)
+    scenario.placed_pods.append(pod)
     if state == "terminating":
         scenario.terminating.append(pod)
 

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from bot.sources.decode import decode
-from playbooks.fleet.occupancy import layout_of
 from playbooks.model import kinds
+from playbooks.views.node.destinations import layout_of
 from tests import manifests as m
 from tests.lab.kubelets import SCRIPTED
 from tests.lab.processes import wait_for
@@ -103,7 +103,7 @@ def _staged(plane, scenario):
         plane.apply(marker)
         wait_for(lambda: plane.get(marker)["spec"].get("nodeName"))
         plane.call("DELETE", f"{plane.path(marker)}?gracePeriodSeconds=0")
-        plane.apply(*scenario.residents)
+        plane.apply(*scenario.placed_pods)
         for pod in scenario.terminating:
             plane.call("DELETE", plane.path(pod))
         yield

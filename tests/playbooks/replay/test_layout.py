@@ -1,6 +1,6 @@
-from playbooks.fleet.occupancy import layout_of
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.model.placement import ZONE
-from playbooks.replay.layout import Stranded
+from playbooks.views.node.destinations import layout_of
 from tests import manifests as m
 from tests.saved import world_of
 
@@ -13,10 +13,10 @@ def web(name, node, cpu="100m", **spec):
     return pod
 
 
-def rehoming(*documents, do_nodes_stay=False):
+def find_destinations(*documents, do_nodes_stay=False):
     """Of the pods on the node named old."""
     layout = layout_of(world_of(list(documents)))
-    return layout.rehoming(layout.pods.on("old"), {"old"}, do_nodes_stay=do_nodes_stay)
+    return layout.find_destinations(layout.pods.on("old"), {"old"}, do_nodes_stay=do_nodes_stay)
 
 
 def obstacles(stranded):
@@ -33,40 +33,50 @@ def across_zones(**spread):
 
 
 def test_pods_that_would_each_fit_alone_compete_for_the_room():
-    stranded = rehoming(m.node("old"), m.node("other", cpu="3"), web("a", "old", "2"), web("b", "old", "1500m"))
+    stranded = find_destinations(
+        m.node("old"), m.node("other", cpu="3"), web("a", "old", "2"), web("b", "old", "1500m")
+    )
     assert stranded.pod.name == "b"
     assert [each.text for each in stranded.obstacles["other"]] == ["cpu 1500m asked, 1000m free"]
 
 
 def test_the_largest_pod_chooses_first():
     nodes = m.node("old"), m.node("first", cpu="2"), m.node("second", cpu="1")
-    assert rehoming(*nodes, web("a", "old", "1"), web("b", "old", "2")) == {"shop/a": "second", "shop/b": "first"}
+    assert find_destinations(*nodes, web("a", "old", "1"), web("b", "old", "2")) == {
+        "shop/a": "second",
+        "shop/b": "first",
+    }
 
 
 def test_pods_compete_for_the_last_pod_slot():
     nodes = m.node("old"), m.node("other", pods="2")
-    assert obstacles(rehoming(*nodes, web("a", "old"), web("b", "old"), web("c", "other"))) == {"other": ["room"]}
+    assert obstacles(find_destinations(*nodes, web("a", "old"), web("b", "old"), web("c", "other"))) == {
+        "other": ["room"]
+    }
 
 
 def test_a_pod_that_has_moved_repels_the_next():
     term = {"topologyKey": "host", "labelSelector": WEB}
     apart = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
     nodes = [m.node(name, labels={"host": name}) for name in ("old", "other")]
-    stranded = rehoming(*nodes, web("a", "old", affinity=apart), web("b", "old", affinity=apart))
+    stranded = find_destinations(*nodes, web("a", "old", affinity=apart), web("b", "old", affinity=apart))
     assert obstacles(stranded) == {"other": ["anti-affinity"]}
 
 
 def test_a_node_that_stays_cordoned_still_counts_as_a_spread_domain():
-    assert obstacles(rehoming(*across_zones(), do_nodes_stay=True)) == {"second": ["spread"], "third": ["spread"]}
+    assert obstacles(find_destinations(*across_zones(), do_nodes_stay=True)) == {
+        "second": ["spread"],
+        "third": ["spread"],
+    }
 
 
 def test_a_node_that_goes_takes_its_spread_domain_with_it():
-    assert rehoming(*across_zones()) == {"shop/on-old": "second"}
+    assert find_destinations(*across_zones()) == {"shop/on-old": "second"}
 
 
 def test_a_node_that_goes_can_leave_too_few_spread_domains():
-    assert obstacles(rehoming(*across_zones(minDomains=3))) == {"second": ["spread"], "third": ["spread"]}
+    assert obstacles(find_destinations(*across_zones(minDomains=3))) == {"second": ["spread"], "third": ["spread"]}
 
 
 def test_a_node_that_stays_cordoned_is_no_spread_domain_for_a_pod_that_honors_taints():
-    assert rehoming(*across_zones(nodeTaintsPolicy="Honor"), do_nodes_stay=True) == {"shop/on-old": "second"}
+    assert find_destinations(*across_zones(nodeTaintsPolicy="Honor"), do_nodes_stay=True) == {"shop/on-old": "second"}

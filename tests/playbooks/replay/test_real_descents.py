@@ -8,9 +8,9 @@ import pytest
 from bot.commands.questions import why
 from bot.commands.targets import Target
 from bot.sources.cluster import writer
+from playbooks.controllers.hpa.descent import descend
 from playbooks.fixes.progress import progress
-from playbooks.replay.descent import descend
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.view import WorkloadView
 from tests import manifests as m
 from tests.lab.incidents import reasons, settle, stage
 from tests.lab.processes import wait_for
@@ -82,7 +82,11 @@ def test_one_pod_steps_stop_in_the_tolerance_and_a_manual_scale_finishes_the_job
     hpa = m.hpa(deployment, m.external("jobs", m.average("1")), maximum=20, down=down)
     with plane.controllers_paused():
         plane.apply(hpa)
-        assert [drop.replicas for drop in descend(Situation(cluster.world(), ask().target).next_pass)] == [13, 12, 11]
+        assert [drop.replicas for drop in descend(WorkloadView(cluster.world(), ask().target).next_pass)] == [
+            13,
+            12,
+            11,
+        ]
     wait_for(lambda: plane.replicas(deployment) == 11 and "DesiredWithinRange" in reasons(plane, hpa))
     report = wait_for(lambda: codes(found := ask()) == ["hpa.tolerance"] and found)
     # A pass that saw the new count beside the old status would put the pod back.

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 from playbooks.model.kinds import Ref
-from playbooks.situation.removal_order import removed_first
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.removal_order import removed_first
+from playbooks.views.workload.view import WorkloadView
 from tests import manifests as m
 from tests.lab.kubelets import SCRIPTED
 from tests.lab.processes import wait_for
@@ -45,7 +45,7 @@ def _scale_ins(stage, cluster, scenarios):
         before, situations = stage.live_pods(), {}
         for scenario, count in counts:
             ref = Ref(cluster.settings.name, scenario.workload["kind"], stage.namespace, scenario.name)
-            situations[scenario.name] = Situation(cluster.world(), ref)
+            situations[scenario.name] = WorkloadView(cluster.world(), ref)
             assert removed_first(situations[scenario.name]), scenario.name  # does all the reading
             stage.plane.patch(scenario.workload, {"spec": {"replicas": count}})
         after = stage.at_rest({scenario.name: count for scenario, count in counts if not scenario.is_rollout})
@@ -59,14 +59,14 @@ def _scale_ins(stage, cluster, scenarios):
             yield scenario, outcome, {"count": count, "gone": sorted(gone), "predicted": str(predicted)}
 
 
-def _orders_until(situation, ended):
+def _orders_until(workload_view, ended):
     """Creation times can't be scripted, so a pod's age may pass an edge before the controller looks."""
-    world, pods = situation.world, situation.own_pods
+    world, pods = workload_view.world, workload_view.own_pods
     edges = {pod.metadata.creation_timestamp + timedelta(seconds=2**n / 1e9) for pod in pods for n in range(28, 42)}
-    orders = [removed_first(situation)]
+    orders = [removed_first(workload_view)]
     for edge in sorted(each for each in edges if world.now <= each <= ended):
         world.now = edge + timedelta(milliseconds=1)
-        orders.append(removed_first(situation))
+        orders.append(removed_first(workload_view))
     return orders
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from bot.sources.decode import decode
+from playbooks.controllers.replica_set import replica_set_order, settled_sizes
 from playbooks.model import kinds
 from playbooks.model.kinds import Ref
-from playbooks.replay.removal import replica_set_order, settled_sizes
-from playbooks.situation.removal_order import MAX_REPLICAS, REVISION, removed_first, victims
-from playbooks.situation.situation import Situation
+from playbooks.views.workload.removal_order import MAX_REPLICAS, REVISION, removed_first, victims
+from playbooks.views.workload.view import WorkloadView
 from tests import manifests as m
 from tests.saved import NOW, Saved, ago, world_of
 
@@ -27,7 +27,7 @@ def order(*pods):
 
 
 def situation_of(saved):
-    return Situation(world_of(saved.documents()), Ref("default", saved.workload["kind"], "shop", "web"))
+    return WorkloadView(world_of(saved.documents()), Ref("default", saved.workload["kind"], "shop", "web"))
 
 
 def test_pods_that_are_equal_in_every_rank_are_a_tie_whatever_their_uids():
@@ -57,9 +57,9 @@ def test_crowding_counts_only_where_the_replica_set_has_an_owner(kind, first):
     saved.pods[0]["spec"]["nodeName"] = "node-2"
     for each, age in zip(saved.pods, (60, 600, 6000), strict=True):
         each["status"]["conditions"][0]["lastTransitionTime"] = ago(age)
-    situation = situation_of(saved)
-    assert [each.name for each in removed_first(situation)[0]] == [first]
-    assert [each.name for each in victims(situation, [2])] == [first]
+    workload_view = situation_of(saved)
+    assert [each.name for each in removed_first(workload_view)[0]] == [first]
+    assert [each.name for each in victims(workload_view, [2])] == [first]
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from playbooks.controllers.replica_set import DELETION_COST
 from playbooks.fixes.steering import OUR_COST
-from playbooks.replay.removal import DELETION_COST
 from tests import manifests as m
 from tests.saved import Saved, ago, codes, notes, offers, outcome
 
@@ -110,12 +110,12 @@ def test_the_costs_do_what_the_card_says_and_never_worsen_the_spread(nodes, mini
         apply(saved, fix)
         report = saved.ask()
         left = [name for tie in report.removed_first for name in tie][-minimum:]
-        homes = [int(pod["spec"]["nodeName"][5:]) for pod in saved.pods if pod["metadata"]["name"] in left]
-        before, after = Counter(), Counter(nodes[at][1] for at in homes)
+        destinations = [int(pod["spec"]["nodeName"][5:]) for pod in saved.pods if pod["metadata"]["name"] in left]
+        before, after = Counter(), Counter(nodes[at][1] for at in destinations)
         for count, zone, _ in nodes:
             before[zone] += count
         assert max(after.values()) - min(after[zone] for zone in before) <= max(
             1, max(before.values()) - min(before.values())
         )
-        assert not {f"node-{at}" for at in homes} & set(getattr(fix.effect.done_when, "nodes", ()))
+        assert not {f"node-{at}" for at in destinations} & set(getattr(fix.effect.done_when, "nodes", ()))
         assert not [code for code in codes(report) if code.startswith("pods.")]

@@ -1,0 +1,21 @@
+"""What every request and routine works with, whichever front it serves."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from msgspec import field
+
+from bot.service.bursts import Bursts
+from bot.settings import Settings
+from bot.sources.connection import Cluster
+from bot.store.store import Store
+
+
+@dataclass(frozen=True)
+class Runtime:
+    settings: Settings
+    clusters: Mapping[str, Cluster]
+    store: Store
+    clock: Callable[[], datetime]
+    bursts: Bursts = field(default_factory=Bursts, kw_only=True)

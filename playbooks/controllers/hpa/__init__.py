@@ -1,0 +1,1 @@
+"""The HPA controller: pkg/controller/podautoscaler in Kubernetes."""

@@ -1,0 +1,89 @@
+"""Which pods run where, found by label, so that a question about one pod needn't look at all the others."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from playbooks.model.lazy import cached_property
+from playbooks.model.pods import Pod
+from playbooks.model.selector import Selector
+
+Seat = tuple[str, Pod]  # a node's name, and a pod on it
+Label = tuple[str, str]
+
+
+class _Index:
+    def __init__(self, by_node: Mapping[str, Sequence[Pod]]) -> None:
+        self.by_node, self._by_key = by_node, dict[str, dict[str, list[Seat]]]()
+
+    @cached_property
+    def seats(self) -> list[Seat]:
+        return [(node, pod) for node, pods in self.by_node.items() for pod in pods]
+
+    def labelled(self, key: str, value: str) -> Sequence[Seat]:
+        if key not in self._by_key:
+            by_value = defaultdict(list)
+            for seat in self.seats:
+                by_value[seat[1].metadata.labels.get(key, "")].append(seat)
+            self._by_key[key] = by_value
+        return self._by_key[key].get(value, ())
+
+    @cached_property
+    def repelling(self) -> dict[Label | None, list[Seat]]:
+        """Pods with anti-affinity, under each label that one of their terms needs. None: a term needs no one label."""
+        found: dict[Label | None, list[Seat]] = defaultdict(list)
+        for seat in self.seats:
+            for term in seat[1].spec.affinity.pod_anti_affinity.required:
+                key, values = _needed(term.label_selector)
+                for value in values:
+                    found[key, value].append(seat)
+                if not values:
+                    found[None].append(seat)
+        return found
+
+
+@dataclass(frozen=True)
+class PodIndex:
+    """The pods as they were read, with the moves of a simulation laid over them."""
+
+    _index: _Index
+    _gone: frozenset[str] = frozenset()
+    _added: tuple[Seat, ...] = ()
+
+    @classmethod
+    def of(cls, by_node: Mapping[str, Sequence[Pod]]) -> "PodIndex":
+        return cls(_Index(by_node))
+
+    def on(self, node: str) -> list[Pod]:
+        seats = self._present((node, pod) for pod in self._index.by_node.get(node, ()))
+        return [pod for name, pod in seats if name == node]
+
+    def perhaps_matching(self, selector: Selector | None) -> Iterator[Seat]:
+        """All that the selector matches, and maybe others."""
+        key, values = _needed(selector)
+        labelled = chain.from_iterable(self._index.labelled(key, value) for value in values)
+        return self._present(labelled if values else self._index.seats)
+
+    def perhaps_repelling(self, pod: Pod) -> Iterator[Seat]:
+        """All whose anti-affinity selects this pod, and maybe others."""
+        labels = (None, *pod.metadata.labels.items())
+        return self._present(chain.from_iterable(self._index.repelling.get(label, ()) for label in labels))
+
+    def without(self, pods: Iterable[Pod]) -> "PodIndex":
+        return replace(self, _gone=self._gone | {pod.path for pod in pods})
+
+    def with_pod(self, pod: Pod, node: str) -> "PodIndex":
+        return replace(self, _added=(*self._added, (node, pod)))
+
+    def _present(self, seats: Iterable[Seat]) -> Iterator[Seat]:
+        return chain((seat for seat in seats if seat[1].path not in self._gone), self._added)
+
+
+def _needed(selector: Selector | None) -> tuple[str, Sequence[str]]:
+    """A label's key, and values of which a matching pod has one."""
+    plain = ((key, (value,)) for key, value in (selector.match_labels if selector else {}).items())
+    among = (
+        (e.key, tuple(set(e.values))) for e in (selector.match_expressions if selector else ()) if e.operator == "In"
+    )
+    return next(chain(plain, among), ("", ()))

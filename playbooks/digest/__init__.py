@@ -1,0 +1,1 @@
+"""What is worth telling unasked, and what a hold costs."""

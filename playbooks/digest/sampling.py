@@ -1,0 +1,29 @@
+"""One look at a target, as a line of its history."""
+
+from msgspec.structs import replace
+
+from playbooks.controllers.hpa.proposals import highest_releasing_value
+from playbooks.digest.extent import Extent
+from playbooks.model.history import Sample, held_since
+from playbooks.model.metrics import Metric
+from playbooks.model.quantity import MEBIBYTE
+from playbooks.model.report import Report
+from playbooks.views.workload.metric import readings
+
+
+def sample_of(extent: Extent, report: Report, previous: Sample | None) -> Sample:
+    sample = Sample(at=extent.world.now, verdict=report.verdict, size=extent.size, wanted=report.forecast_replicas)
+    measured = readings(extent.workload_view) if extent.workload_view else ()
+    if deciding := max(measured, key=lambda each: (each.proposal.replicas, each.proposal.ratio), default=None):
+        unit, per_unit = _unit_of(deciding.metric)
+        releases = highest_releasing_value(deciding.metric, deciding.reading, deciding.next_pass.standing)
+        figures = {"value": deciding.proposal.value / per_unit, "threshold": releases and releases / per_unit}
+        sample = replace(sample, metric=deciding.metric.label, unit=unit, **figures)
+    hpa = extent.workload_view.hpa if extent.workload_view else None
+    return replace(sample, held_since=held_since(sample, previous, hpa.status.last_scale_time if hpa else None))
+
+
+def _unit_of(metric: Metric) -> tuple[str, int]:
+    if metric.target_type == "Utilization":
+        return "%", 1
+    return ("Mi", MEBIBYTE) if metric.is_memory else ("m", 1) if metric.is_cpu else ("", 1000)

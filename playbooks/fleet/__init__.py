@@ -1,1 +1,0 @@
-"""Groups, their instances and nodes, and Cluster Autoscaler, gathered from a World."""

@@ -1,1 +1,0 @@
-"""Targets over time: samples, waste, and the digest."""

@@ -1,0 +1,1 @@
+"""Cluster Autoscaler as it runs in this cluster."""

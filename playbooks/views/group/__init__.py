@@ -1,0 +1,1 @@
+"""One Auto Scaling group, with its instances, policies, hooks and nodes."""

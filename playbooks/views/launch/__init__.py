@@ -1,0 +1,1 @@
+"""A group's launches, from the request to a working node."""

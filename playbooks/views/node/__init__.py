@@ -1,0 +1,1 @@
+"""One node, its pods, and where they could go."""

@@ -1,0 +1,174 @@
+"""One node, its pods, and whoever would remove it. Each part is read when a rule first asks for it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from playbooks.controllers import cluster_autoscaler
+from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.model.attachments import DisruptionBudget
+from playbooks.model.aws.groups import LEAVING, Group, Member
+from playbooks.model.cluster import Event, Node
+from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
+from playbooks.model.lazy import cached_property
+from playbooks.model.pods import Pod
+from playbooks.model.unread import Gone, Unread, or_empty
+from playbooks.model.world import World
+from playbooks.views.autoscaler.flags import seconds_in
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD, Options
+from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.attempts import expects_gpu
+from playbooks.views.node.destinations import find_destinations
+
+UNNEEDED_TAINT = "DeletionCandidateOfClusterAutoscaler"
+DRAINING_TAINT = "ToBeDeletedByClusterAutoscaler"
+_STARTUP_PREFIXES = tuple(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore"))
+_DISRUPTED_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
+
+
+class NodeView:
+    def __init__(self, world: World, node: Node, group: GroupView | None = None) -> None:
+        self.world, self.node, self.ref = world, node, world.ref(node)
+        self._known_group = group
+
+    @classmethod
+    def named(cls, world: World, name: str) -> "NodeView":
+        node = world.node(name)
+        if not isinstance(node, Node):
+            raise Gone(f"node/{name}", node)
+        return cls(world, node)
+
+    @property
+    def pods(self) -> Sequence[Pod] | Unread:
+        return self.world.pods_on(self.node.name)
+
+    @cached_property
+    def work(self) -> list[Pod]:
+        """The pods that would have to move."""
+        return sorted((pod for pod in or_empty(self.pods) if pod.is_work), key=lambda pod: pod.path)
+
+    def budgets_of(self, pod: Pod) -> list[DisruptionBudget]:
+        budgets, likeness = or_empty(self.world.budgets(pod.namespace)), (pod.namespace, *pod.metadata.labels.items())
+        return self.world.derived(("budgets", likeness), lambda: [each for each in budgets if each.covers(pod)])
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return self.world.events(self.ref)
+
+    @cached_property
+    def group_read(self) -> GroupView | Unread | None:
+        """None for a node that is known to be in no group."""
+        if self._known_group or self.is_karpenters or not self.node.instance_id:
+            return self._known_group
+        name = self.world.account.group_name_of(self.node.instance_id)
+        group = self.world.account.group(name) if isinstance(name, str) else name
+        return GroupView(self.world, group) if isinstance(group, Group) else group
+
+    @property
+    def group(self) -> GroupView | None:
+        return self.group_read if isinstance(self.group_read, GroupView) else None
+
+    @property
+    def member(self) -> Member | None:
+        return self.group.group.member(self.node.instance_id) if self.group else None
+
+    @cached_property
+    def autoscaler_read(self) -> Autoscaler | Unread | None:
+        return self.group.cluster.autoscaler if self.group else find_autoscaler(self.world)
+
+    @property
+    def autoscaler(self) -> Autoscaler | None:
+        return self.autoscaler_read if isinstance(self.autoscaler_read, Autoscaler) else None
+
+    @cached_property
+    def options(self) -> Options:
+        return Options(self.autoscaler, self.group.group if self.group else None)
+
+    @property
+    def is_gpu_node(self) -> bool:
+        return bool(self.node.gpus) or (expects_gpu(self.node) and "k8s.amazonaws.com/accelerator" in self.labels)
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.node.metadata.labels
+
+    @cached_property
+    def counted(self) -> list[Pod]:
+        return cluster_autoscaler.counted(or_empty(self.pods), self.options.rules, self.world.now)
+
+    @cached_property
+    def utilization(self) -> cluster_autoscaler.Utilization:
+        if self.is_karpenters:
+            pods = [pod for pod in or_empty(self.pods) if not pod.is_finished]
+            return cluster_autoscaler.utilization(
+                self.node, pods, cluster_autoscaler.ScaleDownFlags(), is_gpu_node=self.is_gpu_node
+            )
+        return cluster_autoscaler.utilization(self.node, self.counted, self.options.rules, is_gpu_node=self.is_gpu_node)
+
+    @property
+    def is_needed(self) -> bool:
+        """Its workloads' own requests put it over the threshold, so nothing else holds it."""
+        figure, threshold = self.utilization, self.options.threshold(is_gpu_node=self.is_gpu_node).value
+        is_over = not self.options.rules.allows(figure.share, threshold)
+        return is_over and figure.own_share > DEFAULT_THRESHOLD and self.node.is_ready
+
+    @cached_property
+    def destinations(self) -> dict[str, str] | Stranded | Unread:
+        """Where its pods would go. From 1.36, the autoscaler's simulation keeps the node as a spread domain."""
+        pods = self.work if self.is_karpenters else [pod for pod in self.counted if cluster_autoscaler.is_movable(pod)]
+        version = None if self.is_karpenters or not self.autoscaler else self.autoscaler.version
+        live = [pod for pod in pods if pod.is_live]
+        return find_destinations(
+            self.world, live, [self.node.name], do_nodes_stay=version is not None and version >= (1, 36)
+        )
+
+    @property
+    def is_at_group_minimum(self) -> bool:
+        return self.group is not None and self.group.group.desired_capacity <= self.group.minimum
+
+    @property
+    def counts_as_ready(self) -> bool:
+        """To Cluster Autoscaler, which also waits for a labelled GPU and for declared start-up taints to go."""
+        declared = [key for kind in ("startup", "ignore") for key in self.options.flags.all(f"{kind}-taint")]
+        is_tainted = any(e.key in declared or e.key.startswith(_STARTUP_PREFIXES) for e in self.node.spec.taints)
+        return self.node.is_ready and not is_tainted and (bool(self.node.gpus) or not self.is_gpu_node)
+
+    @property
+    def forced_end(self) -> datetime | None:
+        """When Karpenter ends a node that it is deleting, whatever blocks its drain."""
+        claim = self.claim if self.is_karpenters else None
+        began = (claim.metadata.deletion_timestamp or self.node.metadata.deletion_timestamp) if claim else None
+        grace = seconds_in(claim.spec.termination_grace_period, 0) if claim else 0
+        return began + timedelta(seconds=grace) if began and grace else None
+
+    @property
+    def is_karpenters(self) -> bool:
+        return POOL_LABEL in self.labels
+
+    @cached_property
+    def pool(self) -> NodePool | Unread | None:
+        pools = self.world.node_pools()
+        name = self.labels.get(POOL_LABEL)
+        return pools if isinstance(pools, Unread) else next((each for each in pools if each.name == name), None)
+
+    @cached_property
+    def claim(self) -> NodeClaim | None:
+        return next((e for e in or_empty(self.world.node_claims()) if e.status.node_name == self.node.name), None)
+
+    def marked_at(self, taint_key: str) -> datetime | None:
+        """The autoscaler's taints hold the time as their value."""
+        values = (taint.value for taint in self.node.spec.taints if taint.key == taint_key)
+        return next((datetime.fromtimestamp(int(v), UTC) for v in values if v.isdecimal() and len(v) == 10), None)
+
+    @property
+    def is_leaving(self) -> bool:
+        is_tainted = any(taint.key in (DRAINING_TAINT, *_DISRUPTED_TAINTS) for taint in self.node.spec.taints)
+        is_terminating = self.member is not None and self.member.lifecycle_state in LEAVING
+        return is_tainted or is_terminating or self.node.metadata.deletion_timestamp is not None
+
+    @property
+    def leaving_since(self) -> datetime | None:
+        times = [self.marked_at(DRAINING_TAINT), self.node.metadata.deletion_timestamp]
+        times += (taint.time_added for taint in self.node.spec.taints if taint.key.endswith("/unschedulable"))
+        times += [self.group.in_state_since(self.node.instance_id)] if self.group and self.member else []
+        return min(filter(None, times), default=None)

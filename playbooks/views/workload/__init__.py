@@ -1,0 +1,1 @@
+"""One workload, what scales it, and what the HPA controller sees."""
