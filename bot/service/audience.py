@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from bot.commands.targets import Target
 from bot.errors import BadInput, ChatDown
+from bot.settings import Reading
 from bot.sources.cluster.scoped import ScopedSource
-from playbooks.controllers.hpa.readings import Reading
 from playbooks.model.world import World
 
 

@@ -1,10 +1,8 @@
 """What every request and routine works with, whichever front it serves."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-
-from msgspec import field
 
 from bot.service.bursts import Bursts
 from bot.settings import Settings

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from bot.errors import BadInput, ChatDown
-from bot.service.audience import Audience
+from bot.service.audience import Audience, scope_of
 from bot.settings import Reading
 from bot.slack.chat import NOT_A_MEMBER, Chat
-from bot.slack.routines.digests import scope_of
 
 INVITE = "scalewhy isn't in this channel. Invite it with /invite @scalewhy."
 

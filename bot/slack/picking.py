@@ -8,11 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from bot.commands.alerts import Alert
 from bot.commands.catalog import Catalog, catalog_of
 from bot.errors import BadInput, ChatDown, Problem, Unreachable, Unresolved
-from bot.service.audience import Audience
+from bot.service.audience import Audience, scope_of
 from bot.slack.messages import pickers
 from bot.slack.messages.blocks import Block
 from bot.slack.origin import Origin
-from bot.slack.routines.digests import scope_of
 from bot.slack.services import Services
 from bot.sources.connection import Cluster
 from playbooks.model.kinds import Ref

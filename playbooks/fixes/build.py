@@ -134,7 +134,8 @@ def _reversion(draft: Draft) -> str:
         return ""
     edit = f"{resource.kind} {resource.name}: {'; '.join(patch.lines)}"
     if deployer.is_operator:
-        reason = f"{draft.summary}: {deployer.name} would revert that at once. Make the edit {deployer.where}, to give {edit}"
+        reason = f"{draft.summary}: {deployer.name} would revert that at once. "
+        reason += f"Make the edit {deployer.where}, to give {edit}"
         raise Refused(reason, is_advice=True)
     # Pause annotations and the count are usually set by hand, and kept out of the manifest.
     is_by_hand = all(change.path[0] == "metadata" for change in patch.changes) or patch.subresource == "scale"

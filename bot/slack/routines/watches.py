@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from bot.commands.asked import StartWatch, StopWatch
 from bot.commands.targets import Target
 from bot.errors import BadInput, ChatDown, Problem, Unresolved
+from bot.service.audience import scope_of
 from bot.service.looking import look_at
 from bot.slack.asking import remember
 from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
 from bot.slack.messages import watch as messages
 from bot.slack.messages.blocks import line
 from bot.slack.messages.watch import Sight
-from bot.slack.routines.digests import scope_of
 from bot.slack.services import Exchange, Services
 from bot.store.routines import Watch, fingerprint
 from playbooks.model.report import Verdict
