@@ -23,7 +23,7 @@ soak: $(READY)
 
 mutants: $(READY)
 	$(BIN)/python -m pytest -q -s --tb=no --require-lab -p tests.mutants.plugin $(ARGS) \
-		tests/bot/changes tests/playbooks/fixes tests/playbooks/groups tests/playbooks/nodes
+		tests/bot/changes tests/playbooks/fixes tests/playbooks/rules/test_asg_instances.py tests/playbooks/rules/test_node.py
 
 demo: $(READY)
 	@$(BIN)/python -m tests.demo

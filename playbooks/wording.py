@@ -7,8 +7,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
-from playbooks.model.kinds import Ref
-from playbooks.model.metrics import Metric
+from playbooks.model import Metric, Ref
 from playbooks.model.quantity import MEBIBYTE, to_decimal
 
 

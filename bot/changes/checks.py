@@ -11,10 +11,10 @@ from bot.errors import Problem, StoreDown, Unreachable
 from bot.sources.connection import Cluster
 from bot.store.records import Plan
 from playbooks.fixes.build import build
-from playbooks.fixes.eviction_safety import check_eviction
 from playbooks.fixes.group_calls import objection_to_call
-from playbooks.fixes.instance_safety import moved_on, objection
-from playbooks.fixes.reach import subjects_of
+from playbooks.fixes.safety.evictions import check_eviction
+from playbooks.fixes.safety.instances import moved_on, objection
+from playbooks.fixes.subjects import subjects_of
 from playbooks.model.aws.machines import Console
 from playbooks.model.fix import Fix, Refusal
 from playbooks.model.steps import DeletePod, EvictPod, GroupCall, InstanceCall, Step, describe

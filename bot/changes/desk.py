@@ -17,8 +17,9 @@ from bot.store.audit import AuditEntry
 from bot.store.records import JournalEntry, Plan, State, new_id
 from bot.store.store import Store, Unconfirmed
 from playbooks.fixes.build import build
-from playbooks.fixes.reach import removal_by, subjects_of
-from playbooks.model.edits import Undo
+from playbooks.fixes.kinds.undo import Undo
+from playbooks.fixes.registry import removal_by
+from playbooks.fixes.subjects import subjects_of
 from playbooks.model.fix import FixRequest, Refusal
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gone

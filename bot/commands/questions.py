@@ -13,10 +13,11 @@ from bot.commands.targets import Target
 from bot.errors import Unreachable, problem_of
 from bot.sources.undecoded import PartlyRead
 from playbooks import wording
-from playbooks.answers.explain import explain
-from playbooks.answers.group import explain_group
-from playbooks.answers.node import explain_node
-from playbooks.answers.workload import explain_workload
+from playbooks.judge.explain import explain
+from playbooks.judge.group import explain_group
+from playbooks.judge.node import explain_node
+from playbooks.judge.report import WORST_FIRST
+from playbooks.judge.workload import explain_workload
 from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
@@ -25,12 +26,10 @@ from playbooks.model.place import Place
 from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
-from playbooks.nodes.playbook import can_hide_a_blocker
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
 
 TELL_EVERY = 50
-_WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)
 _NOUNS = {kinds.GROUP: "group", kinds.NODE.name: "node"}
 
 
@@ -68,7 +67,7 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanRe
     answers = _answers(world, refs, or_empty(groups), nodes, follows_nodes)
     reports = with_rules(_counted(world, answers, len(refs) + len(or_empty(groups)) + len(nodes)))
     reports += (report for read in (hpas, listed_nodes) for report in _of_undecoded(world, read))
-    reports.sort(key=lambda report: (_WORST_FIRST.index(report.verdict), report.target))
+    reports.sort(key=lambda report: (WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     unread += (failure.unread for failure in installed().failures)  # even where there are no reports
     gaps = {each.source: each for each in unread if each.is_failure or (not reports and each.gap is not Gap.NOT_SET_UP)}
@@ -95,7 +94,7 @@ def _answers(
     views = [GroupView(world.afresh(), group) for group in groups]
     yield from (Answered(view.world, explain_group(view)) for view in views)
     # A node reuses its group's work, unless a read failed there: that may have been another node's alone.
-    whole = (view for view in views if not any(map(can_hide_a_blocker, view.world.unread)))
+    whole = (view for view in views if not any(each.can_hide_a_blocker for each in view.world.unread))
     group_of = {member.instance_id: view for view in whole for member in view.group.instances}
     for node in nodes:
         group = group_of.get(node.instance_id)

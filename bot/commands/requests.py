@@ -6,16 +6,19 @@ from bot.commands.asked import Abandon, Grace, Label
 from bot.commands.resolve import resolve
 from bot.commands.resolve_aws import find_group
 from bot.errors import BadInput, Unresolved, problem_of
-from playbooks.fixes.instance_safety import replacements
-from playbooks.fixes.instances import empty_ones
-from playbooks.groups.launch_hook import stuck_instances
+from playbooks.fixes.instance_calls import empty_ones
+from playbooks.fixes.kinds.asg_hooks import AnswerHooks
+from playbooks.fixes.kinds.asg_timers import SetTimer
+from playbooks.fixes.kinds.node_label import LabelNodes
+from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
+from playbooks.fixes.safety.instances import replacements
 from playbooks.model import kinds
 from playbooks.model.aws.groups import LAUNCH_WAIT, TERMINATE_WAIT, ids
-from playbooks.model.edits import AnswerHooks, LabelNodes, SetGracePeriod, SetTimer
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gone
 from playbooks.model.world import World
+from playbooks.rules.asg.launch_hook import stuck_instances
 from playbooks.views.group.view import GroupView
 
 _NOT_WORKLOADS = (kinds.INSTANCE, kinds.NODE.name, kinds.POD.name, kinds.NODE_POOL.name, kinds.NODE_CLAIM.name)

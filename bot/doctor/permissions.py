@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from bot.doctor.results import Result, failed, ok, warning
 from bot.sources.cluster.api import ApiError, KubernetesApi
 from bot.sources.cluster.paths import path_of
-from bot.sources.cluster.permissions import READS, WRITES, Permission
+from bot.sources.cluster.permissions import READS, WRITES
 from playbooks import wording
 from playbooks.model import kinds
+from playbooks.model.permission import Permission
 from playbooks.model.unread import or_empty
 from playbooks.model.workloads import Workload
 from playbooks.model.world import World

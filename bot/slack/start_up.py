@@ -9,7 +9,7 @@ from bot.settings import Settings
 from bot.slack.chat import Chat
 from bot.slack.scopes import SCOPES
 from bot.store.store import Store
-from playbooks.model.fix import FIX_KINDS
+from playbooks.api import FIX_KINDS
 from playbooks.model.secrets import redact
 
 log = logging.getLogger(__name__)

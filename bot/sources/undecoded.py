@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from playbooks import wording
-from playbooks.model import kinds
 from playbooks.model.kinds import Kind
 from playbooks.model.secrets import redact
 from playbooks.model.selector import Selector
@@ -62,10 +61,8 @@ def whole_or_unread(found: Sequence[T], undecoded: Iterable[Undecoded]) -> Seque
     if not lacking:
         return found
     first, names = lacking[0], wording.names([str(each) for each in lacking], MOST_NAMED)
-    # Rules know by this name that the read only corroborates.
-    source = first.kind.resource if first.kind in (kinds.EVENT, kinds.CONFIG_MAP) else names
     reason = f"{first} can't be decoded: {first.reason}"
-    return PartlyRead(source, reason, Gap.UNDECODABLE, readable=found, undecoded=lacking)
+    return PartlyRead(names, reason, Gap.UNDECODABLE, readable=found, undecoded=lacking)
 
 
 def reason_of(error: Exception) -> str:

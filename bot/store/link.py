@@ -12,6 +12,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from bot.errors import BadInput, StoreDown
+from playbooks.fixes.registry import decode_edit
 
 T = TypeVar("T")
 TIMEOUT_SECONDS = 3
@@ -73,7 +74,7 @@ def key_of(cluster: str, *parts: object) -> str:
 def decoded(data: bytes, record_type: type[T], newest: int) -> T:
     if (version := msgspec.json.decode(data, type=_Versioned).version) > newest:
         raise BadInput(f"That record has format {version}, from a newer scalewhy than this one.")
-    return msgspec.json.decode(data, type=record_type)
+    return msgspec.json.decode(data, type=record_type, dec_hook=decode_edit)
 
 
 def opened(data: bytes | None, record_type: type[T], newest: int) -> T | None:

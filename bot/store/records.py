@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from playbooks.model.edits import Undo
+from playbooks.fixes.kinds.undo import Undo
 from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import GroupCall, Patch, Step

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from playbooks.controllers.eviction import refusing_budgets
 from playbooks.controllers.scheduler.fit import requests_of
+from playbooks.model import Node, Pod
 from playbooks.model.attachments import DisruptionBudget
-from playbooks.model.cluster import Node
-from playbooks.model.pods import Pod
 
 ANNOTATION = "cluster-autoscaler.kubernetes.io/"
 SAFE_TO_EVICT = f"{ANNOTATION}safe-to-evict"
@@ -97,8 +97,7 @@ def blockers(pod: Pod, budgets: Sequence[DisruptionBudget], rules: ScaleDownFlag
     if not is_movable(pod):
         return []
     covering = [budget for budget in budgets if budget.covers(pod)]
-    # Whatever the autoscaler thinks, the eviction itself obeys budgets, and fails on two.
-    of_budget = [Blocker("pdb")] if len(covering) > 1 or any(budget.allows_none for budget in covering) else []
+    of_budget = [Blocker("pdb")] if refusing_budgets(pod, covering, in_autoscalers_simulation=True) else []
     if notes.get(SAFE_TO_EVICT) == "true":
         return of_budget
     if notes.get(SAFE_TO_EVICT) == "on-completion" and rules.is_from(1, 36):

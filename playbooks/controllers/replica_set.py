@@ -9,7 +9,7 @@ from itertools import groupby, repeat
 
 from msgspec import Struct
 
-from playbooks.model.pods import Pod
+from playbooks.model import Pod
 
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _PHASES = {"Unknown": 1, "Running": 2}

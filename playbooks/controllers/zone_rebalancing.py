@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from playbooks.model.aws.groups import IN_SERVICE, Group, Member
+from playbooks.model import IN_SERVICE, Group, Member
 
 # Rebalancing ends no instance while any of these is suspended.
 REBALANCING_PROCESSES = ("AZRebalance", "Launch", "Terminate")

@@ -8,9 +8,7 @@ from datetime import datetime, timedelta
 from playbooks.digest.extent import Extent
 from playbooks.digest.mutes import Mute, intent_of, mute_of
 from playbooks.digest.waste import Waste, waste_of
-from playbooks.model import kinds
-from playbooks.model.kinds import Ref
-from playbooks.model.pods import Pod
+from playbooks.model import Pod, Ref, kinds
 from playbooks.model.report import Finding, Report, Role, Verdict
 from playbooks.views.workload.owners import top_owner
 

@@ -3,16 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from playbooks.model import kinds
-from playbooks.model.aws.groups import Group
-from playbooks.model.cluster import Node
+from playbooks.model import Group, Node, Pod, Ref, World, cached_property, kinds, or_empty
 from playbooks.model.karpenter import POOL_LABEL
-from playbooks.model.kinds import Ref
-from playbooks.model.lazy import cached_property
 from playbooks.model.meta import Resource
-from playbooks.model.pods import Pod
-from playbooks.model.unread import or_empty
-from playbooks.model.world import World
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.view import WorkloadView

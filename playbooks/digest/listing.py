@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from playbooks import wording
-from playbooks.answers.node import explain_node
 from playbooks.digest.extent import Extent
-from playbooks.model.pods import Pod
+from playbooks.judge.node import explain_node
+from playbooks.model import Pod
 from playbooks.model.report import Report
 
 MOST_NODES = 10

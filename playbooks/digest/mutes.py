@@ -7,12 +7,10 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from playbooks.answers.explain import CODES
 from playbooks.digest.extent import Extent, Marked, marked_object
-from playbooks.model import kinds
-from playbooks.model.kinds import Ref
+from playbooks.judge.registry import CODES
+from playbooks.model import Ref, kinds, or_empty
 from playbooks.model.report import Finding
-from playbooks.model.unread import or_empty
 
 INTENDED = "scalewhy/intended"
 MUTE_VERSION = 1

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from playbooks.controllers.hpa.proposals import highest_releasing_value
 from playbooks.digest.extent import Extent
+from playbooks.model import Metric
 from playbooks.model.history import Sample, held_since
-from playbooks.model.metrics import Metric
 from playbooks.model.quantity import MEBIBYTE
 from playbooks.model.report import Report
 from playbooks.views.workload.metric import readings

@@ -7,14 +7,13 @@ from datetime import datetime
 from playbooks import wording
 from playbooks.controllers.scheduler.fit import requests_of
 from playbooks.digest.extent import Extent
-from playbooks.groups.surplus import surplus_in_service
-from playbooks.model import kinds
-from playbooks.model.aws.groups import IN_SERVICE, Member
+from playbooks.model import IN_SERVICE, Member, kinds
 from playbooks.model.aws.machines import InstanceType
 from playbooks.model.cluster import is_gpu
 from playbooks.model.fix import ReplicasAtMost
 from playbooks.model.quantity import MEBIBYTE
 from playbooks.model.report import Report
+from playbooks.views.group.surplus import surplus_in_service
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.view import LaunchView
 from playbooks.views.workload.view import WorkloadView

@@ -1,1 +1,20 @@
-"""One builder for each kind of fix."""
+"""Fixes: one module for each kind under kinds/, and what the kinds share. A kind imports its vocabulary from here."""
+
+from playbooks.fixes.declaration import AnyTarget, Draft, FixKind, Refused, StoredEdit, Undoable, builds
+from playbooks.model.fix import Effect, Fix, Removal
+from playbooks.model.permission import AwsAction, may
+
+__all__ = [
+    "AnyTarget",
+    "AwsAction",
+    "Draft",
+    "Effect",
+    "Fix",
+    "FixKind",
+    "Refused",
+    "Removal",
+    "StoredEdit",
+    "Undoable",
+    "builds",
+    "may",
+]

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from playbooks.fixes.draft import Refused
-from playbooks.fixes.zone_safety import harm_of_resuming
+from playbooks.fixes.declaration import Refused
+from playbooks.fixes.safety.zones import harm_of_resuming
+from playbooks.model import or_empty
 from playbooks.model.fix import Effect, SettingsShow
 from playbooks.model.meta import Path
 from playbooks.model.steps import Change, GroupCall, GroupOperation, value_at
-from playbooks.model.unread import or_empty
 from playbooks.views.group.view import GroupView
 
 EKS_WATCH_SECONDS = 120

@@ -4,14 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from playbooks import wording
-from playbooks.fixes.eviction_safety import shortfall
-from playbooks.model import fix
-from playbooks.model.aws.groups import IN_SERVICE, ids
+from playbooks.fixes.safety.evictions import shortfall
+from playbooks.model import IN_SERVICE, Gone, Ref, Unread, World, fix, ids
 from playbooks.model.fix import KedaResumed, ReplicasAtMost
-from playbooks.model.kinds import Ref
 from playbooks.model.steps import lines_of
-from playbooks.model.unread import Gone, Unread
-from playbooks.model.world import World
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 from playbooks.views.group.view import GroupView
 from playbooks.views.workload.view import WorkloadView

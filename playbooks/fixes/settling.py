@@ -2,10 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from playbooks.model.aws.groups import IN_SERVICE, LEAVING
+from playbooks.model import IN_SERVICE, Gone, World
+from playbooks.model.aws.groups import LEAVING
 from playbooks.model.steps import AwsStep, GroupCall, InstanceCall, value_at
-from playbooks.model.unread import Gone
-from playbooks.model.world import World
 from playbooks.views.group.view import GroupView
 
 CLOCK_SLACK = timedelta(minutes=1)

@@ -2,10 +2,9 @@
 
 import re
 
-from playbooks.fixes.autoscaler import setting
-from playbooks.fixes.draft import Refused
-from playbooks.model.keda import ScaledObject
-from playbooks.model.metrics import Metric
+from playbooks.fixes.declaration import Refused
+from playbooks.fixes.hpa_settings import setting
+from playbooks.model import Metric, ScaledObject
 from playbooks.model.quantity import from_milli, to_decimal
 from playbooks.model.steps import Change
 

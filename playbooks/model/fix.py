@@ -4,37 +4,8 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from playbooks.model.edits import Edit
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import Change, Patch, Step, describe
-
-FIX_KINDS = (
-    "hpa.set-bounds",
-    "hpa.set-target",
-    "hpa.remove-metric",
-    "hpa.set-behavior",
-    "keda.patch",
-    "workload.scale",
-    "workload.set-grace-period",
-    "workload.prefer-nodes",
-    "pod.delete",
-    "pod.set-deletion-cost",
-    "pod.allow-eviction",
-    "node.label",
-    "node.annotate",
-    "node.drain",
-    "autoscaler.set-flag",
-    "asg.set-grace-period",
-    "asg.set-warmup",
-    "asg.set-hook-timeout",
-    "asg.abandon",
-    "asg.continue",
-    "asg.terminate",
-    "asg.clear-protection",
-    "asg.resume-process",
-    "asg.set-capacity",
-    "asg.tag",
-)
 
 
 class ReplicasAtMost(Struct, frozen=True, tag="replicas-at-most", tag_field="goal"):
@@ -81,6 +52,12 @@ GroupGoal = InstancesGone | InstancesInService | CapacityAtMost | SettingsShow
 Goal = WorkloadGoal | GroupGoal | AutoscalerRestarted | NodesEmptied
 
 
+class Edit:
+    """What someone may ask a fix to do. Each kind of fix declares its own."""
+
+    __slots__ = ()
+
+
 class FixRequest(Struct, frozen=True):
     """All that is needed to build a fix again from fresh reads."""
 
@@ -107,7 +84,7 @@ class Fix(Struct, frozen=True):
     effect: Effect
     risk: str
     steps: tuple[Step, ...]
-    is_reversible: bool = True
+    is_reversible: bool
     reverted_by: str = ""  # who will undo it, and where the same edit belongs
     fallback: tuple[Patch, ...] = ()  # made if the fix stops half-way, or its effect doesn't show
 
@@ -124,3 +101,4 @@ class Fix(Struct, frozen=True):
 class Refusal:
     reason: str
     is_advice: bool = False  # the change would help, but someone has to make it elsewhere
+    ends_in_edit: bool = False  # then it gets no full stop, which might be copied with the edit

@@ -94,3 +94,6 @@ class Ref(Struct, frozen=True, order=True):
 
     def __str__(self) -> str:
         return "/".join(part for part in (self.short_kind, self.namespace, self.name) if part)
+
+
+SCALABLE = (DEPLOYMENT, STATEFUL_SET, ROLLOUT)  # the workloads that a fix may change

@@ -1,5 +1,6 @@
 """The answer to one question."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, StrEnum, auto
@@ -106,3 +107,9 @@ class Report:
     @property
     def fixes(self) -> list[Fix]:
         return [fix for finding in self.findings for fix in finding.fixes]
+
+
+def end_of_wait(findings: Sequence[Finding]) -> datetime | None:
+    """The latest end among those that wait, if each of them has one."""
+    ends = [each.ends_at for each in findings if each.role is Role.WAITS]
+    return max(filter(None, ends), default=None) if all(ends) else None

@@ -25,14 +25,19 @@ class Unread:
     gap: Gap
     lacks: str = ""  # what the answer has to do without
     readable: Sequence[Any] = field(default=(), repr=False, compare=False)  # the rest, where a list lacks only a part
+    only_corroborates: bool = False  # events, logs and statuses add evidence, but hold no blocker of their own
 
     @property
     def is_failure(self) -> bool:
         return self.gap not in (Gap.NOT_SAVED, Gap.SKIPPED, Gap.NOT_SET_UP)
 
-    def as_noted(self, lacks: str) -> "Unread":
+    @property
+    def can_hide_a_blocker(self) -> bool:
+        return self.is_failure and not self.only_corroborates
+
+    def as_noted(self, lacks: str, *, only_corroborates: bool = False) -> "Unread":
         """For a report, which holds no objects."""
-        return Unread(self.source, self.reason, self.gap, lacks)
+        return Unread(self.source, self.reason, self.gap, lacks, only_corroborates=only_corroborates)
 
 
 class Gone(Exception):
@@ -50,11 +55,11 @@ class Reads:
         self.unread: dict[str, Unread] = {}
         self._found: dict[tuple[str, ...], Any] = {}
 
-    def once(self, key: tuple[str, ...], lacks: str, read: Callable[[], T]) -> T:
+    def once(self, key: tuple[str, ...], lacks: str, read: Callable[[], T], *, only_corroborates: bool = False) -> T:
         if key not in self._found:
             found = self._found[key] = read()
             if isinstance(found, Unread):
-                self.unread.setdefault(found.source, found.as_noted(lacks))
+                self.unread.setdefault(found.source, found.as_noted(lacks, only_corroborates=only_corroborates))
         return cast(T, self._found[key])
 
 

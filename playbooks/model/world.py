@@ -183,13 +183,19 @@ class World:
     def autoscaler_log(self, pod: Pod | None, container: str) -> list[LogLine]:
         """Recent lines, oldest first. It only corroborates, so an unread one is empty."""
         lacks, key = "the autoscaler's own account of events", ("log", pod.name if pod else "")
-        lines = or_empty(self._reads.once(key, lacks, lambda: self.source.autoscaler_log(pod, container, self.now)))
+        lines = or_empty(
+            self._reads.once(
+                key, lacks, lambda: self.source.autoscaler_log(pod, container, self.now), only_corroborates=True
+            )
+        )
         return self.derived(key, lambda: [each for each in lines if self.now - each.time <= EVENT_LIFETIME])
 
     def events(self, about: Ref) -> list[Event]:
         """Recent events, oldest first. Their absence proves nothing, so unread ones are left out."""
         key = about.namespace, about.kind, about.name
-        found = self._reads.once(("events", *key), "recent rescales and errors", lambda: self.source.events(*key))
+        found = self._reads.once(
+            ("events", *key), "recent rescales and errors", lambda: self.source.events(*key), only_corroborates=True
+        )
         recent = (event for event in or_empty(found) if self.now - (event.last_seen or self.now) <= EVENT_LIFETIME)
         return sorted(recent, key=lambda event: event.last_seen or self.now)
 
@@ -200,4 +206,9 @@ class World:
         self, kind: Kind, namespace: str, lacks: str, selector: Selector = EVERYTHING, name: str = ""
     ) -> Sequence[Any] | Unread:
         key = kind.name, namespace, "" if selector is EVERYTHING else str(selector), name
-        return self._reads.once(key, lacks, lambda: self.source.list(kind, namespace, selector, name))
+        return self._reads.once(
+            key,
+            lacks,
+            lambda: self.source.list(kind, namespace, selector, name),
+            only_corroborates=kind is kinds.CONFIG_MAP,
+        )

@@ -4,16 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from playbooks.model import kinds
-from playbooks.model.cluster import Node
+from playbooks.model import Node, Pod, Ref, Unread, World, kinds, or_empty
 from playbooks.model.karpenter import POOL_LABEL
-from playbooks.model.kinds import Ref
 from playbooks.model.meta import Resource
-from playbooks.model.pods import Pod
 from playbooks.model.report import Report
 from playbooks.model.selector import EVERYTHING
-from playbooks.model.unread import Unread, or_empty
-from playbooks.model.world import World
 from playbooks.plug_ins import offered
 from playbooks.plug_ins.offered import Context
 from playbooks.views.group.view import GroupView

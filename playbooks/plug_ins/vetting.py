@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
 
-from playbooks.answers.explain import CODES
-from playbooks.model.kinds import Ref
+from playbooks.judge.registry import CODES
+from playbooks.model import Ref
 from playbooks.model.report import Finding, Role
 from playbooks.model.secrets import redact
 from playbooks.plug_ins import offered

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 from playbooks.controllers.hpa.decision import Gauge, Pass
 from playbooks.controllers.hpa.readings import Failure, Fault, PodLoad, Reading, request_of, structural_failure
-from playbooks.model.metrics import Metric
-from playbooks.model.pods import Pod
+from playbooks.model import Metric, Pod
 from playbooks.views.workload.gauges import MetricReader
 from playbooks.views.workload.reported import reported_figures, reported_reading
 from playbooks.views.workload.view import WorkloadView

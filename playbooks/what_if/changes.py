@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from playbooks import wording
 from playbooks.controllers.hpa.decision import Pass
-from playbooks.model.hpa import Behavior, Hpa
-from playbooks.model.metrics import Metric
+from playbooks.model import Hpa, Metric
+from playbooks.model.hpa import Behavior
 from playbooks.model.quantity import MEBIBYTE, from_milli
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.names import Knob, Request

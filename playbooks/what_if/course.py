@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from playbooks import wording
 from playbooks.controllers.hpa.decision import Pass
 from playbooks.controllers.hpa.descent import Drop, descend
+from playbooks.model import ScaledObject
 from playbooks.model.hpa import Behavior, ScalingRules
-from playbooks.model.keda import FORCE_ACTIVATION, ScaledObject
+from playbooks.model.keda import FORCE_ACTIVATION
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.ascent import ascend, grown
 from playbooks.what_if.names import Knob

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from enum import StrEnum
 
-from playbooks.model.metrics import Metric
+from playbooks.model import Metric
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.outcome import Unanswerable
 

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from playbooks.model.kinds import Ref
+from playbooks.model import Ref, Unread
 from playbooks.model.place import Place
 from playbooks.model.report import MetricLine
-from playbooks.model.unread import Unread
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from playbooks import wording
 from playbooks.controllers.hpa.decision import Pass
 from playbooks.controllers.hpa.descent import SYNC_SECONDS
-from playbooks.model.hpa import Hpa
-from playbooks.model.kinds import Ref
-from playbooks.model.world import World
+from playbooks.model import Hpa, Ref, World
 from playbooks.views.workload.arithmetic import metric_lines
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if import remarks

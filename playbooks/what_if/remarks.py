@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from playbooks import wording
 from playbooks.controllers.hpa.decision import Pass
 from playbooks.controllers.hpa.readings import Failure, Fault, PodLoad
-from playbooks.replicas.hpa.disagrees import disagreement
-from playbooks.replicas.workload.replicas_overwritten import replicas_overwritten
+from playbooks.rules.hpa.disagrees import disagreement
+from playbooks.rules.workload.replicas_overwritten import replicas_overwritten
 from playbooks.views.workload.pace import pace_of
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if.changed import is_resized

@@ -6,8 +6,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from playbooks import wording
+from playbooks.model import Pod
 from playbooks.model.meta import Metadata
-from playbooks.model.pods import Container, Pod, PodSpec
+from playbooks.model.pods import Container, PodSpec
 from playbooks.model.quantity import Quantity
 from playbooks.views.workload.containers import application_container
 from playbooks.views.workload.view import WorkloadView

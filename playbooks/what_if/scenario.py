@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from playbooks.controllers.hpa.decision import Pass
-from playbooks.model.metrics import Metric
+from playbooks.model import Metric
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if import values
 from playbooks.what_if.names import Key, Knob, Names, Request

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from playbooks.controllers.hpa.proposals import INT32_MAX
+from playbooks.model import Metric
 from playbooks.model.durations import parse_duration
-from playbooks.model.metrics import Metric
 from playbooks.model.quantity import MEBIBYTE, to_milli
 
 LONGEST_WINDOW = 3600

@@ -13,13 +13,27 @@ from bot.sources.connection import Cluster
 from bot.sources.writes import WriteRefused
 from bot.store.records import State, StepState
 from bot.store.store import Store
+from playbooks.api import FIX_KINDS
 from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from playbooks.controllers.replica_set import DELETION_COST
-from playbooks.fixes.steering import OUR_COST
-from playbooks.model import edits, kinds
-from playbooks.model.fix import FIX_KINDS, FixRequest
+from playbooks.fixes.kinds.autoscaler_set_flag import SetFlag
+from playbooks.fixes.kinds.hpa_set_behavior import SetWindow
+from playbooks.fixes.kinds.hpa_set_bounds import SetBounds
+from playbooks.fixes.kinds.keda_patch import RemoveKedaMarks
+from playbooks.fixes.kinds.node_annotate import UnmarkNode
+from playbooks.fixes.kinds.node_drain import DrainNodes
+from playbooks.fixes.kinds.node_label import LabelNodes
+from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
+from playbooks.fixes.kinds.pod_delete import DeletePods
+from playbooks.fixes.kinds.pod_set_deletion_cost import SetDeletionCost
+from playbooks.fixes.kinds.workload_prefer_nodes import PreferNodes
+from playbooks.fixes.kinds.workload_scale import Scale
+from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
+from playbooks.model import kinds
+from playbooks.model.fix import FixRequest
 from playbooks.model.keda import PAUSED
 from playbooks.model.kinds import Ref
+from playbooks.views.workload.placement import OUR_COST
 from tests import manifests as m
 from tests.lab import chart
 from tests.lab.bot_process import APPROVER, ASKER, LAB_CLUSTER
@@ -48,8 +62,8 @@ def hpa_fixes(plane, namespace, cluster):
     settle(plane, resting)
     offered = wait_for(lambda: why(cluster.world(), Target("held", namespace=namespace)).fixes)
     yield from (fix.request for fix in offered if fix.kind in ("hpa.set-target", "hpa.remove-metric"))
-    yield FixRequest(ref(hpa), edits.SetWindow(500))
-    yield FixRequest(ref(at_minimum), edits.SetBounds(1))
+    yield FixRequest(ref(hpa), SetWindow(500))
+    yield FixRequest(ref(at_minimum), SetBounds(1))
 
 
 def keda_fixes(plane, namespace):
@@ -57,14 +71,14 @@ def keda_fixes(plane, namespace):
     scaled = m.scaled_object(worker, {"type": "cron", "metadata": {}})
     scaled["metadata"]["annotations"] = {PAUSED: "true"}
     plane.apply(worker, scaled)
-    yield FixRequest(ref(scaled), edits.RemoveKedaMarks((PAUSED,)))
+    yield FixRequest(ref(scaled), RemoveKedaMarks((PAUSED,)))
 
 
 def workload_fixes(plane, namespace):
     for kind in SCALABLE:
         workload = m.workload(kind.lower(), namespace, 0, kind=kind)
         plane.apply(workload)
-        for edit in (edits.SetGracePeriod(5), edits.PreferNodes("pool", "apart"), edits.Scale(1)):
+        for edit in (SetGracePeriod(5), PreferNodes("pool", "apart"), Scale(1)):
             yield FixRequest(ref(workload), edit)
 
 
@@ -87,16 +101,16 @@ def pod_and_node_fixes(plane, namespace, stack, claim):
     stack.enter_context(plane.holding(SPARE))
     pod = plane.pods(namespace, "app=web")[0]
     plane.patch(pod, {"metadata": {"annotations": {DELETION_COST: "-100", OUR_COST: "-100"}}})
-    yield FixRequest(ref(web), edits.SetDeletionCost(()))
-    yield FixRequest(ref(pod), edits.AllowEviction())
+    yield FixRequest(ref(web), SetDeletionCost(()))
+    yield FixRequest(ref(pod), AllowEviction())
     finished = m.pod("finished", namespace, "spare") | {"status": {"phase": "Failed"}}
     finished["metadata"]["labels"] = {"app": "web", SCRIPTED: "true"}
     plane.apply(finished)
-    yield FixRequest(ref(web), edits.DeletePods(("finished",)))
+    yield FixRequest(ref(web), DeletePods(("finished",)))
     plane.patch(FULL, {"metadata": {"annotations": {SCALE_DOWN_DISABLED: "true"}}})
-    yield FixRequest(ref(FULL), edits.UnmarkNode(SCALE_DOWN_DISABLED))
-    yield FixRequest(ref(FULL), edits.LabelNodes("tier", (("full", "burst"),)))
-    yield FixRequest(ref(FULL), edits.DrainNodes(("full",)))
+    yield FixRequest(ref(FULL), UnmarkNode(SCALE_DOWN_DISABLED))
+    yield FixRequest(ref(FULL), LabelNodes("tier", (("full", "burst"),)))
+    yield FixRequest(ref(FULL), DrainNodes(("full",)))
 
 
 def questions(plane, namespace, stack):
@@ -164,7 +178,7 @@ def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant
             keda_fixes(plane, namespace),
             pod_and_node_fixes(plane, namespace, stack, claim),
             workload_fixes(plane, namespace),
-            [FixRequest(ref(autoscaler), edits.SetFlag("max-node-provision-time", "20m"))],
+            [FixRequest(ref(autoscaler), SetFlag("max-node-provision-time", "20m"))],
         ):
             for request in requests:
                 plan = carry_out(office, request, read_only)

@@ -6,8 +6,9 @@ import pytest
 import yaml
 
 from bot.settings import Settings
-from bot.sources.cluster.permissions import READS, WRITES, Permission
-from playbooks.model.fix import FIX_KINDS
+from bot.sources.cluster.permissions import READS, WRITES
+from playbooks.api import FIX_KINDS
+from playbooks.model.permission import Permission
 from tests.lab import chart
 
 APPROVALS = {

@@ -5,8 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from playbooks.api import FINDING_CODES, FIX_KINDS
-from tests.manual.descriptions import ROOT, Undescribed, of_code, of_kind, template_path
+from playbooks.fixes.declaration import Undoable
+from playbooks.fixes.registry import FIX_KINDS
+from playbooks.judge.registry import RULES
+
+ROOT = Path(__file__).parents[2]
+UNDO = {Undoable.YES: "Yes", Undoable.NO: "No", Undoable.DEPENDS: "Sometimes"}
+
+
+class Undescribed(Exception):
+    """Says what to add, and where."""
 
 
 @dataclass(frozen=True)
@@ -37,15 +45,18 @@ FIX_SECTIONS = (
 FINDINGS_HEAD = """\
 # Findings
 
-Every built-in code that an answer can give. Scripts and mutes may rely on them: none is renamed or removed.
+Use this page to look up a code that you saw in an answer. Scripts and mutes may rely on these codes, since none is
+ever renamed or removed.
 
-`make docs` generates this page. Each code links to its template, whose opening comment is the text to edit."""
+`make docs` generates this page. Each code links to its rule, whose docstring is the text to edit."""
 FIXES_HEAD = """\
 # Fixes
 
-Every kind of change that the bot can propose. Approval rules may rely on these names: none is renamed or removed.
+Use this page to see what a button would do, and what it never does. Approval rules may rely on these names, since none
+is ever renamed or removed.
 
-`make docs` generates this page. Its text is in [`playbooks/fixes/kinds.toml`](../playbooks/fixes/kinds.toml)."""
+`make docs` generates this page. Its text is in the declarations under
+[`playbooks/fixes/kinds`](../playbooks/fixes/kinds)."""
 
 
 def pages() -> dict[Path, str]:
@@ -54,19 +65,22 @@ def pages() -> dict[Path, str]:
 
 def _findings() -> str:
     parts = [FINDINGS_HEAD]
-    for section, codes in _grouped(FINDING_CODES, FINDING_SECTIONS):
-        rows = [(f"[`{code}`](../{template_path(code)})", of_code(code)) for code in sorted(codes)]
-        parts.append(_section(section, ("Code", "It says"), rows))
+    for section, codes in _grouped(list(RULES), FINDING_SECTIONS):
+        rows = [(f"[`{code}`](../{_source_of(RULES[code])})", RULES[code].manual) for code in sorted(codes)]
+        parts.append(_section(section, ("Code", "What it means"), rows))
     return "\n\n".join(parts) + "\n"
 
 
 def _fixes() -> str:
     parts = [FIXES_HEAD]
-    for section, kinds in _grouped(FIX_KINDS, FIX_SECTIONS):
-        rows = [(f"`{kind}`", (told := of_kind(kind)).does, told.never) for kind in kinds]
-        width = 3 if any(never for *_, never in rows) else 2
-        parts.append(_section(section, ("Kind", "What it does", "Never")[:width], [row[:width] for row in rows]))
+    for section, kinds in _grouped(list(FIX_KINDS), FIX_SECTIONS):
+        rows = [(f"`{e.name}`", f"{e.does} {e.never}", UNDO[e.undoable]) for e in map(FIX_KINDS.get, kinds)]
+        parts.append(_section(section, ("Kind", "What it does", "Can it be undone?"), rows))
     return "\n\n".join(parts) + "\n"
+
+
+def _source_of(rule):
+    return Path(rule.find.__code__.co_filename).relative_to(ROOT)
 
 
 def _grouped(names: Sequence[str], sections: Sequence[Section]) -> Iterator[tuple[Section, list[str]]]:

@@ -1,37 +1,27 @@
 """The ways to switch one check off: a branch is never taken, or one part of a condition is left out."""
 
 import ast
+import builtins
 import copy
 import gc
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from types import CodeType, FunctionType
+from unittest import mock
 
 
 @dataclass(frozen=True)
 class Mutant:
     name: str
     path: str
-    line: int
     function: ast.FunctionDef
     position: int  # of the node that changes, in the order of ast.walk
     dropped: int | None  # an operand's index; None switches the whole condition off
 
-    @contextmanager
     def in_force(self):
-        """Swaps the code of the loaded function, so that the lab keeps running from one mutant to the next."""
-        first_line = min(each.lineno for each in (self.function, *self.function.decorator_list))
-        live = _loaded_functions(self.path)[first_line, self.function.name]
-        original = live.__code__
-        live.__code__ = self._compiled()
-        try:
-            yield
-        finally:
-            live.__code__ = original
-
-    def _compiled(self):
         function = copy.deepcopy(self.function)
         node = list(ast.walk(function))[self.position]
         if self.dropped is None:
@@ -39,9 +29,50 @@ class Mutant:
             node.test = ast.BoolOp(ast.And(), [node.test, ast.Constant(False)])
         else:
             del node.values[self.dropped]
-        module = ast.fix_missing_locations(_LoneOperands().visit(ast.Module([function], [])))
-        codes = compile(module, self.path, "exec").co_consts
-        return next(each for each in codes if isinstance(each, CodeType) and each.co_name == function.name)
+        return _swapped(self.path, function)
+
+
+@contextmanager
+def probed(mutants, on_effect):
+    """Changes nothing, but calls `on_effect` with a mutant whenever the part that it leaves out decides something."""
+
+    def probe(index, deciding_value, value):
+        if bool(value) is deciding_value:
+            on_effect(mutants[index])
+        return value
+
+    with ExitStack() as stack, mock.patch.object(builtins, "_probe", probe, create=True):
+        for (path, original), own in groupby(enumerate(mutants), lambda pair: (pair[1].path, pair[1].function)):
+            function = copy.deepcopy(original)
+            nodes = list(ast.walk(function))
+            for index, mutant in own:
+                node = nodes[mutant.position]
+                if mutant.dropped is None:
+                    node.test = _probing(index, True, node.test)
+                else:
+                    node.values[mutant.dropped] = _probing(
+                        index, isinstance(node.op, ast.Or), node.values[mutant.dropped]
+                    )
+            stack.enter_context(_swapped(path, function))
+        yield
+
+
+def _probing(index, deciding_value, expression):
+    return ast.Call(ast.Name("_probe", ast.Load()), [ast.Constant(index), ast.Constant(deciding_value), expression], [])
+
+
+@contextmanager
+def _swapped(path, function):
+    """Swaps the code of the loaded function, so that the lab keeps running from one mutant to the next."""
+    first_line = min(each.lineno for each in (function, *function.decorator_list))
+    live = _loaded_functions(path)[first_line, function.name]
+    module = ast.fix_missing_locations(_LoneOperands().visit(ast.Module([function], [])))
+    codes, original = compile(module, path, "exec").co_consts, live.__code__
+    live.__code__ = next(each for each in codes if isinstance(each, CodeType) and each.co_name == function.name)
+    try:
+        yield
+    finally:
+        live.__code__ = original
 
 
 class _LoneOperands(ast.NodeTransformer):
@@ -59,7 +90,7 @@ def mutants_of(path, label):
                 name = f"{label} {function.name}: {change}"
                 seen[name] += 1
                 suffix = f" ({seen[name]})" if seen[name] > 1 else ""
-                yield Mutant(name + suffix, str(path), node.lineno, function, position, dropped)
+                yield Mutant(name + suffix, str(path), function, position, dropped)
 
 
 def _changes(node):

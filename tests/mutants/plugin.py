@@ -1,38 +1,42 @@
-"""A pytest plug-in that runs, for each mutant, the tests that reach its line, the quickest first.
+"""A pytest plug-in that runs, for each mutant, the tests in which it changes a decision, the quickest first.
 
 mutmut and its kin start pytest anew for each mutant, and would spend hours on starting the control plane.
 """
 
+import re
 import signal
-import sys
 import time
 import tomllib
 from collections import defaultdict
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from tests.mutants.mutations import mutants_of
+from tests.mutants.mutations import mutants_of, probed
 
 ROOT = Path(__file__).parents[2]
 SETTINGS = tomllib.loads(Path(__file__).with_name("mutants.toml").read_text())
+MOST_SECONDS = 15  # of tests for one mutant; one that only a later test would notice counts as a survivor
 
 
 def pytest_addoption(parser):
-    parser.addoption("--mutants", default="", help="only those with this text in their name")
+    parser.addoption("--mutants", default="", help="only those whose name matches this pattern")
 
 
 def pytest_runtestloop(session):
     paths = sorted(path for pattern in SETTINGS["files"] for path in ROOT.glob(pattern))
     mutants = [each for path in paths for each in mutants_of(path, path.stem)]
     explained = {name for reason in SETTINGS["explained"] for name in reason["mutants"]}
-    chosen = [each for each in mutants if session.config.getoption("--mutants") in each.name]
-    reaching, seconds = _baseline(session, {str(path) for path in paths})
+    chosen = [each for each in mutants if re.search(session.config.getoption("--mutants"), each.name)]
+    reaching, seconds = _baseline(session, chosen)
     killers, survivors = defaultdict(set), []
     for mutant in (each for each in chosen if each.name not in explained):
         known = killers[mutant.function]  # a test that noticed one change to a function often notices the next
-        tests = sorted(reaching[mutant.path, mutant.line], key=lambda test: (test not in known, seconds[test]))
+        tests = sorted(reaching[mutant], key=lambda test: (test not in known, seconds[test]))
+        spent = accumulate((seconds[test] for test in tests), initial=0)
+        tests = [test for test, before in zip(tests, spent, strict=False) if before < MOST_SECONDS]
         with mutant.in_force():
             killer = next((test for test in tests if not _passes(session, test, 5 + 4 * seconds[test])), None)
         known.add(killer)
@@ -41,7 +45,7 @@ def pytest_runtestloop(session):
             pytest.exit(f"{killer.nodeid} no longer passes after {mutant.name}", 2)
         if killer is None:
             survivors.append(mutant.name)
-            print(f"survived: {mutant.name}", flush=True)
+            print(f"survived {len(tests)} of {len(reaching[mutant])} tests: {mutant.name}", flush=True)
     stale = explained - {each.name for each in mutants}
     print(*(f"no longer exists: {name}" for name in sorted(stale)), sep="\n")
     skipped = sum(each.name in explained for each in chosen)
@@ -51,23 +55,14 @@ def pytest_runtestloop(session):
     return True
 
 
-def _baseline(session, paths):
+def _baseline(session, mutants):
     reaching, seconds = defaultdict(set), {}
-
-    def trace(frame, event, _):
-        if frame.f_code.co_filename not in paths:
-            return None
-        reaching[frame.f_code.co_filename, frame.f_lineno].add(test)
-        return trace
-
-    for test in session.items:
-        started = time.monotonic()
-        sys.settrace(trace)
-        has_passed = _passes(session, test, 300)
-        sys.settrace(None)
-        seconds[test] = time.monotonic() - started
-        if not has_passed:
-            pytest.exit(f"{test.nodeid} fails without any mutant", 2)
+    with probed(mutants, lambda mutant: reaching[mutant].add(test)):
+        for test in session.items:
+            started = time.monotonic()
+            if not _passes(session, test, 300):
+                pytest.exit(f"{test.nodeid} fails without any mutant", 2)
+            seconds[test] = time.monotonic() - started
     return reaching, seconds
 
 

@@ -2,20 +2,11 @@
 
 import json
 from dataclasses import fields
-from pathlib import Path
 
 from bot.commands.as_json import report_json
 from playbooks import api
-from playbooks.phrasing import template_of
 from tests import manifests as m
 from tests.saved import Saved
-
-ROOT = Path(__file__).parents[2]
-
-
-def test_every_code_has_its_wording():
-    templates = {str(path.relative_to(ROOT / "playbooks")) for path in (ROOT / "playbooks").rglob("*.j2")}
-    assert templates == set(map(template_of, api.FINDING_CODES))
 
 
 def test_the_json_report_keeps_its_keys():

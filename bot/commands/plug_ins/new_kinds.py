@@ -8,13 +8,13 @@ from bot.commands.plug_ins.guard import Batch
 from bot.commands.plug_ins.rules import lacking, may_see
 from bot.commands.targets import Target
 from bot.errors import BadInput, Problem, Unreachable
+from playbooks.judge.report import playbook_report
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Report, Verdict
 from playbooks.model.world import World
 from playbooks.plug_ins.contexts import for_playbook
 from playbooks.plug_ins.offered import Context, Playbook
 from playbooks.plug_ins.vetting import vetted
-from playbooks.plug_ins.weighing import playbook_report
 
 
 def with_playbooks(world: World, target: Target, home_namespace: str, built_in: Callable[[], Report]) -> Report:
@@ -32,7 +32,7 @@ def with_playbooks(world: World, target: Target, home_namespace: str, built_in: 
     (result,) = Batch(name, [partial(_explain, playbook, context, ref)]).results()
     not_loaded = [failure.unread for failure in plug_ins.failures]
     if isinstance(result, list):
-        return lacking(playbook_report(ref, result, own.unread), not_loaded)
+        return lacking(playbook_report(own, ref, result), not_loaded)
     try:
         return lacking(built_in(), [result.unread] if result else [])
     except Problem:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bot.commands.plug_ins.discovery import installed
 from bot.commands.plug_ins.guard import Batch, Failure
 from bot.sources.cluster.scoped import ScopedSource
+from playbooks.judge.report import amended
 from playbooks.model.cluster import Node
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Finding, Report
@@ -16,7 +17,6 @@ from playbooks.model.world import World
 from playbooks.plug_ins.contexts import for_rule, kind_of
 from playbooks.plug_ins.offered import Context, Rule
 from playbooks.plug_ins.vetting import vetted
-from playbooks.plug_ins.weighing import with_findings
 
 
 class Answered(NamedTuple):
@@ -56,7 +56,7 @@ def with_rules(answers: Iterable[Answered]) -> list[Report]:
                 gaps[at].append(result.unread)
             else:
                 found[at] += result
-    return list(map(lacking, map(with_findings, reports, found), gaps))
+    return list(map(lacking, map(amended, reports, found), gaps))
 
 
 def may_see(world: World, target: Ref) -> bool:

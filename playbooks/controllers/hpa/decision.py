@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from playbooks.controllers.hpa.proposals import Proposal, Standing, propose
 from playbooks.controllers.hpa.readings import Failure, PodLoad, Reading, Total, target_failure
+from playbooks.model import Metric, cached_property
 from playbooks.model.hpa import Policy
-from playbooks.model.lazy import cached_property
-from playbooks.model.metrics import Metric
 
 
 @dataclass(frozen=True)

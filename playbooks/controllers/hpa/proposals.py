@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from playbooks.controllers.hpa.readings import PodLoad, Total
-from playbooks.model.metrics import Metric
+from playbooks.model import Metric
 from playbooks.model.quantity import INT64_MAX
 
 INT32_MAX = 2**31 - 1

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, auto
 
-from playbooks.model.metrics import Metric
-from playbooks.model.pods import Pod
+from playbooks.model import Metric, Pod
 
 CPU_INITIALIZATION = timedelta(minutes=5)
 INITIAL_READINESS_DELAY = timedelta(seconds=30)

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from playbooks.model.cluster import Node
+from playbooks.model import Node, Pod
 from playbooks.model.placement import NodeTerms, Taint
-from playbooks.model.pods import Pod, PodSpec, Resources
+from playbooks.model.pods import PodSpec, Resources
 from playbooks.model.quantity import MEBIBYTE, to_decimal
 from playbooks.model.selector import Requirement
 

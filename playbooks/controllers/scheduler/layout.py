@@ -17,8 +17,8 @@ from playbooks.controllers.scheduler.fit import (
     untolerated,
 )
 from playbooks.controllers.scheduler.pod_index import PodIndex
+from playbooks.model import Pod
 from playbooks.model.placement import NodeTerms
-from playbooks.model.pods import Pod
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Mount:
 class Obstacle:
     kind: str  # selector, taint, room, port, volume, affinity, anti-affinity or spread
     text: str
+    taint_key: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,19 +98,23 @@ class Layout:
             for unmet in unmet_selectors(pod.spec, host):
                 yield Obstacle("selector", f"it needs {spelled(unmet)}")
             for taint in untolerated(pod.spec, host):
-                yield Obstacle("taint", f"it doesn't tolerate {taint}")
+                yield Obstacle("taint", f"it doesn't tolerate {taint}", taint.key)
             for text in shortages(requests, host).values():
                 yield Obstacle("room", text)
-            for mount in mounts:
-                if mount.fault:
-                    yield Obstacle("volume", mount.fault)
-                for unmet in unmet_terms(mount.reach, host) if mount.reach else ():
-                    yield Obstacle("volume", f"its volume {mount.claim} needs {spelled(unmet)}")
+            yield from _against_mounts(mounts, host)
             for check in of_neighbours:
                 if found := check(host):
                     yield Obstacle(*found)
 
         return against
+
+
+def _against_mounts(mounts: Sequence[Mount], host: Host) -> Iterator[Obstacle]:
+    for mount in mounts:
+        if mount.fault:
+            yield Obstacle("volume", mount.fault)
+        for unmet in unmet_terms(mount.reach, host) if mount.reach else ():
+            yield Obstacle("volume", f"its volume {mount.claim} needs {spelled(unmet)}")
 
 
 def _may_have_room(host: Host, requests: Counter[str]) -> bool:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from playbooks.controllers.scheduler.domains import Domains, Eligible
 from playbooks.controllers.scheduler.fit import Host
 from playbooks.controllers.scheduler.pod_index import PodIndex, Seat
+from playbooks.model import Pod
 from playbooks.model.placement import PodTerm, Spread
-from playbooks.model.pods import Pod
 
 Check = Callable[[Host], tuple[str, str] | None]  # the kind of obstacle, and the obstacle in words
 Hosts = Mapping[str, Host]

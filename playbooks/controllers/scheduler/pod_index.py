@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from playbooks.model.lazy import cached_property
-from playbooks.model.pods import Pod
+from playbooks.model import Pod, cached_property
 from playbooks.model.selector import Selector
 
 Seat = tuple[str, Pod]  # a node's name, and a pod on it

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from playbooks.controllers.cluster_autoscaler import ScaleDownFlags
-from playbooks.model.aws.groups import Group
-from playbooks.model.edits import SetFlag, TagGroup
-from playbooks.model.lazy import cached_property
+from playbooks.model import Group, cached_property
 from playbooks.views.autoscaler.flags import Flags, number_in, seconds_in
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.group.template import PREFIX
@@ -24,9 +22,6 @@ class Option:
     @property
     def name(self) -> str:
         return f"the group's tag {self.tag}" if self.tag else f"--{self.flag}"
-
-    def set_to(self, text: str) -> SetFlag | TagGroup:
-        return TagGroup(((self.tag, text),)) if self.tag else SetFlag(self.flag, text)
 
 
 class Options:

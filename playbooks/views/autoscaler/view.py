@@ -6,18 +6,11 @@ from datetime import datetime
 
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import Version
-from playbooks.model import kinds
+from playbooks.model import Group, Pod, Ref, Unread, Workload, World, cached_property, kinds, or_empty
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
-from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Event
-from playbooks.model.karpenter import POOL_LABEL
-from playbooks.model.kinds import Ref
-from playbooks.model.lazy import cached_property
-from playbooks.model.pods import Container, Pod, PodSpec
+from playbooks.model.pods import Container, PodSpec
 from playbooks.model.selector import EVERYTHING
-from playbooks.model.unread import Unread, or_empty
-from playbooks.model.workloads import Workload
-from playbooks.model.world import World
 from playbooks.views.autoscaler.flags import Flags, is_autoscaler, seconds_in, version_of
 
 HOME = "kube-system"
@@ -163,12 +156,6 @@ def find_autoscaler(world: World) -> Autoscaler | Unread | None:
     if elsewhere.status or (world.is_partial and (elsewhere.events or elsewhere.log)):
         return elsewhere
     return next((each for each in map(world.deployments, (HOME, "")) if isinstance(each, Unread)), None)
-
-
-def has_karpenter(world: World) -> bool:
-    is_deployed = any("karpenter" in each.name for each in or_empty(world.deployments("")))
-    is_deployed = is_deployed or bool(or_empty(world.source.list(kinds.NODE_POOL, "")))
-    return is_deployed or any(POOL_LABEL in node.metadata.labels for node in or_empty(world.nodes()))
 
 
 def _container_in(spec: PodSpec) -> Container | None:

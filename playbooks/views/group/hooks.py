@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from playbooks import wording
-from playbooks.model.aws.groups import LAUNCH_WAIT, Hook, Member, ids
-from playbooks.model.unread import Unread
+from playbooks.model import LAUNCH_WAIT, Member, Unread, ids
+from playbooks.model.aws.groups import Hook
 from playbooks.views.group.deployers import tool_of
 from playbooks.views.group.view import GroupView
 

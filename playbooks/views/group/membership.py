@@ -8,14 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from playbooks import wording
-from playbooks.model import kinds
-from playbooks.model.aws.groups import Group, ids
+from playbooks.model import Group, Node, Pod, Unread, World, cached_property, ids, kinds, or_empty
 from playbooks.model.aws.machines import Instance
-from playbooks.model.cluster import Node
-from playbooks.model.lazy import cached_property
-from playbooks.model.pods import Pod
-from playbooks.model.unread import Gap, Unread, or_empty
-from playbooks.model.world import World
+from playbooks.model.unread import Gap
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 
 _NAMING_TAGS = ("eks:cluster-name", "aws:eks:cluster-name", "alpha.eksctl.io/cluster-name", "KubernetesCluster")

@@ -1,10 +1,10 @@
 """The ways in which a group's policies can lower its desired capacity, and how each stands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from playbooks.model import Unread, or_empty
 from playbooks.model.aws.scaling import Alarm, Policy
-from playbooks.model.unread import Unread, or_empty
 from playbooks.views.group.view import GroupView
 
 
@@ -71,7 +71,7 @@ class PolicyStatus:
 def policy_statuses(view: GroupView) -> Sequence[PolicyStatus] | Unread:
     policies = view.policies
     if isinstance(policies, Unread):
-        return policies
+        return replace(policies, readable=())  # a verdict on some of the policies would mislead
     names = sorted({alarm.alarm_name for policy in policies for alarm in policy.alarms or ()})
     read = {alarm.name: alarm for alarm in or_empty(view.world.account.alarms(names))}
     statuses = []
@@ -93,3 +93,11 @@ def asking_for_less(statuses: Sequence[PolicyStatus]) -> list[PolicyStatus]:
     able = [status for status in statuses if not status.flaw]
     is_agreed = all(status.firing for status in able if status.policy.tracking)
     return [status for status in able if status.firing and (is_agreed or not status.policy.tracking)]
+
+
+def deciding_policies(view: GroupView) -> Sequence[PolicyStatus] | None:
+    """None where something else gives the desired capacity: the minimum, or an autoscaler."""
+    if view.group.desired_capacity <= view.group.min_size or isinstance(statuses := policy_statuses(view), Unread):
+        return None
+    may_have_autoscaler = isinstance(view.cluster.autoscaler, Unread) and all(status.flaw for status in statuses)
+    return None if view.autoscaler or may_have_autoscaler else statuses

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from playbooks.model import or_empty
 from playbooks.model.aws.scaling import ScheduledAction
-from playbooks.model.unread import or_empty
 from playbooks.views.group.view import GroupView
 
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from playbooks.controllers.scheduler.fit import Host, requests_of
+from playbooks.model import Node, or_empty
 from playbooks.model.aws.machines import InstanceType, Nodegroup, TemplateVersion
-from playbooks.model.cluster import Node, is_gpu
+from playbooks.model.cluster import is_gpu
 from playbooks.model.placement import Taint
 from playbooks.model.pods import PodSpec
 from playbooks.model.quantity import MEBIBYTE, to_milli
-from playbooks.model.unread import or_empty
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.attempts import expects_gpu, has_nvidia_gpu
 

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from playbooks.model import kinds
-from playbooks.model.aws.groups import LAUNCHING, Group, Hook, ids
+from playbooks.model import Gone, Group, Member, Ref, Unread, World, cached_property, ids, kinds, or_empty
+from playbooks.model.aws.groups import LAUNCHING, Hook
 from playbooks.model.aws.history import Activity
 from playbooks.model.aws.machines import Instance, Nodegroup
 from playbooks.model.aws.scaling import Policy
-from playbooks.model.kinds import Ref
-from playbooks.model.lazy import cached_property
-from playbooks.model.unread import Gone, Unread, or_empty
-from playbooks.model.world import World
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.group.membership import Membership
 
@@ -42,6 +38,10 @@ class GroupView:
     @cached_property
     def cluster(self) -> Membership:
         return Membership(self.world, self.group, self.machines)
+
+    @property
+    def autoscaler_read(self) -> Autoscaler | Unread | None:
+        return self.cluster.autoscaler
 
     @cached_property
     def autoscaler(self) -> Autoscaler | None:
@@ -117,3 +117,13 @@ class GroupView:
                 return None
             document |= {"scalingConfig": self.nodegroup.scaling_config, "labels": self.nodegroup.labels}
         return document
+
+
+class Instances(NamedTuple):
+    """All of a group's instances, or the one that was asked about."""
+
+    view: GroupView
+    only: str = ""
+
+    def members_in(self, *states: str) -> list[Member]:
+        return [each for each in self.view.group.members_in(*states) if self.only in ("", each.instance_id)]

@@ -4,11 +4,9 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from playbooks.model.aws.groups import Member
+from playbooks.model import Member, Node, cached_property
 from playbooks.model.aws.history import Activity
 from playbooks.model.aws.machines import Console
-from playbooks.model.cluster import Node
-from playbooks.model.lazy import cached_property
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.boot_log import BootLog
 

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from playbooks.model.edits import SetTimer
 from playbooks.views.launch.attempts import Attempt
 
 BOOTS_MEASURED = 5
@@ -23,9 +21,6 @@ class BootTime:
     @property
     def with_margin(self) -> int:
         return math.ceil(self.seconds * (MARGIN_OF_A_GUESS if self.is_guess else MARGIN) / 60) * 60
-
-    def edit(self, timer: Literal["grace", "warmup", "hook", "provision"], hook: str = "") -> SetTimer:
-        return SetTimer(timer, self.with_margin, self.seconds, self.is_guess, hook)
 
 
 def measured(attempts: Sequence[Attempt]) -> BootTime | None:

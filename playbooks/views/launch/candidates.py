@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from playbooks.controllers.scheduler.fit import requests_of, shortages, unmet_selectors, untolerated
-from playbooks.model.aws.groups import Group
+from playbooks.model import Group, Pod, Unread, World
 from playbooks.model.placement import Taint
-from playbooks.model.pods import Pod
 from playbooks.model.selector import Requirement
-from playbooks.model.unread import Unread
-from playbooks.model.world import World
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.group.membership import clusters_named
 from playbooks.views.group.template import model_node, next_node

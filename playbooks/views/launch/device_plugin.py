@@ -4,11 +4,8 @@ from typing import Any
 
 from playbooks import wording
 from playbooks.controllers.scheduler.fit import Host, spelled, unmet_selectors, untolerated
-from playbooks.model.cluster import Node
+from playbooks.model import Node, Unread, Workload, World, or_empty
 from playbooks.model.pods import PodSpec
-from playbooks.model.unread import Unread, or_empty
-from playbooks.model.workloads import Workload
-from playbooks.model.world import World
 from playbooks.views.group.template import is_startup_taint
 
 

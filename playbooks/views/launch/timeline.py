@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from playbooks import wording
-from playbooks.model.aws.groups import LAUNCH_WAIT
+from playbooks.model import LAUNCH_WAIT, or_empty
 from playbooks.model.report import Moment, Timeline
-from playbooks.model.unread import or_empty
 from playbooks.views.launch.attempts import Attempt, expects_gpu
 from playbooks.views.launch.view import LaunchView
 

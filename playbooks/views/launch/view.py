@@ -5,8 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import takewhile
 
-from playbooks.model.aws.groups import LAUNCH_WAIT
-from playbooks.model.lazy import cached_property
+from playbooks.model import LAUNCH_WAIT, cached_property
 from playbooks.views.autoscaler.view import DEFAULT_PROVISION_SECONDS
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.attempts import Attempt, attempts_of

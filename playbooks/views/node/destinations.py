@@ -8,12 +8,10 @@ from playbooks.controllers.scheduler.domains import Domains
 from playbooks.controllers.scheduler.fit import Host
 from playbooks.controllers.scheduler.layout import Layout, Mount, Stranded
 from playbooks.controllers.scheduler.pod_index import PodIndex
-from playbooks.model.cluster import Node
+from playbooks.model import Node, Pod, Unread, World
 from playbooks.model.placement import Taint
-from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING
-from playbooks.model.unread import Gap, Unread
-from playbooks.model.world import World
+from playbooks.model.unread import Gap
 
 NOT_READY = Taint("node.kubernetes.io/not-ready")
 

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from playbooks.controllers import cluster_autoscaler
+from playbooks.controllers.cluster_autoscaler import Blocker
 from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.model import Gone, Group, Member, Node, Pod, Unread, World, cached_property, or_empty
 from playbooks.model.attachments import DisruptionBudget
-from playbooks.model.aws.groups import LEAVING, Group, Member
-from playbooks.model.cluster import Event, Node
+from playbooks.model.aws.groups import LEAVING
+from playbooks.model.cluster import Event
 from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
-from playbooks.model.lazy import cached_property
-from playbooks.model.pods import Pod
-from playbooks.model.unread import Gone, Unread, or_empty
-from playbooks.model.world import World
 from playbooks.views.autoscaler.flags import seconds_in
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD, Options
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
@@ -95,6 +93,23 @@ class NodeView:
     @cached_property
     def counted(self) -> list[Pod]:
         return cluster_autoscaler.counted(or_empty(self.pods), self.options.rules, self.world.now)
+
+    @cached_property
+    def blockers(self) -> list[tuple[Pod, list[Blocker]]]:
+        """Each pod that would have to move, with every reason why Cluster Autoscaler won't evict it."""
+        pairs = []
+        for pod in sorted((each for each in self.counted if each.is_work), key=lambda each: each.path):
+            found = cluster_autoscaler.blockers(pod, self.budgets_of(pod), self.options.rules, self.world.now)
+            if found and isinstance(budgets := self.world.budgets(pod.namespace), Unread) and budgets.is_failure:
+                found = [each for each in found if each.reason != "system-pod"]  # it may have a budget
+            pairs.append((pod, found))
+        return pairs
+
+    @property
+    def is_all_read(self) -> bool:
+        """Enough to say that nothing blocks it. The autoscaler's own mark says so too; files may lack the rest."""
+        has_failed = isinstance(self.pods, Unread) or any(each.can_hide_a_blocker for each in self.world.unread)
+        return self.marked_at(UNNEEDED_TAINT) is not None or (self.autoscaler is not None and not has_failed)
 
     @cached_property
     def utilization(self) -> cluster_autoscaler.Utilization:

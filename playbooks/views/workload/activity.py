@@ -5,10 +5,9 @@ import math
 from playbooks.controllers.hpa.decision import Gauge
 from playbooks.controllers.hpa.proposals import Proposal
 from playbooks.controllers.hpa.readings import request_of
-from playbooks.model.metrics import Metric
-from playbooks.model.pods import Pod, PodMetrics
+from playbooks.model import Metric, Pod, or_empty
+from playbooks.model.pods import PodMetrics
 from playbooks.model.selector import EVERYTHING
-from playbooks.model.unread import or_empty
 from playbooks.views.workload.view import WorkloadView
 
 REDUNDANT = 2  # no fix that we size goes below this

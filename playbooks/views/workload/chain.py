@@ -2,14 +2,9 @@
 
 from dataclasses import dataclass
 
-from playbooks.model import kinds
-from playbooks.model.hpa import Hpa
-from playbooks.model.keda import ScaledObject
-from playbooks.model.kinds import Ref
+from playbooks.model import Gone, Hpa, Ref, ScaledObject, Unread, Workload, World, kinds, or_empty
 from playbooks.model.meta import ObjectName
-from playbooks.model.unread import Gap, Gone, Unread, or_empty
-from playbooks.model.workloads import Workload
-from playbooks.model.world import World
+from playbooks.model.unread import Gap
 
 
 @dataclass(frozen=True)

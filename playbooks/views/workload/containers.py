@@ -2,8 +2,8 @@
 
 import re
 
-from playbooks.model.pods import Container, Pod
-from playbooks.model.workloads import Workload
+from playbooks.model import Pod, Workload
+from playbooks.model.pods import Container
 
 _MESH_PROXIES = ("istio-proxy", "linkerd-proxy")
 _HELPER_NAME = re.compile(

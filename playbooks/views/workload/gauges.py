@@ -5,13 +5,10 @@ from dataclasses import dataclass
 
 from playbooks.controllers.hpa.decision import Gauge
 from playbooks.controllers.hpa.readings import Failure, Fault, Reading, Sample, Total, read_pods, structural_failure
-from playbooks.model.hpa import Hpa
-from playbooks.model.metrics import Metric
-from playbooks.model.pods import Pod
+from playbooks.model import Hpa, Metric, Pod, Unread, World
 from playbooks.model.quantity import INT64_MAX
 from playbooks.model.selector import Selector
-from playbooks.model.unread import Gap, Unread
-from playbooks.model.world import World
+from playbooks.model.unread import Gap
 from playbooks.views.workload.reported import reported_failure, reported_reading
 
 

@@ -1,18 +1,14 @@
 """A metric that asks for the present count or more: what the rules about single metrics look at."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from playbooks import wording
 from playbooks.controllers.hpa.decision import Gauge, Pass
-from playbooks.controllers.hpa.descent import resting_count
 from playbooks.controllers.hpa.proposals import Proposal, highest_releasing_value
 from playbooks.controllers.hpa.readings import Census, PodLoad, Total
-from playbooks.fixes.metrics import retargeted
-from playbooks.model.edits import SetTarget
-from playbooks.model.metrics import Metric
+from playbooks.model import Metric
 from playbooks.views.workload.arithmetic import arithmetic
 from playbooks.views.workload.view import WorkloadView
 
@@ -28,6 +24,15 @@ class MeasuredMetric:
     @property
     def metric(self) -> Metric:
         return self.gauge.metric
+
+    @property
+    def holds_the_count(self) -> bool:
+        return self.proposal.replicas >= self.next_pass.current
+
+    @property
+    def keeps_a_surplus(self) -> bool:
+        """It holds the count, and the minimum alone would not."""
+        return self.holds_the_count and self.next_pass.within_bounds(self.proposal.replicas) > self.next_pass.minimum
 
     @property
     def census(self) -> Census:
@@ -56,37 +61,10 @@ class MeasuredMetric:
             facts["per_pod"] = f"{wording.amount(self.metric, highest)} a pod; now {now}"
         return facts
 
-    def asks_with(self, edit: SetTarget) -> Proposal | None:
-        return retargeted(self.view, self.gauge, edit).propose(self.next_pass.standing)
-
     def asks_in(self, other: Pass | None) -> int | None:
         gauge = other.gauge(self.metric.key) if other else None
         proposal = gauge.propose(other.standing) if other and gauge else None
         return proposal.replicas if proposal else None
-
-    def higher_target(self, *, all_the_way: bool = False) -> SetTarget | None:
-        """The smallest raise that lets a replica go, or all that can go. Up to the whole request, or by half."""
-        metric = self.metric
-        if metric.target_type == "Utilization":
-            targets = range(metric.target + 1, (100 if metric.target < 100 else metric.target * 3 // 2) + 1)[:200]
-        else:
-            unit = wording.unit(metric)
-            step = max(unit, metric.target // 50 // unit * unit)
-            targets = range(metric.target // unit * unit + step, metric.target * 3 // 2 + 1, step)
-        alone = replace(self.next_pass, scale_down=replace(self.next_pass.scale_down, policies=(), select="Max"))
-
-        def resting(target: int) -> int:
-            return resting_count(replace(alone, gauges=(replace(self.gauge, metric=replace(metric, target=target)),)))
-
-        goal = alone.current - 1
-        if all_the_way and targets:
-            others = (each.replicas for each in alone.proposals if each.metric.key != metric.key)
-            goal = min(goal, max([resting(targets[-1]), *others]))
-        # An unmeasured pod counts as at its target, so then a higher one need not mean fewer pods.
-        is_ordered = not (isinstance(self.gauge.reading, PodLoad) and self.gauge.reading.unmeasured_requests)
-        first = bisect_left(targets, True, key=lambda each: resting(each) <= goal) if is_ordered else 0
-        target = next((each for each in targets[first:] if resting(each) <= goal), None)
-        return SetTarget(metric.key, metric.target_type, target, metric.container) if target else None
 
 
 def readings(view: WorkloadView) -> Iterator[MeasuredMetric]:

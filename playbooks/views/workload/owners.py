@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 
-from playbooks.model import kinds
+from playbooks.model import Pod, Workload, kinds
 from playbooks.model.meta import ObjectName, Owner
-from playbooks.model.pods import Pod
-from playbooks.model.workloads import Workload
 
 _TEMPLATE_HASHES = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
 

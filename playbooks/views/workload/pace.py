@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 
 from playbooks.controllers.hpa.decision import Pass
 from playbooks.controllers.hpa.descent import SYNC_SECONDS, Drop, descend
+from playbooks.model import Hpa, cached_property
 from playbooks.model.history import wanted_since
-from playbooks.model.hpa import Hpa
-from playbooks.model.lazy import cached_property
 from playbooks.views.workload.view import WorkloadView
 
 SLACK = 8 * SYNC_SECONDS  # before a controller counts as late

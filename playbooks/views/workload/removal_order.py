@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from playbooks.controllers.hpa.descent import descend
 from playbooks.controllers.replica_set import proportional_sizes, replica_set_order, settled_sizes, stateful_set_order
-from playbooks.model import kinds
-from playbooks.model.pods import Pod
-from playbooks.model.workloads import Workload
+from playbooks.model import Pod, Workload, kinds
 from playbooks.views.workload.view import WorkloadView
 
 _RANKED = (kinds.DEPLOYMENT.name, kinds.REPLICA_SET.name, kinds.REPLICATION_CONTROLLER.name, kinds.ROLLOUT.name)

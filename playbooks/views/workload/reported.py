@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from playbooks.controllers.hpa.readings import Census, Failure, Fault, PodLoad, Reading, Total, request_of
-from playbooks.model.hpa import Hpa
-from playbooks.model.metrics import Figures, Metric
-from playbooks.model.pods import Pod
+from playbooks.model import Hpa, Metric, Pod
+from playbooks.model.metrics import Figures
 from playbooks.model.quantity import INT64_MAX
 
 _NOMINAL_REQUEST = 100_000

@@ -3,12 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from playbooks.model import kinds
-from playbooks.model.hpa import Hpa
-from playbooks.model.pods import Pod
-from playbooks.model.unread import Unread, or_empty
-from playbooks.model.workloads import Workload
-from playbooks.model.world import World
+from playbooks.model import Hpa, Pod, Unread, Workload, World, kinds, or_empty
 
 
 def rivals_of(world: World, hpa: Hpa, pods: Sequence[Pod]) -> list[str]:

@@ -7,16 +7,11 @@ from dataclasses import replace
 from playbooks.controllers.hpa.decision import Gauge, Pass, ScaleDownBehavior
 from playbooks.controllers.hpa.proposals import Standing
 from playbooks.controllers.hpa.readings import Failure, Fault
-from playbooks.model import kinds
+from playbooks.model import Pod, Ref, Unread, Workload, World, cached_property, kinds
 from playbooks.model.hpa import Behavior
-from playbooks.model.kinds import Ref
-from playbooks.model.lazy import cached_property
 from playbooks.model.meta import Owner
-from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
-from playbooks.model.unread import Gap, Unread
-from playbooks.model.workloads import Workload
-from playbooks.model.world import World
+from playbooks.model.unread import Gap
 from playbooks.views.workload import owners
 from playbooks.views.workload.chain import follow
 from playbooks.views.workload.containers import application_container
@@ -34,6 +29,12 @@ class WorkloadView:
         self.scaled_object = chain.scaled_object
         self.workload = chain.workload if isinstance(chain.workload, Workload) else None
         self.workload_ref = Ref(world.cluster, chain.workload_name.kind, target.namespace, chain.workload_name.name)
+
+    @property
+    def scaler_ref(self) -> Ref:
+        """The HPA, or else the ScaledObject, or else the workload."""
+        scaler = self.hpa or self.scaled_object
+        return self.world.ref(scaler) if scaler else self.workload_ref
 
     @property
     def is_target_missing(self) -> bool:

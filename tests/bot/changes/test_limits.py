@@ -11,8 +11,11 @@ from bot.commands.targets import Target
 from bot.errors import BadInput
 from bot.store import store
 from bot.store.records import State
-from playbooks.fixes.reach import removal_by, subjects_of
-from playbooks.model import edits, kinds
+from playbooks.fixes.kinds.asg_resume_process import ResumeProcess
+from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
+from playbooks.fixes.registry import removal_by
+from playbooks.fixes.subjects import subjects_of
+from playbooks.model import kinds
 from playbooks.model.fix import FixRequest, Removal
 from playbooks.model.kinds import Ref
 from tests.lab.bot_process import APPROVER, ASKER
@@ -77,7 +80,7 @@ def test_the_cap_counts_what_controllers_will_remove(plane, namespace, aws, offi
     aws.advance(120)
     group.fields["SuspendedProcesses"] = [{"ProcessName": "Terminate", "SuspensionReason": "User suspended"}]
     group.set_desired(2)
-    request = FixRequest(Ref("lab", kinds.GROUP, "", "workers"), edits.ResumeProcess("Terminate"))
+    request = FixRequest(Ref("lab", kinds.GROUP, "", "workers"), ResumeProcess("Terminate"))
     plan = office.desk.propose(request, ASKER, "C1", "1.0")
     assert (plan.removes, plan.fix.is_reversible, plan.inverses) == (Removal(instances=3), False, ())
 
@@ -98,7 +101,7 @@ def test_break_glass_is_off_by_default_and_lifts_only_the_second_person(aws, off
 def test_plans_on_one_workload_run_in_the_order_of_their_approval(plane, namespace, office):
     three_replicas_for_days(plane, namespace)
     first = office.approved()
-    request = FixRequest(Ref("lab", "Deployment", namespace, "checkout"), edits.SetGracePeriod(5))
+    request = FixRequest(Ref("lab", "Deployment", namespace, "checkout"), SetGracePeriod(5))
     second = approve(office, office.desk.propose(request, ASKER, "C1", "1.0"))
     assert (office.look(second).state, plane.writes_by_scalewhy(namespace)) == (State.APPROVED, [])
     office.look(first)

@@ -13,8 +13,8 @@ from bot.sources.connection import Cluster
 from bot.store.records import State
 from bot.store.store import Store
 from playbooks.controllers.cluster_autoscaler import SAFE_VOLUMES, SCALE_DOWN_DISABLED
+from playbooks.fixes.kinds.workload_prefer_nodes import PreferNodes
 from playbooks.model import kinds
-from playbooks.model.edits import PreferNodes
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import DeletePod

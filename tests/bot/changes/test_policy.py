@@ -6,8 +6,8 @@ from bot.changes.policy import approvers_of, check_approver
 from bot.errors import BadInput, ChatDown
 from bot.settings import Approvals
 from playbooks.fixes.build import build
+from playbooks.fixes.kinds.asg_timers import SetTimer
 from playbooks.model import kinds
-from playbooks.model.edits import SetTimer
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from tests import manifests as m

@@ -11,7 +11,9 @@ from bot.sources.connection import Cluster
 from bot.sources.writes import WriteOvertaken
 from bot.store.store import Store
 from playbooks.fixes.group_calls import objection_to_call
-from playbooks.model import edits, kinds
+from playbooks.fixes.kinds.asg_timers import SetTimer
+from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
+from playbooks.model import kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import Change, Patch
@@ -37,7 +39,7 @@ def test_a_patch_is_not_made_on_a_new_object_of_the_same_name_and_values(plane, 
 def test_a_groups_setting_is_not_changed_on_a_new_group_of_the_same_name(aws, redis_server):
     group = aws.add_group("workers")
     office = Office(Cluster(ClusterSettings(**LAB_CLUSTER)), Store(redis_server.url), Target("workers", kinds.GROUP))
-    request = FixRequest(Ref("lab", kinds.GROUP, "", "workers"), edits.SetTimer("grace", 900))
+    request = FixRequest(Ref("lab", kinds.GROUP, "", "workers"), SetTimer("grace", 900))
     (call,) = office.desk.propose(request, ASKER, "C1", "1.0").fix.steps
     group.fields["AutoScalingGroupARN"] += "0"
     assert "replaced" in objection_to_call(GroupView.named(office.cluster.world(), "workers"), call)
@@ -48,7 +50,7 @@ def test_letting_a_pod_be_evicted_needs_a_second_person(plane, namespace, cluste
     pod["metadata"]["annotations"] = {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
     plane.apply(pod)
     desk = Office(cluster, Store(redis_server.url), None).desk
-    request = FixRequest(Ref("lab", kinds.POD.name, namespace, "job"), edits.AllowEviction())
+    request = FixRequest(Ref("lab", kinds.POD.name, namespace, "job"), AllowEviction())
     with plane.holding(m.node("elsewhere", taints=[{"key": "apart", "effect": "NoSchedule"}])):
         plan = desk.propose(request, APPROVER, "C1", "1.0")
     with pytest.raises(BadInput, match="second person"):

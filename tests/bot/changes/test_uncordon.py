@@ -10,8 +10,8 @@ from bot.settings import ClusterSettings
 from bot.sources.connection import Cluster
 from bot.store.records import State, StepState
 from bot.store.store import Store
+from playbooks.fixes.kinds.node_drain import DrainNodes
 from playbooks.model import kinds
-from playbooks.model.edits import DrainNodes
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from tests import manifests as m

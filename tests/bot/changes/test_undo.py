@@ -9,7 +9,15 @@ from bot.errors import BadInput
 from bot.sources.connection import Cluster
 from bot.store.records import State
 from bot.store.store import Store
-from playbooks.model import edits, kinds
+from playbooks.fixes.kinds.asg_resume_process import ResumeProcess
+from playbooks.fixes.kinds.asg_set_capacity import SetCapacity
+from playbooks.fixes.kinds.asg_tag import TagGroup
+from playbooks.fixes.kinds.asg_timers import SetTimer
+from playbooks.fixes.kinds.hpa_set_behavior import SetWindow
+from playbooks.fixes.kinds.node_label import LabelNodes
+from playbooks.fixes.kinds.workload_scale import Scale
+from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
+from playbooks.model import kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.views.group.view import GroupView
@@ -38,7 +46,7 @@ def applied(office, target, edit):
     return office.look(office.desk.decide(plan.id, APPROVER, "2.0", approve=True))
 
 
-@pytest.mark.parametrize("fix", ["hpa.set-target", "hpa.remove-metric", edits.SetWindow(1)], ids=str)
+@pytest.mark.parametrize("fix", ["hpa.set-target", "hpa.remove-metric", SetWindow(1)], ids=str)
 def test_undo_restores_the_hpa_exactly(plane, namespace, office, hpa, fix):
     before, ref = plane.get(hpa)["spec"], Ref("lab", kinds.HPA.name, namespace, "checkout")
     plan = office.look(office.approved(fix)) if isinstance(fix, str) else applied(office, ref, fix)
@@ -67,13 +75,13 @@ def test_undo_of_a_template_and_a_label(plane, namespace, office):
     )
     plane.apply(web)
     settle(plane, web)
-    plan = applied(office, ref, edits.SetGracePeriod(5))
+    plan = applied(office, ref, SetGracePeriod(5))
     plane.patch(web, {"spec": {"template": {"spec": {"nodeSelector": {"pool": "none"}}}}})
     wait_for(lambda: (found := plane.get(web))["status"]["observedGeneration"] == found["metadata"]["generation"])
     with pytest.raises(BadInput, match="a rollout is under way"):
         office.undoing(plan)
     with plane.holding(node):
-        plan = applied(office, Ref("lab", "Node", "", "spare"), edits.LabelNodes("tier", (("spare", "burst"),)))
+        plan = applied(office, Ref("lab", "Node", "", "spare"), LabelNodes("tier", (("spare", "burst"),)))
         plane.patch(node, {"metadata": {"labels": {"owner": "payments"}}})
         office.look(office.undoing(plan))
         assert [key in plane.get(node)["metadata"]["labels"] for key in ("tier", "owner")] == [False, True]
@@ -82,13 +90,13 @@ def test_undo_of_a_template_and_a_label(plane, namespace, office):
 @pytest.mark.parametrize(
     "edit",
     [
-        edits.SetTimer("grace", 900),
-        edits.SetTimer("warmup", 600),
-        edits.SetTimer("hook", 7000, hook="config"),
-        edits.SetCapacity("maximum", 50),
-        edits.ResumeProcess("Launch"),
-        edits.TagGroup(((LABEL_TAG, "gpu"),)),
-        edits.TagGroup(((f"{LABEL_TAG}-size", "large"),)),
+        SetTimer("grace", 900),
+        SetTimer("warmup", 600),
+        SetTimer("hook", 7000, hook="config"),
+        SetCapacity("maximum", 50),
+        ResumeProcess("Launch"),
+        TagGroup(((LABEL_TAG, "gpu"),)),
+        TagGroup(((f"{LABEL_TAG}-size", "large"),)),
     ],
     ids=str,
 )
@@ -108,9 +116,7 @@ def test_undo_restores_a_groups_settings(aws, office, edit):
 
 def test_a_groups_undo_is_refused_after_a_later_edit_or_where_it_would_end_instances(aws, office):
     group = aws.add_group("workers", MaxSize=2)
-    grace, maximum = (
-        applied(office, GROUP, each) for each in (edits.SetTimer("grace", 900), edits.SetCapacity("maximum", 5))
-    )
+    grace, maximum = (applied(office, GROUP, each) for each in (SetTimer("grace", 900), SetCapacity("maximum", 5)))
     group.fields["HealthCheckGracePeriod"] = 1000
     group.set_desired(4)
     for plan, words in ((grace, "changed since, to 1000"), (maximum, "would end instances")):
@@ -119,7 +125,7 @@ def test_a_groups_undo_is_refused_after_a_later_edit_or_where_it_would_end_insta
 
 
 def test_a_change_that_something_takes_back_is_reported(plane, namespace, office, hpa):
-    plan = applied(office, Ref("lab", kinds.HPA.name, namespace, "checkout"), edits.SetWindow(1))
+    plan = applied(office, Ref("lab", kinds.HPA.name, namespace, "checkout"), SetWindow(1))
     assert office.look(plan, minutes=1).state is State.UNEXERCISED
     plane.patch(hpa, {"spec": {"behavior": None}})
     assert "has its old value again" in office.look(plan, minutes=2).outcome
@@ -128,8 +134,8 @@ def test_a_change_that_something_takes_back_is_reported(plane, namespace, office
 
 def test_a_failed_look_for_a_reversion_is_logged(plane, namespace, aws, office, hpa, monkeypatch, caplog):
     aws.add_group("workers")
-    of_group = office.look(applied(office, GROUP, edits.SetTimer("warmup", 600)))
-    of_hpa = applied(office, Ref("lab", kinds.HPA.name, namespace, "checkout"), edits.SetWindow(1))
+    of_group = office.look(applied(office, GROUP, SetTimer("warmup", 600)))
+    of_hpa = applied(office, Ref("lab", kinds.HPA.name, namespace, "checkout"), SetWindow(1))
     aws.deny("autoscaling:DescribeAutoScalingGroups")
     monkeypatch.setenv("KUBECONFIG", str(plane.kubeconfig_allowing([])))
     office.clusters["lab"] = Cluster(office.cluster.settings)
@@ -141,7 +147,7 @@ def test_a_failed_look_for_a_reversion_is_logged(plane, namespace, aws, office, 
 def test_undo_of_a_start_from_zero_is_counted_and_verified(plane, namespace, office):
     web, ref = m.workload("web", namespace, 0), Ref("lab", "Deployment", namespace, "web")
     plane.apply(web, m.hpa(web, m.resource("cpu", 80), minimum=1))
-    plan = applied(office, ref, edits.Scale(1))
+    plan = applied(office, ref, Scale(1))
     office.configure(removal_cap={"pods": 0})
     with pytest.raises(BadInput, match="may remove 1 pod"):
         office.undoing(plan)
@@ -154,7 +160,7 @@ def test_undo_of_a_start_from_zero_is_counted_and_verified(plane, namespace, off
 def test_undo_of_a_hooks_timeout_keeps_off_a_default_result_that_changed(aws, office):
     group = aws.add_group("workers")
     group.add_hook("config", "launch")
-    plan = applied(office, GROUP, edits.SetTimer("hook", 7000, hook="config"))
+    plan = applied(office, GROUP, SetTimer("hook", 7000, hook="config"))
     group.hooks["config"]["DefaultResult"] = "CONTINUE"
     with pytest.raises(BadInput, match="default result of hook config has been changed"):
         office.undoing(plan)
@@ -162,7 +168,7 @@ def test_undo_of_a_hooks_timeout_keeps_off_a_default_result_that_changed(aws, of
 
 def test_a_groups_call_after_an_interruption_is_checked_again(aws, office):
     group = aws.add_group("workers")
-    fix = office.desk.propose(FixRequest(GROUP, edits.SetTimer("grace", 900)), ASKER, "C1", "1.0").fix
+    fix = office.desk.propose(FixRequest(GROUP, SetTimer("grace", 900)), ASKER, "C1", "1.0").fix
     half_made = replace(fix, steps=fix.steps * 2)
     assert check_plan(office.cluster, half_made, fix.steps).objection == ""
     group.fields["HealthCheckGracePeriod"] = 1000

@@ -14,8 +14,8 @@ from bot.errors import BadInput
 from bot.sources.cluster.api import ApiError
 from bot.sources.cluster.live import LiveSource
 from playbooks.fixes.build import build
+from playbooks.fixes.kinds.autoscaler_set_flag import SetFlag
 from playbooks.model import kinds
-from playbooks.model.edits import SetFlag
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 from playbooks.model.place import Place

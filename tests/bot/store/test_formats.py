@@ -12,8 +12,7 @@ import pytest
 from bot.errors import BadInput
 from bot.store.audit import Event
 from bot.store.store import Store
-from playbooks.model.edits import Edit
-from playbooks.model.fix import Goal
+from playbooks.model.fix import Edit, Goal
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import Step
 

@@ -1,7 +1,12 @@
 import pytest
 
 from playbooks.fixes.build import build
-from playbooks.model import edits
+from playbooks.fixes.kinds.hpa_remove_metric import RemoveMetric
+from playbooks.fixes.kinds.hpa_set_bounds import SetBounds
+from playbooks.fixes.kinds.hpa_set_target import SetTarget
+from playbooks.fixes.kinds.keda_patch import SetCooldown
+from playbooks.fixes.kinds.pod_delete import DeletePods
+from playbooks.fixes.kinds.workload_scale import Scale
 from playbooks.model.fix import FixRequest, Refusal
 from playbooks.model.kinds import Ref
 from tests import manifests as m
@@ -33,18 +38,18 @@ def with_running_pod():
 @pytest.mark.parametrize(
     ("saved", "edit", "reason"),
     [
-        (Saved(3, MEMORY, memory=61), edits.RemoveMetric(MEMORY_KEY), "last metric"),
-        (with_queue_down(CPU), edits.RemoveMetric(QUEUE_KEY), "may only be down for now"),
-        (with_queue_down(CPU), edits.SetTarget(QUEUE_KEY, "AverageValue", 99000), "may only be down for now"),
-        (with_queue_down(CPU, MEMORY), edits.RemoveMetric(MEMORY_KEY), "another metric has no value"),
-        (with_queue_down(CPU), edits.SetBounds(1, 2), "while the load is unknown"),
-        (Saved(6, CPU, cpu=80), edits.SetBounds(1, 2), "the load needs 6"),
-        (Saved(3, CPU, MEMORY, cpu=79, memory=61), edits.RemoveMetric(MEMORY_KEY), "present count anyway"),
-        (Saved(3, MEMORY, memory=61), edits.SetTarget(MEMORY_KEY, "Utilization", 91), "would still ask for 3"),
-        (Saved(3, CPU), edits.RemoveMetric(MEMORY_KEY), "no longer has that metric"),
-        (Saved(3, MEMORY, memory=61), edits.Scale(2), "would write the count back"),
-        (with_running_pod(), edits.DeletePods(("web-0", "web-3")), "web-0 has not finished"),
-        (Saved(3, CPU), edits.SetCooldown(60), "no ScaledObject"),
+        (Saved(3, MEMORY, memory=61), RemoveMetric(MEMORY_KEY), "last metric"),
+        (with_queue_down(CPU), RemoveMetric(QUEUE_KEY), "may only be down for now"),
+        (with_queue_down(CPU), SetTarget(QUEUE_KEY, "AverageValue", 99000), "may only be down for now"),
+        (with_queue_down(CPU, MEMORY), RemoveMetric(MEMORY_KEY), "another metric has no value"),
+        (with_queue_down(CPU), SetBounds(1, 2), "while the load is unknown"),
+        (Saved(6, CPU, cpu=80), SetBounds(1, 2), "the load needs 6"),
+        (Saved(3, CPU, MEMORY, cpu=79, memory=61), RemoveMetric(MEMORY_KEY), "present count anyway"),
+        (Saved(3, MEMORY, memory=61), SetTarget(MEMORY_KEY, "Utilization", 91), "would still ask for 3"),
+        (Saved(3, CPU), RemoveMetric(MEMORY_KEY), "no longer has that metric"),
+        (Saved(3, MEMORY, memory=61), Scale(2), "would write the count back"),
+        (with_running_pod(), DeletePods(("web-0", "web-3")), "web-0 has not finished"),
+        (Saved(3, CPU), SetCooldown(60), "no ScaledObject"),
     ],
 )
 def test_a_harmful_or_useless_edit_is_refused(saved, edit, reason):

@@ -3,9 +3,10 @@
 import pytest
 
 from playbooks.fixes.build import build
-from playbooks.fixes.eviction_safety import check_eviction
-from playbooks.fixes.reach import removal_by
-from playbooks.model import edits, kinds
+from playbooks.fixes.kinds.node_drain import DrainNodes
+from playbooks.fixes.registry import removal_by
+from playbooks.fixes.safety.evictions import check_eviction
+from playbooks.model import kinds
 from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
 from tests.saved import outcome
@@ -20,7 +21,7 @@ def with_a_pod_on_each(count, **group):
 
 def drain(saved, count=1):
     nodes = tuple(f"node-{each}" for each in saved.serving[:count])
-    return build(saved.world(), FixRequest(Ref("default", kinds.NODE.name, "", nodes[0]), edits.DrainNodes(nodes)))
+    return build(saved.world(), FixRequest(Ref("default", kinds.NODE.name, "", nodes[0]), DrainNodes(nodes)))
 
 
 @pytest.mark.parametrize(("drained", "cordoned", "is_offered"), [(1, 0, True), (2, 0, False), (1, 1, False)])

@@ -1,0 +1,1 @@
+"""What must hold for a write: when its fix is offered, and again just before each call."""

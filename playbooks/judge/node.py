@@ -1,0 +1,124 @@
+"""The answer for a node, and for the nodes of a group or a NodePool together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from playbooks import wording
+from playbooks.fixes.build import build_for
+from playbooks.fixes.kinds.node_drain import DrainNodes
+from playbooks.judge.chain import hpas_of, links_above, links_below
+from playbooks.judge.registry import codes_of
+from playbooks.judge.report import Answer, ranked, report, unknown, verdict_of
+from playbooks.judge.running import as_notes, run
+from playbooks.model.fix import Fix
+from playbooks.model.report import Finding, Link, Report, Role, Verdict
+from playbooks.rules import scopes
+from playbooks.rules.autoscaler.absent import absent
+from playbooks.rules.autoscaler.cooldown import cooldown
+from playbooks.rules.node.pdb import pdb
+from playbooks.rules.node.utilization import utilization
+from playbooks.views.group.view import Instances
+from playbooks.views.node.view import NodeView
+from playbooks.views.workload.left_behind import came_down_at
+
+
+def explain_node(view: NodeView) -> Report:
+    found = node_findings(view)
+    if (
+        view.group
+        and view.member
+        and (of_instance := run(scopes.INSTANCES, Instances(view.group, view.node.instance_id)))
+    ):
+        found = [*(found if view.is_leaving else []), *of_instance]
+    links = [*links_above([view]), Link("nodes", f"node {view.node.name}"), *links_below([view])]
+    return report(
+        view.world, view.ref, found, _unexplained(view), overview=_caveats(view), links=links if len(links) > 1 else []
+    )
+
+
+def node_findings(view: NodeView) -> list[Finding]:
+    """The most decisive first. A scan asks for them twice: for the node, and for its group."""
+    find = _of_leaving_node if view.is_leaving else _of_staying_node
+    return list(view.world.once(f"findings of {view.node.name}", lambda: find(view)))
+
+
+def first_cause(view: NodeView) -> Finding | None:
+    return next((each for each in node_findings(view) if each.role is not Role.NOTE), None)
+
+
+def _of_leaving_node(view: NodeView) -> list[Finding]:
+    """Once removal has begun, only what blocks that is a finding."""
+    if not view.is_karpenters:
+        return ranked(run(scopes.LEAVING_UNDER_CLUSTER_AUTOSCALER, view))
+    found, end = run(scopes.LEAVING_UNDER_KARPENTER, view), view.forced_end
+    if end and end > view.world.now:
+        told = f"Karpenter ends it at {wording.moment(end, view.world.now)} in any case (terminationGracePeriod)."
+        found = [replace(e, role=Role.WAITS, fixes=(), ends_at=end, headline=f"{e.headline} {told}") for e in found]
+    return ranked(run(scopes.KARPENTER_ITSELF, view, found))
+
+
+def _of_staying_node(view: NodeView) -> list[Finding]:
+    if view.is_karpenters:
+        found = run(scopes.UNDER_KARPENTER, view, run(scopes.KARPENTER_ITSELF, view))
+    else:
+        found = run(scopes.UNMANAGED_NODE, view) or run(scopes.UNDER_CLUSTER_AUTOSCALER, view)
+    roles, pauses = {each.role for each in found}, cooldown.among(found)
+    if Role.EXPLAINS in roles:
+        # The node is needed, so nothing else holds it.
+        found = [each if each.role is Role.EXPLAINS else each.as_note() for each in found]
+    elif Role.HOLDS in roles or pauses == found:
+        # A pause delays only a node that is known to be free to go.
+        found = [each.as_note() if each in pauses else each for each in found]
+    found = ranked(run(scopes.NODE_ADVICE, view, found))
+    if found and found[0].role is not Role.NOTE and _is_worth_draining(view, found[0]):
+        drain = build_for(view, DrainNodes((view.node.name,)))
+        if isinstance(drain, Fix):
+            found[0] = replace(found[0], fixes=(*found[0].fixes, drain))
+    return found
+
+
+def of_many(name: str, views: Sequence[NodeView]) -> tuple[list[Finding], str]:
+    """The nodes' findings, with what they share said once, and a tally."""
+    verdicts = Counter(verdict_of(cause) if (cause := first_cause(view)) else Verdict.UNKNOWN for view in views)
+    merged: dict[object, Finding] = {}
+    for each in ranked(each for view in views for each in node_findings(view)):
+        # One budget blocks other pods on each node, and the answer should name them all.
+        key = (each.code, each.subject, each.summary if each.code == pdb.code else "")
+        if each.role is not Role.NOTE or each.code in codes_of((scopes.NODE_ADVICE,)):
+            merged.setdefault(key, each)
+    findings = list(merged.values())
+    if verdicts[Verdict.UNKNOWN] and all(each.role >= Role.EXPLAINS for each in findings):
+        findings = as_notes(findings)  # what wasn't read must not pass for fine
+    tally = ", ".join(f"{verdicts[each]} {each}" for each in Verdict if verdicts[each])
+    if findings and len(views) > 1 and findings[0].role is not Role.NOTE:
+        first, count = findings[0], verdicts[verdict_of(findings[0])]
+        lead = {Role.HOLDS: "held", Role.WAITS: "that could go next"}.get(first.role)
+        told = f"{name} has {count} of its {len(views)} nodes {lead}: {first.headline}"
+        headline = told if lead else f"{name} is fine: its {len(views)} nodes are needed."
+        findings[0] = replace(first, headline=headline)
+    return findings, f"Its {wording.plural(len(views), 'node')}: {tally}."
+
+
+def _unexplained(view: NodeView) -> Answer:
+    unread = wording.names([each.source.partition(".")[0] for each in view.world.unread], 3)
+    return unknown(
+        f"Can't tell why {view.node.name} stays: nothing read holds it. Not read: {unread or 'its budgets'}."
+    )
+
+
+def _is_worth_draining(view: NodeView, first: Finding) -> bool:
+    """After a scale-in has left pods on it, or where nothing else would ever move them."""
+    created = view.node.metadata.creation_timestamp
+    rescales = (came_down_at(view.world, hpa) for hpa in hpas_of([view]))
+    is_left_behind = any(time and created and time >= created for time in rescales)
+    is_overhead = first.code == utilization.code and first.role is Role.HOLDS
+    has_drain = any(isinstance(fix.request.edit, DrainNodes) for fix in first.fixes)
+    is_unattended = not view.is_karpenters and view.autoscaler_read is None and first.code == absent.code
+    return bool(view.work) and not has_drain and (is_left_behind or is_overhead or is_unattended)
+
+
+def _caveats(view: NodeView) -> list[str]:
+    autoscaler = None if view.is_karpenters or view.is_leaving else view.autoscaler_read
+    is_unknown = autoscaler is not None and (view.autoscaler is None or view.autoscaler.container is None)
+    return ["Judged by Cluster Autoscaler's default flags, since its own weren't read."] if is_unknown else []

@@ -1,0 +1,53 @@
+import re
+from collections.abc import Iterator
+
+from playbooks.controllers.hpa.readings import Failure, Fault, request_of
+from playbooks.fixes.kinds.hpa_set_target import SetTarget
+from playbooks.fixes.kinds.pod_delete import deleting
+from playbooks.model import Metric, Pod
+from playbooks.model.fix import Edit
+from playbooks.rules import Found, Rank, rule, scopes
+from playbooks.rules.hpa.foreign_pods import owner_labels
+from playbooks.rules.hpa.metric_failing import fault_role
+from playbooks.views.workload.view import WorkloadView
+
+
+@rule("hpa.missing-request", applies_to=scopes.HPA_SCALE_DOWN, rank=Rank.METRIC_FAULT + 1)
+def missing_request(view: WorkloadView) -> Iterator[Found]:
+    """A container of one of the selected pods has no request for the resource, which makes a utilization metric
+    fail.
+    """
+    for gauge in view.next_pass.failing if view.next_pass else ():
+        metric, failure = gauge.metric, gauge.reading
+        if not isinstance(failure, Failure) or failure.fault is not Fault.MISSING_REQUEST:
+            continue
+        pods = [pod for pod in view.pods or () if request_of(pod, metric) is None]
+        containers = _lacking(pods, metric) or re.findall(r"in container (\S+)", failure.message)
+        template = view.workload.spec.template if view.workload else None
+        written = {each.name for each in template.spec.lasting_containers} if template else set(containers)
+        own = {pod.name for pod in view.own_pods}
+        are_finished = bool(pods) and all(pod.is_finished for pod in pods)
+        facts = {
+            "resource": metric.name,
+            "containers": containers,
+            "pods": [pod.name for pod in pods],
+            "owners": owner_labels(view, [pod for pod in pods if pod.name not in own]),
+            "injected": [
+                name for name in _lacking([pod for pod in pods if pod.name in own], metric) if name not in written
+            ],
+            "are_finished": are_finished,
+        }
+        edit = deleting(pods) if are_finished else _application_only(view, metric, containers)
+        yield Found(fault_role(view), facts, edits=[edit])
+
+
+def _lacking(pods: list[Pod], metric: Metric) -> list[str]:
+    containers = (each for pod in pods for each in pod.spec.lasting_containers if metric.container in ("", each.name))
+    return sorted({each.name for each in containers if each.request(metric.name) is None})
+
+
+def _application_only(view: WorkloadView, metric: Metric, lacking: list[str]) -> Edit | None:
+    application = view.application
+    if application is None or application in lacking or metric.container:
+        return None
+    return SetTarget(metric.key, metric.target_type, metric.target, application)

@@ -1,0 +1,36 @@
+import json
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from playbooks import wording
+from playbooks.model import kinds
+from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.workload.view import WorkloadView
+
+
+@rule("hpa.target-missing", applies_to=scopes.WORKLOAD, rank=Rank.CONTROLLER_STOPPED)
+def target_missing(view: WorkloadView) -> Iterator[Found]:
+    """The workload that the HPA names doesn't exist, or has no selector."""
+    if not view.is_target_missing:
+        return
+    target, hpa = view.chain.workload_name, view.hpa
+    conditions = [hpa.status.condition(name) for name in ("AbleToScale", "ScalingActive")] if hpa else []
+    error = next((each.message for each in conditions if each.reason in ("FailedGetScale", "InvalidSelector")), "")
+    kind = next((kind for kind in kinds.WORKLOAD_KINDS if kind.name.lower() == target.kind.lower()), None)
+    present = list(view.world.workloads_by_name(kind, view.target.namespace)) if kind else []
+    near = get_close_matches(target.name, present, n=3, cutoff=0.5)
+    commands = []
+    if kind and near and not view.workload and not view.is_keda_owned:
+        meant = {"apiVersion": kind.api_version, "kind": kind.name, "name": near[0]}
+        patch = json.dumps({"spec": {"scaleTargetRef": meant}})
+        commands = [wording.kubectl("patch", view.scaler_ref, "--type=merge", "-p", patch)]
+    facts = {
+        "kind": target.kind,
+        "target": target.name,
+        "api_version": target.api_version,
+        "error": error,
+        "near": near,
+        "exists": view.workload is not None,
+        "lacks_selector": view.workload is not None and view.selector is None,
+    }
+    yield Found(Role.HOLDS, facts, commands=commands)

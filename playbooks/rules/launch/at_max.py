@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+
+from playbooks.fixes.kinds.asg_set_capacity import SetCapacity
+from playbooks.fixes.kinds.autoscaler_set_flag import SetFlag
+from playbooks.model import or_empty
+from playbooks.model.fix import Edit
+from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.candidates import candidate
+from playbooks.views.launch.pod import GroupForPod, PodView
+
+PODS_TRIED = 10
+
+
+@rule("launch.at-max", applies_to=scopes.GROUP_FOR_POD, rank=Rank.NO_ROOM_TO_GROW + 3, unless=any_finding(Role.WAITS))
+def at_max(wanted: GroupForPod) -> Iterator[Found]:
+    """The group that a pending pod needs is at its `MaxSize` or its `--nodes` bound, or the cluster is at
+    `--max-nodes-total`.
+    """
+    view, pod = wanted
+    group, autoscaler = view.group, view.autoscaler
+    explicit = autoscaler.explicit_bounds(group.name) if autoscaler else None
+    maximum = min(group.max_size, explicit[1]) if explicit else group.max_size
+    most_nodes = int(autoscaler.flags.number("max-nodes-total", 0)) if autoscaler else 0
+    if group.desired_capacity >= maximum:
+        raised = group.desired_capacity + 1
+        edits: dict[str, Edit] = {"MaxSize": SetCapacity("maximum", raised)} if group.max_size < raised else {}
+        if explicit and explicit[1] < raised:
+            edits["the autoscaler's --nodes flag"] = SetFlag("nodes", f"{explicit[0]}:{raised}:{group.name}")
+        facts = {"pod": pod.path, "maximum": maximum, "settings": list(edits), "is_total": False}
+        yield Found(Role.HOLDS, facts, edits=edits.values())
+    elif 0 < most_nodes <= len(or_empty(view.world.nodes())):
+        facts = {"pod": pod.path, "maximum": most_nodes, "is_total": True}
+        yield Found(Role.HOLDS, facts, edits=[SetFlag("max-nodes-total", str(most_nodes + 1))])
+
+
+@at_max.also(scopes.GROUP_GROWTH, unless=any_finding(Role.HOLDS, Role.WAITS))
+def for_waiting_pods(view: GroupView) -> Iterator[Found]:
+    """Asked about the group: it is at its maximum, and the autoscaler has turned a pod that fits it away."""
+    if view.autoscaler is None or view.group.desired_capacity < view.autoscaler.bounds(view.group)[1]:
+        return
+    for pod in [each for each in or_empty(view.world.pods_on("")) if each.is_live][:PODS_TRIED]:
+        said = (event.message for event in view.world.events(view.world.ref(pod)))
+        if any("max node group size reached" in each for each in said) and candidate(view, pod).fits:
+            yield from at_max(GroupForPod(view, pod))
+            return
+
+
+@at_max.also(scopes.POD_WITHOUT_GROUPS)
+def as_reported(view: PodView) -> Iterator[Found]:
+    if "max node group size reached" in view.autoscalers_refusal:
+        yield Found(Role.HOLDS, {"pod": view.pod.path, "said": view.autoscalers_refusal})

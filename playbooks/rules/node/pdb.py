@@ -1,0 +1,55 @@
+import re
+from collections.abc import Iterator
+from datetime import timedelta
+
+from playbooks import wording
+from playbooks.controllers.cluster_autoscaler import is_movable
+from playbooks.controllers.eviction import refusing_budgets
+from playbooks.model import Pod, Unread
+from playbooks.model.attachments import DisruptionBudget
+from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.node.view import NodeView
+
+PACING = timedelta(minutes=10)
+_BLAMED = re.compile(r"prevents pod evictions|multiple PDBs|not enough pod disruption budget", re.IGNORECASE)
+
+
+@rule("node.pdb", applies_to=scopes.STAYING_NODE | scopes.LEAVING_NODE, rank=Rank.POD_BLOCKER + 4, link="pods")
+def pdb(view: NodeView) -> Iterator[Found]:
+    """A disruption budget allows no eviction, or two budgets select one pod, which the Eviction API refuses."""
+    blocked: dict[tuple[str, ...], tuple[list[DisruptionBudget], list[Pod]]] = {}
+    is_simulated = not view.is_karpenters and not view.is_leaving
+    pods = list(filter(is_movable, view.counted)) if is_simulated else view.work
+    for pod in sorted((each for each in pods if each.is_live), key=lambda each: each.path):
+        if budgets := refusing_budgets(pod, view.budgets_of(pod), in_autoscalers_simulation=is_simulated):
+            blocked.setdefault((pod.namespace, *(each.name for each in budgets)), (budgets, []))[1].append(pod)
+    if not blocked and any(isinstance(view.world.budgets(pod.namespace), Unread) for pod in pods):
+        yield from _reported(view)
+    for budgets, pods in blocked.values():
+        status, ref = budgets[0].status, view.world.ref(budgets[0])
+        facts = {
+            "budgets": [f"{each.namespace}/{each.name}" for each in budgets],
+            "pods": [pod.path for pod in pods],
+            "rule": budgets[0].rule,
+            "healthy": status.current_healthy if status else 0,
+            "expected": status.expected_pods if status else 0,
+        }
+        role = Role.WAITS if len(budgets) == 1 and _is_pacing(view, budgets[0]) else Role.HOLDS
+        yield Found(role, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+
+
+def _is_pacing(view: NodeView, budget: DisruptionBudget) -> bool:
+    """In a drain that is still young, a budget that waits for an evicted pod's replacement is doing its job."""
+    since, status = view.leaving_since if view.is_leaving else None, budget.status
+    is_replacing = status is not None and status.current_healthy < status.expected_pods
+    is_replacing = is_replacing or any(pod.is_terminating and budget.covers(pod) for pod in view.work)
+    return since is not None and view.world.now - since <= PACING and is_replacing
+
+
+def _reported(view: NodeView) -> Iterator[Found]:
+    """The budgets weren't read, but the controller has just said that one is in the way."""
+    told = [(event.last_seen or view.world.now, event.message) for event in view.events]
+    told += view.autoscaler.said("", view.node.name) if not view.is_karpenters and view.autoscaler else []
+    recent = [text for time, text in sorted(told) if view.world.now - time <= PACING and _BLAMED.search(text)]
+    if recent:
+        yield Found(Role.HOLDS, {"said": recent[-1].partition("] ")[2] or recent[-1]})

@@ -1,0 +1,63 @@
+"""The pods that Cluster Autoscaler won't evict. Upstream: cluster-autoscaler/simulator/drainability/rules."""
+
+from collections.abc import Iterator
+
+from playbooks import wording
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, Blocker
+from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
+from playbooks.model import Pod
+from playbooks.model.fix import FixRequest
+from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.node.view import NodeView
+
+
+@rule("node.pod-not-evictable", applies_to=scopes.UNDER_CLUSTER_AUTOSCALER, rank=Rank.POD_BLOCKER)
+def not_evictable(view: NodeView) -> Iterator[Found]:
+    """A pod has the annotation `safe-to-evict` with the value `false` or `on-completion`."""
+    return _blocked_by(view, "not-evictable", "on-completion")
+
+
+@rule("node.pod-no-controller", applies_to=scopes.UNDER_CLUSTER_AUTOSCALER, rank=Rank.POD_BLOCKER + 1)
+def no_controller(view: NodeView) -> Iterator[Found]:
+    """A pod has no controller, or one that the autoscaler doesn't know."""
+    return _blocked_by(view, "no-controller")
+
+
+@rule("node.system-pod", applies_to=scopes.UNDER_CLUSTER_AUTOSCALER, rank=Rank.POD_BLOCKER + 2)
+def system_pod(view: NodeView) -> Iterator[Found]:
+    """A pod in kube-system has no disruption budget. From Cluster Autoscaler 1.33, that keeps the node for an hour
+    only.
+    """
+    return _blocked_by(view, "system-pod")
+
+
+@rule("node.pod-local-storage", applies_to=scopes.UNDER_CLUSTER_AUTOSCALER, rank=Rank.POD_BLOCKER + 3)
+def local_storage(view: NodeView) -> Iterator[Found]:
+    """A pod has a `hostPath`, or an `emptyDir` on disk."""
+    return _blocked_by(view, "local-storage")
+
+
+def _blocked_by(view: NodeView, *reasons: str) -> Iterator[Found]:
+    for pod, every in view.blockers:
+        yield from (_finding(view, pod, each, every) for each in every if each.reason in reasons)
+
+
+def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -> Found:
+    owner, ref = pod.metadata.controller, view.world.ref(pod)
+    facts = {
+        "pod": pod.path,
+        "owner": f"{owner.kind} {owner.name}" if owner else None,
+        "volumes": blocker.volumes,
+        "annotation": f'{SAFE_TO_EVICT}: "{pod.metadata.annotations.get(SAFE_TO_EVICT, "")}"',
+    }
+    # One annotation lifts them all; naming the volumes is the narrower one where they are all there is.
+    is_narrow = [each.reason for each in every] == ["local-storage"] and view.options.rules.is_from(1, 27)
+    stays_anyway = view.is_needed or isinstance(view.destinations, Stranded)
+    is_useful = not stays_anyway and blocker.reason != "on-completion" and all(each.reason != "pdb" for each in every)
+    edits = [FixRequest(ref, AllowEviction(blocker.volumes if is_narrow else ()))] if is_useful else []
+    until = pod.metadata.deletion_timestamp or blocker.until
+    ends = until is not None or blocker.reason == "on-completion"
+    commands = [wording.kubectl("delete", ref)] if owner is None and not ends else []
+    role = Role.WAITS if ends else Role.HOLDS
+    return Found(role, facts, subject=ref, edits=edits, commands=commands, ends_at=until)

@@ -1,0 +1,71 @@
+"""A pod that waits for a node, and the groups and NodePools that could bring one."""
+
+from typing import NamedTuple
+
+from playbooks.model import Pod, Unread, World, cached_property, or_empty
+from playbooks.model.cluster import Event
+from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
+from playbooks.views.group.view import GroupView
+from playbooks.views.launch.candidates import Candidate, candidates
+from playbooks.views.launch.karpenter import PoolView
+
+NOTICED_WITHIN_SECONDS = 120
+
+
+class PodView:
+    def __init__(self, world: World, pod: Pod) -> None:
+        self.world, self.pod, self.ref = world, pod, world.ref(pod)
+
+    @property
+    def events(self) -> list[Event]:
+        return self.world.events(self.ref)
+
+    @property
+    def autoscalers_verdict(self) -> Event | None:
+        return next((e for e in reversed(self.events) if e.reason in ("TriggeredScaleUp", "NotTriggerScaleUp")), None)
+
+    @property
+    def autoscalers_refusal(self) -> str:
+        """Empty where it names a backoff, since that group may fit and its trouble is in AWS."""
+        verdict = self.autoscalers_verdict
+        is_refusal = verdict is not None and verdict.reason == "NotTriggerScaleUp"
+        return verdict.message if verdict and is_refusal and "backoff" not in verdict.message else ""
+
+    @property
+    def is_new(self) -> bool:
+        created = self.pod.metadata.creation_timestamp
+        return created is not None and (self.world.now - created).total_seconds() <= NOTICED_WITHIN_SECONDS
+
+    @cached_property
+    def autoscaler_read(self) -> Autoscaler | Unread | None:
+        return find_autoscaler(self.world)
+
+    @property
+    def autoscaler(self) -> Autoscaler | None:
+        return self.autoscaler_read if isinstance(self.autoscaler_read, Autoscaler) else None
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        """This cluster's groups, each with what its next node would lack."""
+        groups = self.world.account.groups()
+        return [] if isinstance(groups, Unread) else candidates(self.world, self.pod, groups, self.autoscaler)
+
+    @property
+    def fitting_groups(self) -> list[GroupView]:
+        return [each.view for each in self.candidates if each.fits]
+
+    @property
+    def usable_groups(self) -> list[GroupView]:
+        """Without those that the autoscaler ignores, unless they are growing anyway."""
+        return [
+            each for each in self.fitting_groups if each.autoscaler or not self.autoscaler or each.group.surplus < 0
+        ]
+
+    @cached_property
+    def pools(self) -> list[PoolView]:
+        return [PoolView(self.world, pool, self.pod) for pool in or_empty(self.world.node_pools())]
+
+
+class GroupForPod(NamedTuple):
+    view: GroupView
+    pod: Pod
