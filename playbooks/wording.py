@@ -12,7 +12,8 @@ from playbooks.model.quantity import MEBIBYTE, to_decimal
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
+    ending = "es" if noun.endswith("x") else "s"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}{ending}"
 
 
 def replicas(count: int) -> str:

@@ -43,12 +43,19 @@ class Alert:
 
     def cluster_among(self, names: Iterable[str]) -> str | None:
         """A label outranks a name in the prose."""
-        mentioned = self._values("cluster") or self._values("cluster", _ANY_JOINT)
-        return next((name for name in names if name.lower() in mentioned), None)
+        mentioned = self.labelled_clusters or self._values("cluster", _ANY_JOINT)
+        return next((name for name in names if name.lower().rpartition(":cluster/")[2] in mentioned), None)
 
     @property
     def labelled_clusters(self) -> list[str]:
-        return sorted(self._values("cluster"))
+        """The plain key comes first, since `redis_cluster` is about something else."""
+        plain_key = r"(?<![a-z]_)(?:kube_|k8s_|kubernetes_|eks_)?cluster"
+        arns = set(re.findall(rf"arn:aws[\w-]*:eks:[\w-]*:\d*:cluster/({_NAME})", self._text))
+        labels = arns or self._values(plain_key) or self._values("cluster")
+        fields = set(
+            re.findall(rf"(?:^\*?cluster\*?\n|\b(?:on|in) cluster )({_NAME})(?=\.?[ \t]*$|[.,] )", self._text, re.M)
+        )
+        return sorted(labels or fields)
 
     def subjects(self, catalog: Catalog, cluster: str) -> list[Ref]:
         mentioned = [ref for ref in catalog.leads_to if ref.name.lower() in self._words and self._is_in_scope(ref)]

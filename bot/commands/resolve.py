@@ -1,12 +1,12 @@
 """From a typed target to the one object that it means."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from bot.commands.resolve_aws import find_group, groups_like, resolve_group, resolve_instance, resolve_node_group
 from bot.commands.targets import ASKABLE, NODE_GROUP, Target
-from bot.errors import Unreachable, Unresolved, problem_of
+from bot.errors import Problem, Unreachable, Unresolved, problem_of
 from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.hpa import Hpa
@@ -37,6 +37,10 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
         target = replace(target, namespace="")
     if target.kind and target.kind not in kinds.KINDS and target.as_path and not _scales(world, target):
         return resolve(world, Target(target.name, "", target.kind), home_namespace)
+    return _by_name(world, target, home_namespace)
+
+
+def _by_name(world: World, target: Target, home_namespace: str) -> Ref:
     exact = search(world, target, target.name)
     is_confined = not exact.found and not target.namespace and any(gap.gap is Gap.DENIED for gap in exact.gaps)
     if is_confined and (at_home := search(world, replace(target, namespace=home_namespace), target.name)).found:
@@ -54,20 +58,24 @@ def resolve(world: World, target: Target, home_namespace: str = "default") -> Re
         scoped = replace(target, kind=kind.name, namespace=target.namespace if kind.is_namespaced else "")
         if found := search(world, scoped, target.name).found:
             return _the_one(target, found)
+    raise _not_found(world, target, exact.gaps, group)
+
+
+def _not_found(world: World, target: Target, gaps: Sequence[Unread], group: Unread | None) -> Problem:
     has_account = bool(target.as_typed) and not (group and group.gap is Gap.NOT_SET_UP)
     similar = groups_like(world, target.name) if has_account and not group else []
-    if down := _outage(exact.gaps):
+    if down := _outage(gaps):
         reason = f"{down.reason}." if down.gap is Gap.NOT_SET_UP else f"Can't read the cluster: {down.reason}."
         of_groups = f" Nor can the groups be read: {group.reason}." if group and group.is_failure else ""
         of_groups += f" No group has that name. Did you mean {' or '.join(similar)}?" if similar else ""
-        raise Unreachable(reason + of_groups)
-    if exact.gaps:
-        gap = exact.gaps[0]
+        return Unreachable(reason + of_groups)
+    if gaps:
+        gap = gaps[0]
         hint = "" if target.namespace or gap.gap is Gap.UNDECODABLE else "; or name a namespace with -n"
-        raise problem_of(gap, f"Can't look for {target}: {gap.reason}{hint}.")
+        return problem_of(gap, f"Can't look for {target}: {gap.reason}{hint}.")
     unsearched = f" Its Auto Scaling groups couldn't be read: {group.reason}." if group and group.is_failure else ""
     complaint, choices = _unknown(world, target, similar)
-    raise Unresolved(complaint + unsearched, choices)
+    return Unresolved(complaint + unsearched, choices)
 
 
 def place(world: World, namespace: str) -> str:

@@ -75,7 +75,10 @@ def _check_approvers(settings: Settings, chat: Chat) -> Iterator[Result]:
         yield ok("The bot is read-only: no approvers are in force. The chart drops them while all writes are off.")
     for who in dict.fromkeys([*approvals.approvers, *(each for rule in approvals.rules for each in rule.approvers)]):
         try:
-            fault = ("" if chat.members_of(who) else "empty") if who.startswith("S") else chat.standing_of(who)
+            if who.startswith("S"):
+                fault = "" if chat.members_of(who) else "empty"
+            else:
+                fault = chat.standing_of(who)
         except ChatDown as error:
             fault = f"unknown to Slack ({error.code})"
         if fault:

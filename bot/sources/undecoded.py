@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from playbooks import wording
+from playbooks.model import kinds
+from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.kinds import Kind
 from playbooks.model.secrets import redact
 from playbooks.model.selector import Selector
@@ -13,6 +15,14 @@ from playbooks.model.unread import Gap, Unread
 
 T = TypeVar("T")
 MOST_NAMED = 5
+_NAME, _POOL = ("metadata", "name"), ("metadata", "labels", POOL_LABEL)
+_CONCERNS: dict[Kind, list[tuple[str, ...]]] = {
+    kinds.HPA: [("spec", "scaleTargetRef", "name"), _NAME],
+    kinds.SCALED_OBJECT: [("spec", "scaleTargetRef", "name"), _NAME],
+    kinds.POD: [("metadata", "namespace"), ("spec", "nodeName")],
+    kinds.NODE: [_NAME, ("spec", "providerID"), _POOL],
+    kinds.NODE_CLAIM: [_NAME, ("status", "nodeName"), _POOL],
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class Undecoded:
     labels: dict[str, str] | None
     node: str | None  # a pod's
     subject: str | None  # the name of what an event is about
+    concerns: tuple[str, ...]  # as in Unread
 
     @classmethod
     def of(cls, kind: Kind, document: object, error: Exception) -> "Undecoded":
@@ -39,6 +50,7 @@ class Undecoded:
             labels if are_labels_whole else None,
             _text_at(document, "spec", "nodeName"),
             _text_at(document, "involvedObject", "name") or None,
+            _concerns(kind, document),
         )
 
     def may_match(self, namespace: str, selector: Selector, name: str) -> bool:
@@ -62,13 +74,23 @@ def whole_or_unread(found: Sequence[T], undecoded: Iterable[Undecoded]) -> Seque
         return found
     first, names = lacking[0], wording.names([str(each) for each in lacking], MOST_NAMED)
     reason = f"{first} can't be decoded: {first.reason}"
-    return PartlyRead(names, reason, Gap.UNDECODABLE, readable=found, undecoded=lacking)
+    are_placed = all(each.concerns for each in lacking)
+    concerns = tuple(name for each in lacking for name in each.concerns) if are_placed else ()
+    return PartlyRead(names, reason, Gap.UNDECODABLE, readable=found, concerns=concerns, undecoded=lacking)
 
 
 def reason_of(error: Exception) -> str:
     if not isinstance(error, ValueError):
         return "not in the shape that the API gives it"
     return redact(" ".join(str(error).split()))[:300]
+
+
+def _concerns(kind: Kind, document: object) -> tuple[str, ...]:
+    """For the kinds whose lists hold much that has nothing to do with one question."""
+    paths = _CONCERNS.get(kind, [_NAME] if kind in kinds.WORKLOAD_KINDS else [])
+    found = [value_at(document, path) or "" for path in paths]
+    are_whole = all(isinstance(each, str) for each in found) and any(found[:1])
+    return tuple(each.rpartition("/")[2] for each in found if each) if are_whole else ()
 
 
 def _text_at(document: Any, section: str, key: str) -> str | None:

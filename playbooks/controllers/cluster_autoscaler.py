@@ -83,7 +83,8 @@ def utilization(node: Node, pods: Sequence[Pod], rules: ScaleDownFlags, *, is_gp
     ignored: Counter[str] = Counter()
     for pod in pods:
         is_ignored = rules.ignores_mirrors if pod.is_mirror else rules.ignores_daemons
-        (own if is_movable(pod) else ignored if is_ignored else overhead).update(requests_of(pod.spec))
+        fixed = ignored if is_ignored else overhead
+        (own if is_movable(pod) else fixed).update(requests_of(pod.spec))
     names = [next(iter(node.gpus), "nvidia.com/gpu")] if is_gpu_node else ["cpu", "memory"]
     sizes = {name: size.milli if (size := node.status.allocatable.get(name)) else 0 for name in names}
     own_share = max(own[name] / size if size else 0 for name, size in sizes.items())

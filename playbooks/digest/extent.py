@@ -49,9 +49,9 @@ class Extent:
         kind, name = self.target.kind, self.target.name
         if kind == kinds.NODE.name:
             return self.nodes[0].group if self.nodes else None
-        found = (
-            name if kind == kinds.GROUP else self.world.account.group_name_of(name) if kind == kinds.INSTANCE else None
-        )
+        if kind not in (kinds.GROUP, kinds.INSTANCE):
+            return None
+        found = name if kind == kinds.GROUP else self.world.account.group_name_of(name)
         group = self.world.account.group(found) if isinstance(found, str) else None
         return GroupView(self.world, group) if isinstance(group, Group) else None
 

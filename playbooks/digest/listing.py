@@ -62,5 +62,6 @@ def _first(tie: Sequence[str]) -> str:
 
 
 def _cells(extent: Extent, pod: Pod) -> tuple[str, str, str]:
-    state = "Terminating" if pod.is_terminating else "Ready" if pod.is_ready else pod.trouble
+    running = "Ready" if pod.is_ready else pod.trouble
+    state = "Terminating" if pod.is_terminating else running
     return pod.name if extent.target.namespace else pod.path, pod.spec.node_name or "none", state

@@ -26,4 +26,6 @@ def sample_of(extent: Extent, report: Report, previous: Sample | None) -> Sample
 def _unit_of(metric: Metric) -> tuple[str, int]:
     if metric.target_type == "Utilization":
         return "%", 1
-    return ("Mi", MEBIBYTE) if metric.is_memory else ("m", 1) if metric.is_cpu else ("", 1000)
+    if metric.is_memory:
+        return "Mi", MEBIBYTE
+    return ("m", 1) if metric.is_cpu else ("", 1000)

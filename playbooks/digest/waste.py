@@ -83,12 +83,14 @@ def _of_replicas(extent: Extent, workload_view: WorkloadView, report: Report) ->
     if needed is None:
         is_by_one = report.findings[0].code in ("hpa.rounding", "hpa.tolerance")
         keda = workload_view.scaled_object
-        lowest = next_pass.minimum if next_pass else keda.lowest_count if keda else count
+        without_hpa = keda.lowest_count if keda else count
+        lowest = next_pass.minimum if next_pass else without_hpa
         needed = count - 1 if is_by_one else min(count, lowest)
         is_upper_bound = not is_by_one and needed < count
     surplus = max(0, max(count, len(extent.pods)) - needed)
     template = workload_view.workload.spec.template if workload_view.workload else None
-    spec = extent.pods[0].spec if extent.pods else template.spec if template else None
+    planned = template.spec if template else None
+    spec = extent.pods[0].spec if extent.pods else planned
     return Waste(surplus, is_upper_bound=is_upper_bound) + _amounts(requests_of(spec) if spec else Counter(), surplus)
 
 

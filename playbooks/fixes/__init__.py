@@ -1,7 +1,7 @@
 """Fixes: one module for each kind under kinds/, and what the kinds share. A kind imports its vocabulary from here."""
 
 from playbooks.fixes.declaration import AnyTarget, Draft, FixKind, Refused, StoredEdit, Undoable, builds
-from playbooks.model.fix import Effect, Fix, Removal
+from playbooks.model.fix import Effect
 from playbooks.model.permission import AwsAction, may
 
 __all__ = [
@@ -9,10 +9,8 @@ __all__ = [
     "AwsAction",
     "Draft",
     "Effect",
-    "Fix",
     "FixKind",
     "Refused",
-    "Removal",
     "StoredEdit",
     "Undoable",
     "builds",

@@ -42,7 +42,8 @@ def _of_group(view: GroupView, goal: fix.GroupGoal, skipped: Collection[str]) ->
     if isinstance(goal, fix.SettingsShow):
         settings = view.settings(*(change.path[0] for change in goal.changes))
         is_shown = settings is not None and all(change.shows_in(settings) for change in goal.changes)
-        verb = "shows" if is_shown else "can't be read for" if settings is None else "doesn't show, or has lost,"
+        missing = "can't be read for" if settings is None else "doesn't show, or has lost,"
+        verb = "shows" if is_shown else missing
         return Progress(is_shown, f"{group.name} {verb} {'; '.join(lines_of(goal.changes))}")
     names = [name for name in goal.instances if name not in skipped]
     states = {name: member.lifecycle_state if (member := group.member(name)) else "gone" for name in names}

@@ -7,7 +7,7 @@ from playbooks.judge.chain import group_link, links_above
 from playbooks.judge.node import of_many
 from playbooks.judge.report import Answer, report, unknown
 from playbooks.judge.running import as_notes, run, with_demotions
-from playbooks.model import IN_SERVICE, LAUNCH_WAIT, Ref
+from playbooks.model import IN_SERVICE, LAUNCH_WAIT, Ref, ids
 from playbooks.model.report import Finding, Link, Report, Role, Verdict
 from playbooks.rules import scopes
 from playbooks.rules.asg.no_scale_in_policy import no_scale_in_policy
@@ -41,11 +41,13 @@ def explain_group(view: GroupView, instance: Ref | None = None) -> Report:
         overview += [tally] if len(nodes) > 1 else []
         links = [*links_above(nodes), Link("nodes", wording.plural(len(nodes), "node")), group_link(view)]
     shown = timeline(launches) if of_launches or only or group.members_in(LAUNCH_WAIT) else None
+    parts = [*ids(group.instances), *(node.name for node in view.cluster.nodes.values())]
     return report(
         view.world,
         instance or view.ref,
         found,
         _without_findings(view, only),
+        parts=parts,
         overview=overview,
         timeline=shown,
         links=links,

@@ -34,7 +34,9 @@ def explain_pool(world: World, target: Ref) -> Report:
     if not views:
         return report(world, target, found, otherwise)
     links = [*links_above(views), Link("nodes", wording.plural(len(views), "node")), *links_below(views)]
-    return report(world, target, found, otherwise, overview=[tally], links=links)
+    return report(
+        world, target, found, otherwise, parts=[view.node.name for view in views], overview=[tally], links=links
+    )
 
 
 def pool_findings(view: PoolView) -> list[Finding]:

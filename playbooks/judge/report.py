@@ -11,6 +11,7 @@ from playbooks.judge.chain import marked
 from playbooks.judge.registry import RULES
 from playbooks.model import Ref, World, kinds
 from playbooks.model.report import Finding, Link, Report, Role, Timeline, Verdict, end_of_wait
+from playbooks.model.unread import Gap
 
 MOST_ALIKE = 3
 WORST_FIRST = (Verdict.HELD, Verdict.UNKNOWN, Verdict.WAITING, Verdict.FINE)
@@ -42,15 +43,19 @@ def report(
     otherwise: Answer,
     *,
     doubt: str = "",
+    parts: Iterable[str] = (),
     overview: Sequence[str] = (),
     timeline: Timeline | None = None,
     links: Sequence[Link] = (),
 ) -> Report:
-    """`otherwise` answers where no finding does. A `doubt` turns fine or waiting into unknown."""
+    """`otherwise` answers where no finding does. A `doubt` turns fine or waiting into unknown.
+
+    `parts` names the objects that make up the target, such as a workload's nodes or a group's instances.
+    """
     ordered = list(_condensed(ranked(found)))
     findings = _with_useful_fixes(each for each in ordered if each.role is not Role.NOTE)
     answer = Answer(verdict_of(findings[0]), findings[0].headline) if findings else otherwise
-    if doubt and answer.verdict in (Verdict.FINE, Verdict.WAITING):
+    if answer.verdict in (Verdict.FINE, Verdict.WAITING) and (doubt := doubt or _undecodable(world, target, parts)):
         answer = unknown(doubt)
     return Report(
         target,
@@ -90,6 +95,13 @@ def playbook_report(world: World, target: Ref, found: Sequence[Finding]) -> Repo
     fine = Answer(Verdict.FINE, f"{target} is fine: its playbook found nothing that holds it.")
     doubt = f"Can't tell what holds {target}: {world.unread[0].source} couldn't be read." if world.unread else ""
     return amended(report(world, target, (), fine, doubt=doubt), found)
+
+
+def _undecodable(world: World, target: Ref, parts: Iterable[str]) -> str:
+    gaps = [each for each in world.unread if each.gap is Gap.UNDECODABLE]
+    names = {target.name, target.namespace, *parts} if gaps else set()
+    own = next((each for each in gaps if not each.concerns or names.intersection(each.concerns)), None)
+    return f"Can't tell what holds {target.path}: {own.reason}." if own else ""
 
 
 def _with_useful_fixes(findings: Iterable[Finding]) -> list[Finding]:

@@ -42,7 +42,8 @@ def explain_workload(world: World, target: Ref, *, follows_nodes: bool) -> Repor
     links = _links(placement, nodes, follows_nodes) if nodes else []
     order = removed_first(view)
     names = None if order is None else [[pod.name for pod in tie] for tie in order]
-    answer = report(world, target, found, unknown(_why_unexplained(view)), doubt=doubt, links=links)
+    parts = [view.workload_ref.name, view.scaler_ref.name, *placement.by_node]
+    answer = report(world, target, found, unknown(_why_unexplained(view)), doubt=doubt, parts=parts, links=links)
     return _with_forecast(replace(answer, removed_first=names), view)
 
 

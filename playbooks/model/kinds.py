@@ -69,7 +69,9 @@ KINDS = {kind.name: kind for kind in (HPA, SCALED_OBJECT, *WORKLOAD_KINDS, *_OTH
 
 
 def short_name(kind: str) -> str:
-    return KINDS[kind].short if kind in KINDS else "asg" if kind == GROUP else kind.lower()
+    if kind in KINDS:
+        return KINDS[kind].short
+    return "asg" if kind == GROUP else kind.lower()
 
 
 def known_kind(name: str, api_version: str) -> Kind | None:

@@ -99,7 +99,7 @@ class Metric:
 
     @property
     def api_group(self) -> str:
-        prefix = "" if self.is_resource else "external." if self.type == "External" else "custom."
+        prefix = {"Resource": "", "ContainerResource": "", "External": "external."}.get(self.type, "custom.")
         return f"{prefix}metrics.k8s.io"
 
     @property

@@ -68,6 +68,7 @@ class Moment:
     time: datetime | None  # None: not reached, or not on record
     label: str
     is_timer: bool = False
+    has_fired: bool = False
 
 
 @dataclass(frozen=True)

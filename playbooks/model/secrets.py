@@ -13,7 +13,7 @@ SHORTEST_REPEATED = 6
 _KEY = r"(?:api|app|access|account|secret|private|licen[cs]e|routing|integration|service|signing|encryption|master)"
 _WORD = (
     r"(?:(?<!by)(?<!com)pass(?:word|wd|phrase)?|pwd|(?<!:)secret|token|credentials?|signature|\bsig"
-    rf"|{_KEY}[_-]?key|[_-]pw|_pat|[_-]auth|webhook(?:[_-]?url)?)"
+    rf"|{_KEY}[_-]?key(?:_base)?|[_-]pw|_pat|[_-]auth|webhook(?:[_-]?url)?)"
 )
 _WORD_SIGNS = "pass pw secret token credential sig key _pat auth webhook"
 # In an environment variable's name the word may stand anywhere, unless the name says that it only points to a secret.
@@ -26,7 +26,15 @@ _QUOTED = r"""(?:\\"[^"\n]{0,4000}\\"|"(?:[^"\\\n]|\\.){0,4000}"|'[^'\n]{0,4000}
 _BARE = r"""["']?(?:[^\s&;,"']|[&;,](?![\w.-]{1,40}=)(?=[^\s"']))+"""
 _VALUE = f"({_QUOTED}|{_BARE})"
 _PROSE = r"(?:is|was|must|flag|requires?|not|and|or|to)\s"
-_HARMLESS = re.compile(r"""[\\"']*(?:true|false|none|null|nil|\[removed\][.:)\]}]*|arn:.*|\$[{(].*|)[\\"']*""", re.I)
+# What follows "token:" in an error: an address, a status, the next part of a chain such as "x509:", an instance, or the
+# end of a taint as the scheduler prints it.
+_ERROR_OR_NAME = (
+    r"\d{1,3}(?:\.\d{1,3}){3}:|\d{3}(?![\w!-])|https?:|[a-z]\w{0,20}: |i-[0-9a-f]{8,17}\b|[a-z]{1,20}\d{1,2}\}"
+)
+_WORDS = re.compile(r"[A-Z][a-z]{3,}")
+_HARMLESS = re.compile(
+    r"""[\\"']*(?:true|false|none|null|nil|\[removed\][.:)\]}]*|arn:aws.*|\$[{(].*[})].*|\$\([a-z]+|)[\\"']*""", re.I
+)
 
 
 class _Rule:
@@ -44,7 +52,8 @@ class _RandomText(_Rule):
     def is_secret(self, value: str) -> bool:
         """Over half of random base64 is capitals and digits. A name in CamelCase has few, and a hash has one case."""
         share = sum(each.isupper() or each.isdigit() for each in value) / len(value)
-        return share > 0.3 and value not in (value.lower(), value.upper())
+        is_name = sum(map(len, _WORDS.findall(value))) > 0.55 * len(value)
+        return share > 0.3 and not is_name and value not in (value.lower(), value.upper())
 
 
 _RULES = (
@@ -66,21 +75,36 @@ _RULES = (
     _Rule("hook", r"(https?://[^\s\"']{1,200}?/(?:web)?hooks?/)(?=[a-z/-]{0,200}\d)([\w/-]{20,400})"),
     _Rule("key= code=", r"([?&](?:key|code)=)([\w%+/=-]{16,400})"),
     # Headers
-    _Rule("authorization", r"((?<![a-z])authorization:[ \t]*\[?(?:bearer|basic|token|apikey) )([^\s'\"\]]{1,4000})"),
+    _Rule(
+        "authorization",
+        r"((?<![a-z])authorization(?:\\?\")?:[ \t]*\[?(?:\\?\")?(?:bearer|basic|token|apikey) )"
+        r"([^\s'\"\]\\]{1,4000})",
+    ),
     _Rule("authorization", r"((?<![a-z])authorization:[ \t]*)(?=\S{0,200}\d)([\w.~+/=-]{6,4000})"),
     _Rule("bearer basic", r"(\b(?:bearer|basic)\s+)(?!(?-i:[a-z-]+)(?![\w~+/=-]))([\w.~+/=-]{16,})"),
     # Values under a telling name. bash traces one with spaces as 'NAME=a b'.
     _Rule(_WORD_SIGNS, rf"('[\w.-]{{0,60}}(?:{_WORD}|{_VARIABLE})=)([^'\n]{{1,4000}})(?=')"),
-    _Rule(_WORD_SIGNS, rf"((?:{_WORD}|{_VARIABLE})(?:\\?[\"'])?(?:=| = ))(\{{[^\n]{{0,4000}}|{_QUOTED}|{_BARE})"),
-    _Rule(_WORD_SIGNS, rf"((?:{_WORD}|{_VARIABLE}|SecretString)\\?[\"']:[ \t]*)({_QUOTED}|\d{{4,40}})"),
+    _Rule(
+        _WORD_SIGNS,
+        rf"((?:{_WORD}|{_VARIABLE})(?:\\?[\"'])?(?: => | = |= (?=[\"']|\S{{0,200}}\d)|=))"
+        rf"(\{{[^\n]{{0,4000}}|{_QUOTED}|{_BARE})",
+    ),
+    _Rule(
+        _WORD_SIGNS,
+        rf"((?:{_WORD}|{_VARIABLE}|SecretString)\\?[\"'] ?:[ \t]*\[?)"
+        rf"({_QUOTED}|(?=[\w-]{{0,200}}\d)[\w-]{{4,400}}(?![\w:-]))",
+    ),
+    _Rule("-pass", rf"((?<!\S)-passw(?:or)?d[ \t]+)(?!-|{_PROSE}){_VALUE}"),
     _Rule("--", rf"(--[\w.-]{{0,40}}{_WORD}(?:[ \t]+|[\"'],[ \t]*(?=[\"'])))(?![\"']?-|{_PROSE}){_VALUE}"),
     # Prose and errors say "token: AccessDenied" too, so here it has to look like a secret.
     _Rule(
         _WORD_SIGNS,
-        rf"((?:{_WORD}|{_VARIABLE}):[ \t]*|_(?:key|token|password)[ \t]+)(?![\d.]{{1,15}}:|\d{{3}}\b|https?:)"
+        rf"((?:{_WORD}|{_VARIABLE}):[ \t]*|_(?:key|token|password)[ \t]+)(?!{_ERROR_OR_NAME})"
         rf"(?=\S{{0,200}}\d){_VALUE}",
     ),
-    _Rule("password", rf"((?<![\w\"'] )password:[ \t]*)(?=\S+[ \t]*(?:$|\n)|[\"']){_VALUE}"),
+    _Rule(
+        "password", rf"((?<![\w\"'] )password:[ \t]*(?:\n[ \t]*(?=\S{{0,200}}\d))?)(?=\S+[ \t]*(?:$|\n)|[\"']){_VALUE}"
+    ),
     # Programs that take a password under a short flag
     _Rule("login mysql sshpass", r"(\b(?:login|mysql\w{0,8}|sshpass)\b[^\n]{0,200}?\s-p ?)(?!-)(\S{1,400})"),
     _Rule("redis-cli", r"(redis-cli[^\n]{0,200}?\s-a )(?!-)(\S{1,400})"),

@@ -25,6 +25,7 @@ class Unread:
     gap: Gap
     lacks: str = ""  # what the answer has to do without
     readable: Sequence[Any] = field(default=(), repr=False, compare=False)  # the rest, where a list lacks only a part
+    concerns: tuple[str, ...] = ()  # the names that an undecodable object has to do with; none, if it might be any
     only_corroborates: bool = False  # events, logs and statuses add evidence, but hold no blocker of their own
 
     @property
@@ -37,7 +38,7 @@ class Unread:
 
     def as_noted(self, lacks: str, *, only_corroborates: bool = False) -> "Unread":
         """For a report, which holds no objects."""
-        return Unread(self.source, self.reason, self.gap, lacks, only_corroborates=only_corroborates)
+        return Unread(self.source, self.reason, self.gap, lacks, (), self.concerns, only_corroborates)
 
 
 class Gone(Exception):

@@ -63,7 +63,8 @@ def _bare(world: World, target: Ref, kind: str) -> Context:
 def _workload(world: World, bare: Context, target: Ref) -> Context:
     workload_view = WorkloadView(world, target)
     workload = workload_view.chain.workload
-    pods = () if workload is None else None if workload_view.pods is None else _pods([workload_view.own_pods])
+    own = None if workload_view.pods is None else _pods([workload_view.own_pods])
+    pods = () if workload is None else own
     return replace(
         _marked(bare, workload), name=workload_view.workload_ref.name, replicas=workload_view.replicas, pods=pods
     )

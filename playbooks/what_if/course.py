@@ -90,6 +90,11 @@ def _reason(start: Pass, end: Pass, rules: ScalingRules | None) -> str:
         return f"{wording.names(failing)} {'is' if len(failing) == 1 else 'are'} failing, which blocks {blocked}"
     if asked is None or end.minimum == end.maximum:
         return "that is both the minimum and the maximum"
+    return _reason_of_metrics(start, end, asked, rules)
+
+
+def _reason_of_metrics(start: Pass, end: Pass, asked: int, rules: ScalingRules | None) -> str:
+    count = end.current
     if asked > count == end.maximum:
         is_runaway = count > start.current and (start.asked or 0) < count
         return f"that is the maximum, and {_asking(end)} for {'more at every step' if is_runaway else asked}"
@@ -104,9 +109,9 @@ def _reason(start: Pass, end: Pass, rules: ScalingRules | None) -> str:
         return f"{_asking(start)} for {start.asked}, but is within tolerance at {count}"
     if count > start.current:
         return f"{_asking(start)} for {start.asked}{'' if start.asked == count else ' at first'}"
-    return (
-        f"{_asking(end, 'still ' if count == start.current else '' if start.asked == count else 'then ')} for {asked}"
-    )
+    if count == start.current:
+        return f"{_asking(end, 'still ')} for {asked}"
+    return f"{_asking(end, '' if start.asked == count else 'then ')} for {asked}"
 
 
 def _asking(at: Pass, adverb: str = "") -> str:

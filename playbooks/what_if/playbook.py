@@ -35,7 +35,9 @@ def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
         answer = f"there is no telling where {target.path} would settle"
     else:
         movement = _movement(before.current, course, awaits_rollout)
-        hedge = "in theory " if doubts else "probably " if estimated else ""
+        hedge = "probably " if estimated else ""
+        if doubts:
+            hedge = "in theory "
         answer = f"{target.path} would {hedge}{movement}"
     is_held = course.replicas == before.current and not course.is_kedas
     said = (

@@ -8,7 +8,9 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from itertools import groupby
+from pathlib import Path
 from types import CodeType, FunctionType
 from unittest import mock
 
@@ -109,5 +111,6 @@ def _is_default(node, index):
 
 @cache
 def _loaded_functions(path):
+    import_module(".".join(Path(path).relative_to(Path(__file__).parents[2]).with_suffix("").parts))
     functions = (each for each in gc.get_objects() if type(each) is FunctionType and each.__code__.co_filename == path)
     return {(each.__code__.co_firstlineno, each.__code__.co_name): each for each in functions}

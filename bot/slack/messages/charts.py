@@ -111,7 +111,8 @@ def _launch(figure: Figure, timeline: Timeline, now: datetime) -> str:
     width = max(1, *ends) * 1.12
     for row, moment in enumerate(moments):
         if moment.time:
-            colour = RED if moment.is_timer and "FIRED" in moment.label else GREY if moment.is_timer else BLUE
+            unfired = GREY if moment.is_timer else BLUE
+            colour = RED if moment.has_fired else unfired
             at = minutes(moment.time)
             axis.plot(at, row, "D" if moment.is_timer else "o", color=colour, markersize=8, clip_on=False)
             axis.hlines(row, 0, at, color=colour, linewidth=1.5, linestyle=":" if moment.is_timer else "-")

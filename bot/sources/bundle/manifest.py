@@ -37,6 +37,7 @@ class Failure(Struct, omit_defaults=True):
     lacks: str = ""
     is_undecodable: bool = False
     rest: str = ""  # the file with those of a list's objects that could be decoded
+    concerns: tuple[str, ...] = ()
 
 
 class Entry(Struct, omit_defaults=True):

@@ -63,7 +63,7 @@ def _result(entry: Entry, files: Files, now: datetime) -> Any:
     if failure := entry.unread:
         gap = Gap.UNDECODABLE if failure.is_undecodable else Gap[failure.gap.upper()]
         rest = from_file(entry.query, files[failure.rest], now) if failure.rest else ()
-        return Unread(failure.source, failure.reason, gap, failure.lacks, or_empty(rest))
+        return Unread(failure.source, failure.reason, gap, failure.lacks, or_empty(rest), failure.concerns)
     if entry.file:
         return from_file(entry.query, files[entry.file], now)
     return None if entry.query.call == queries.WORKLOAD else []

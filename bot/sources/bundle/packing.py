@@ -58,7 +58,13 @@ def _failure(unread: Unread, rest: str) -> Failure:
     is_undecodable = unread.gap is Gap.UNDECODABLE
     gap = Gap.UNREACHABLE if is_undecodable else unread.gap  # the format's own words for a gap are fixed
     return Failure(
-        unread.source, redact(unread.reason), cast(Any, gap.name.lower()), unread.lacks, is_undecodable, rest
+        unread.source,
+        redact(unread.reason),
+        cast(Any, gap.name.lower()),
+        unread.lacks,
+        is_undecodable,
+        rest,
+        unread.concerns,
     )
 
 

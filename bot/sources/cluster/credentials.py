@@ -93,14 +93,15 @@ def _loaded(merged: Any, context: str) -> Access:
     entry = next((each for each in merged.value["users"] if each["name"] == chosen.get("user")), None)
     user = (entry.value.get("user") or {}) if entry else {}
     # The loader goes on without credentials, which would then look like missing permissions.
-    if chosen.get("user") and not (configuration.api_key or configuration.cert_file):
+    if chosen.get("user") and not (configuration.api_key or configuration.cert_file or user.get("tokenFile")):
         if entry is None:
             raise BadInput(f"The kubeconfig has no user {chosen['user']!r}, which its context names.")
         if "exec" in user:
             raise _plugin_failed(user)
     namespace, impersonation = str(chosen.get("namespace") or "default"), kubeconfig.impersonation_headers(user)
     access = Access(configuration, lambda: _header(configuration), namespace, None, context, tuple(impersonation))
-    if entry and "tokenFile" in user and "token" not in user:  # the loader reads it only once, and it may be rotated
+    # As in kubectl, the file outranks a token. The loader would read it only once, and it may be rotated.
+    if entry and user.get("tokenFile"):
         token_file = Path(entry.path).parent / user["tokenFile"]
         return replace(access, authorization=lambda: f"Bearer {token_file.read_text().strip()}")
     if not getattr(loader, "expiry", None):

@@ -16,7 +16,9 @@ def merged(paths: Sequence[Path]) -> Any:
     current = ""
     sections: dict[str, dict[str, Any]] = {section: {} for section in _SECTIONS}
     for path in paths:
-        document = yaml.safe_load(path.read_bytes()) or {}
+        document = (
+            next(yaml.load_all(path.read_bytes(), yaml.CSafeLoader), None) or {}
+        )  # kubectl too reads only the first
         current = current or document.get("current-context") or ""
         for section, entries in sections.items():
             for entry in document.get(section) or ():

@@ -51,7 +51,10 @@ class FileAccount:
         found = {repr(each): each for each in saved or () if is_unkeyed or set(keys).intersection(each.keys)}
         if record in _SINGLY:
             found = {each.keys[0]: each for each in found.values()}  # of two snapshots, the later file's
-        read = all_or_unread(record, [*found.values(), *self._undecoded.get(record, ())], () if is_unkeyed else keys)
+        undecoded = self._undecoded.get(record, [])
+        if record is Membership and not found:  # the instance may be in a group that can't be decoded
+            undecoded = [UndecodedRecord(None, each.reason) for each in (*undecoded, *self._undecoded.get(Group, ()))]
+        read = all_or_unread(record, [*found.values(), *undecoded], () if is_unkeyed else keys)
         if not read and (saved is None or record in _SINGLY):
             return Unread(READS[record].label, "not in these files", Gap.NOT_SAVED)
         return read

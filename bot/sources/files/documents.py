@@ -93,13 +93,7 @@ def _read(name: str, file: BinaryIO, *, is_named: bool) -> list[object]:
         if any(map(unusable.has_placeholder, documents)):
             raise Damaged("a placeholder where a number belongs")
     except Damaged as damage:
-        if template := unusable.template(look.head):
-            if is_named:
-                raise BadInput(template.about(name)) from None
-            return [PassedOver(template if look.is_ours else unusable.FOREIGN)]
-        if is_named or look.is_ours:
-            raise BadInput(f"{name}: {damage}") from None
-        return [PassedOver(unusable.FOREIGN)]
+        return [_passed_over(look, name, damage, is_named=is_named)]
     if not any(map(_is_usable, documents)):
         return [_without_objects(look, documents, is_named)]
     if not is_named and all(map(unusable.is_hpa_patch, filter(None, documents))):
@@ -143,3 +137,10 @@ def _is_usable(document: object) -> bool:
     if "kind" in document:
         return document["kind"] != "Status" and not document.keys().isdisjoint(("metadata", "items", "value", "spec"))
     return not AWS_KEYS.isdisjoint(document) or {"apiVersion", "metadata"} <= document.keys()
+
+
+def _passed_over(look: Look, name: str, damage: Damaged, *, is_named: bool) -> PassedOver:
+    template = unusable.template(look.head)
+    if is_named or (look.is_ours and not template):
+        raise BadInput(template.about(name) if template else f"{name}: {damage}") from None
+    return PassedOver(template if template and look.is_ours else unusable.FOREIGN)

@@ -14,6 +14,7 @@ from playbooks.fixes import (
 from playbooks.fixes.group_calls import for_the_future, group_call
 from playbooks.fixes.safety.zones import rebalancing_risk
 from playbooks.model.meta import Path
+from playbooks.model.secrets import REMOVED
 from playbooks.views.group.view import GroupView
 
 KIND = FixKind(
@@ -36,6 +37,8 @@ def tag(view: GroupView, edit: TagGroup) -> Draft:
     # Other tags may gate access, to this bot too.
     if not all(key.startswith("k8s.io/cluster-autoscaler/") for key, _ in edit.tags):
         raise Refused("only Cluster Autoscaler's own tags are set")
+    if any(REMOVED in key + value for key, value in edit.tags):
+        raise Refused("part of that tag was removed from these files, since it looked like a secret")
     resource = {"ResourceId": view.group.name, "ResourceType": "auto-scaling-group"}
     inherited = {each.key for each in view.group.tag_list if each.propagate_at_launch}
     tags = [resource | {"Key": key, "Value": value, "PropagateAtLaunch": key in inherited} for key, value in edit.tags]

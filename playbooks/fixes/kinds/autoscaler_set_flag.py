@@ -1,20 +1,9 @@
 """Changes one of Cluster Autoscaler's flags."""
 
-from playbooks.fixes import (
-    Draft,
-    Effect,
-    Fix,
-    FixKind,
-    Refused,
-    Removal,
-    StoredEdit,
-    Undoable,
-    builds,
-    removal,
-)
+from playbooks.fixes import Draft, Effect, FixKind, Refused, StoredEdit, Undoable, builds, removal
 from playbooks.fixes.patches import patch_of
 from playbooks.model import World
-from playbooks.model.fix import AutoscalerRestarted
+from playbooks.model.fix import AutoscalerRestarted, Fix, Removal
 from playbooks.model.permission import Permission
 from playbooks.model.steps import Change
 from playbooks.views.autoscaler.flags import MADE_UP, REPEATABLE, SINCE, flags_in, is_shell_wrapped
@@ -81,7 +70,8 @@ def set_flag(autoscaler: Autoscaler, edit: SetFlag) -> Draft:
     lists = {"command": list(container.command), "args": list(container.args)}
     # The last one wins, and args come after the command.
     holders = [name for name, words in lists.items() if _positions(words, edit)]
-    name = holders[-1] if holders else "args" if container.args else "command"
+    usual = "args" if container.args else "command"
+    name = holders[-1] if holders else usual
     if not lists[name]:
         raise Refused(f"{summary} on Cluster Autoscaler; its flags come from its image", is_advice=True)
     # The image is a precondition, since the flag was checked against its version.

@@ -6,24 +6,11 @@ from itertools import chain
 
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
-from playbooks.fixes import (
-    AnyTarget,
-    Draft,
-    Effect,
-    Fix,
-    FixKind,
-    Refused,
-    Removal,
-    StoredEdit,
-    Undoable,
-    builds,
-    may,
-    removal,
-)
+from playbooks.fixes import AnyTarget, Draft, Effect, FixKind, Refused, StoredEdit, Undoable, builds, may, removal
 from playbooks.fixes.safety.evictions import owner_of, shortfall, why_it_must_stay, why_stranded
 from playbooks.fixes.safety.zones import harm_of_removing_nodes
 from playbooks.model import Group, Node, Unread, World, kinds
-from playbooks.model.fix import NodesEmptied
+from playbooks.model.fix import Fix, NodesEmptied, Removal
 from playbooks.model.karpenter import DO_NOT_DISRUPT, NodePool
 from playbooks.model.steps import Change, EvictPod, Patch
 from playbooks.views.node.destinations import find_destinations

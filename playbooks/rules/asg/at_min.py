@@ -29,7 +29,8 @@ def _need(view: GroupView) -> int | None:
     needs = []
     for status in asking_for_less(or_empty(policy_statuses(view))):
         alarm, tracking = status.firing, status.policy.tracking
-        target = tracking.target_value if tracking else alarm.threshold if alarm else 0
+        threshold = alarm.threshold if alarm else 0
+        target = tracking.target_value if tracking else threshold
         if alarm and alarm.is_low and alarm.last_value is not None and target > 0:
             needs.append(math.ceil(view.group.desired_capacity * alarm.last_value / target))
     return max(needs, default=None)

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from playbooks.model import Node, or_empty
+from playbooks.model.secrets import redact
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.node.view import NodeView
 
@@ -18,7 +19,7 @@ def cluster_minimum(view: NodeView) -> Iterator[Found]:
             others = (node for node in or_empty(view.world.nodes()) if node.name != view.node.name)
             left = sum(_capacity(node, resource) for node in others) / unit
             if left < int(least):
-                yield Found(Role.HOLDS, {"flag": f"--{flag}={written}", "left": left})
+                yield Found(Role.HOLDS, {"flag": f"--{flag}={redact(written)}", "left": left})
 
 
 def _capacity(node: Node, resource: str) -> int:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from playbooks.controllers.cluster_autoscaler import Version
 from playbooks.model.durations import parse_duration
 from playbooks.model.pods import Container
-from playbooks.model.secrets import redact
 
 # The flags that a fix may set, and the release that brought each. An unknown flag crash-loops the autoscaler.
 SINCE: dict[str, Version] = {
@@ -62,7 +61,8 @@ def flags_in(words: Sequence[object]) -> list[Flag]:
             following = str(words[index + 1]) if index + 1 < len(words) else "-"
             # A switch takes no second word: `--scale-down-enabled false` leaves it on.
             is_spaced = not equals and not following.startswith("-") and following.lower() not in ("true", "false")
-            value = value if equals else following if is_spaced else "true"
+            if not equals:
+                value = following if is_spaced else "true"
             flags.append(Flag(name, value, range(index, index + 1 + is_spaced)))
     return flags
 
@@ -78,8 +78,8 @@ class Flags:
         self._flags = flags_in(words)
 
     def all(self, name: str) -> list[str]:
-        """For judging and quoting. A fix takes its words from the container itself."""
-        return [redact(flag.value) for flag in self._flags if flag.name == name]
+        """As written. Whoever quotes a value that may be free text redacts it."""
+        return [flag.value for flag in self._flags if flag.name == name]
 
     def text(self, name: str, default: str = "") -> str:
         return (self.all(name) or [default])[-1]
@@ -100,6 +100,8 @@ def number_in(written: str, default: float) -> float:
 
 def seconds_in(written: str, default: int) -> int:
     try:
-        return 0 if written == "0" else default if "d" in written else int(parse_duration(written).total_seconds())
+        if written == "0":
+            return 0
+        return default if "d" in written else int(parse_duration(written).total_seconds())  # Go has no days
     except ValueError:
         return default

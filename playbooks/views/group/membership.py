@@ -113,10 +113,17 @@ class Membership:
     def _gap(self) -> Gap:
         return self._listed.gap if isinstance(self._listed, Unread) else Gap.SKIPPED
 
+    def _is_of_another_group(self, unread: Unread) -> bool:
+        instances = {each for each in unread.concerns if each.startswith("i-")}
+        return bool(instances) and instances.isdisjoint(ids(self._group.instances))
+
     @cached_property
     def _listed(self) -> Sequence[Node] | Unread:
         if self._is_tagged:
-            return self._world.nodes()
+            listed = self._world.nodes()
+            # A node that can't be decoded says nothing about a group that it is known not to be in.
+            is_anothers = isinstance(listed, Unread) and self._is_of_another_group(listed)
+            return or_empty(listed) if is_anothers else listed
         # A plain group's answer doesn't lack anything for want of a cluster.
         found = self._world.source.list(kinds.NODE, "")
         if isinstance(found, Unread):

@@ -24,7 +24,9 @@ class PolicyStatus:
         if policy.prediction:
             return "adds"
         if policy.tracking:
-            return "disabled" if not policy.enabled else "DisableScaleIn" if policy.tracking.disable_scale_in else ""
+            if not policy.enabled:
+                return "disabled"
+            return "DisableScaleIn" if policy.tracking.disable_scale_in else ""
         low = [alarm for alarm in self.alarms if alarm.is_low]
         if not any(policy.lowers(each, self.desired) for each in policy.adjustments):
             return "wrong-sign" if low and policy.adjustment_type != "ExactCapacity" else "adds"

@@ -14,7 +14,8 @@ def plugin_facts(world: World, node: Node) -> dict[str, Any]:
     pods = or_empty(world.pods_on(node.name))
     if pod := next((each for each in pods if each.is_daemon and _is_plugin(each.name, each.spec)), None):
         is_failing = any(word in pod.trouble for word in ("BackOff", "Err"))
-        cause = "running" if pod.is_ready else "failing" if is_failing else "starting"
+        unready = "failing" if is_failing else "starting"
+        cause = "running" if pod.is_ready else unready
         look = [wording.kubectl("logs", world.ref(pod), "--all-containers", "--tail=50")]
         return {"cause": cause, "plugin": pod.path, "trouble": pod.trouble, "look": look}
     daemon_sets = world.daemon_sets()

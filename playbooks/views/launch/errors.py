@@ -33,7 +33,9 @@ _AT_FAULT = {
 
 
 def cause_of(error: str) -> str:
-    return "quota" if _has(error, _QUOTA) else "no-capacity" if _has(error, _NO_CAPACITY) else "rejected"
+    if _has(error, _QUOTA):
+        return "quota"
+    return "no-capacity" if _has(error, _NO_CAPACITY) else "rejected"
 
 
 def at_fault(error: str) -> str:

@@ -45,13 +45,8 @@ def _stages(launches: LaunchView, attempt: Attempt) -> Iterator[Moment]:
     elif launches.sees_nodes and (attempt.is_present or attempt in launches.given_up):
         yield Moment(None, f"registered: {missed}")
     if attempt.ended_at:
-        by = (
-            "the health check"
-            if attempt in launches.killed
-            else "the autoscaler"
-            if attempt in launches.given_up
-            else ""
-        )
+        enders = {"the health check": launches.killed, "the autoscaler": launches.given_up}
+        by = next((who for who, ended in enders.items() if attempt in ended), "")
         yield Moment(attempt.ended_at, f"ended by {by}" if by else "ended")
 
 
@@ -62,8 +57,9 @@ def _timers(launches: LaunchView, attempt: Attempt) -> Iterator[Moment]:
         if start is None:
             return
         end = start + timedelta(seconds=seconds)
-        outcome = "FIRED" if has_fired else "still running" if end > view.world.now and not is_met else "no effect"
-        yield Moment(end, f"{name} ends ({wording.span(seconds)}): {outcome}", is_timer=True)
+        unfired = "still running" if end > view.world.now and not is_met else "no effect"
+        outcome = "FIRED" if has_fired else unfired
+        yield Moment(end, f"{name} ends ({wording.span(seconds)}): {outcome}", is_timer=True, has_fired=has_fired)
 
     has_passed = attempt.in_service_at is not None or not attempt.is_present
     for hook in view.hooks(LAUNCH_WAIT):

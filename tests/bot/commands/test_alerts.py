@@ -42,3 +42,16 @@ def test_an_alert_is_about_what_it_names(catalog, text, subjects):
 def test_a_labelled_name_that_does_not_exist_is_not_replaced_by_another(catalog):
     with pytest.raises(BadInput, match="deploy/basket"):
         Alert("deployment: basket, like cart").subjects(catalog, "default")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "HPA shop/web has been at its maximum for 15 minutes on cluster staging.",
+        "*Cluster*\nstaging",
+        "cluster=staging prometheus_cluster=prod",
+        'cluster="arn:aws:eks:eu-west-1:111122223333:cluster/staging"',
+    ],
+)
+def test_an_alert_about_another_cluster_is_never_taken_for_this_one(text):
+    assert (Alert(text).labelled_clusters, Alert(text).cluster_among(["prod"])) == (["staging"], None)

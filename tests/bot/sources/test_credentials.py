@@ -60,9 +60,12 @@ def test_an_eks_token_is_signed_by_the_role_and_renewed_with_it(plane, aws, monk
     assert "No cluster found" in Cluster(ClusterSettings(eks="typo")).world().nodes().reason
 
 
-def test_a_token_file_is_read_again(kubeconfig, tmp_path):
+@pytest.mark.parametrize("beside", [{}, {"token": ""}, {"token": "another"}])
+def test_a_token_file_outranks_a_token_and_is_read_again(kubeconfig, tmp_path, beside):
     (tmp_path / "token").write_text("stale")
-    kubeconfig(tokenFile="token")
+    kubeconfig(tokenFile="token", **beside)
+    with (tmp_path / "kubeconfig").open("a") as file:
+        file.write("---\n")
     opened = Cluster(ClusterSettings()).api
     (tmp_path / "token").write_text(f"{kubeconfig.token}\n")
     assert b"SelfSubjectReview" in opened.call("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", body={})

@@ -110,3 +110,24 @@ def test_the_printed_edit_of_a_flag_gives_the_line_that_the_button_would(lab_pro
     patched = json.loads(subprocess.check_output([program("kubectl"), *words]))
     assert patched["spec"]["template"]["spec"]["containers"][0]["command"] == fix.steps[0].changes[-1].after
     assert "hunter2" not in command
+
+
+@pytest.mark.parametrize(("damaged", "verdict"), [("own", "unknown"), ("another's", "fine")])
+def test_only_a_workloads_own_undecodable_scaled_object_keeps_it_from_being_fine(damaged, verdict):
+    saved = Saved(2, m.resource("cpu", 80)).under_keda({"type": "cpu", "metadata": {"value": "80"}})
+    saved.others.append(m.scaled_object(m.workload("other", "shop", 1)))
+    saved.others[0 if damaged == "own" else 1]["spec"]["maxReplicaCount"] = "many"
+    assert saved.ask().verdict == verdict
+
+
+def test_a_node_whose_group_cannot_be_decoded_is_not_promised_to_go():
+    saved = SavedGroup(serving=2, flags=[])
+    saved.group["MinSize"] = "few"
+    assert saved.ask(f"node/node-{saved.serving[0]}").verdict == "unknown"
+
+
+def test_a_policy_that_cannot_be_decoded_leaves_the_group_unknown():
+    assert (
+        SavedGroup(serving=3).tracking().record("ScalingPolicies", PolicyName="odd", Alarms=7).ask().verdict
+        == "unknown"
+    )

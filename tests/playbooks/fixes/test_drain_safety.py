@@ -9,6 +9,7 @@ from playbooks.fixes.safety.evictions import check_eviction
 from playbooks.model import kinds
 from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
+from tests import manifests as m
 from tests.saved import outcome
 from tests.saved_groups import SavedGroup
 
@@ -51,3 +52,22 @@ def test_memory_alone_can_make_a_node_too_busy_to_remove():
     saved.pod("cache", saved.serving[0], requests={"cpu": "100m", "memory": "12Gi"})
     report = saved.ask(f"node/node-{saved.serving[0]}")
     assert (outcome(report)[1], report.findings[0].facts["resource"]) == ("node.utilization", "memory")
+
+
+@pytest.mark.parametrize(
+    ("policy", "is_ready", "is_offered"),
+    [("AlwaysAllow", False, True), ("AlwaysAllow", True, False), ("", False, False)],
+)
+def test_a_budget_that_always_allows_unhealthy_pods_lets_only_those_go(policy, is_ready, is_offered):
+    saved = with_a_pod_on_each(2)
+    saved.pods[0]["status"]["conditions"] = [m.condition("Ready", is_ready)]
+    spec = {"selector": {}, "minAvailable": 2, "unhealthyPodEvictionPolicy": policy}
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": m.metadata("web", "shop")}
+    saved.objects.append(budget | {"spec": spec, "status": {"disruptionsAllowed": 0, "expectedPods": 2}})
+    assert isinstance(drain(saved), Fix) is is_offered
+
+
+def test_no_pod_is_evicted_whose_workload_cannot_be_read():
+    saved = with_a_pod_on_each(2)
+    saved.objects.append(m.workload("web-0", "shop", "one", kind="ReplicaSet"))
+    assert not isinstance(drain(saved), Fix)

@@ -212,3 +212,20 @@ def test_a_group_with_an_operator_gets_no_fix_and_the_answer_names_the_operator(
     ]
     assert [isinstance(built(saved, edit), Fix) for edit in every_edit] == [not operator] * len(every_edit)
     assert ("batch.amazonaws.com" in advice(saved.ask())) is bool(operator)
+
+
+@pytest.mark.parametrize(("serving", "is_offered"), [("aaaabc", True), ("aaaaab", False)])
+def test_protection_is_cleared_only_where_no_rebalancing_follows(serving, is_offered):
+    saved = spread(serving, desired=3, member={"ProtectedFromScaleIn": True})
+    fix = build(saved.world(), FixRequest(GROUP, ClearProtection(tuple(saved.serving))))
+    assert isinstance(fix, Fix) is is_offered
+
+
+def test_a_drain_is_judged_also_without_the_cordoned_nodes_that_may_stay():
+    saved = spread("aaabb", zones="ab", flags=[])
+    for each in saved.serving:
+        saved.pod(f"web-{each}", each)
+    saved.node_of(saved.serving[0])["spec"]["unschedulable"] = True
+    node = f"node-{saved.serving[-1]}"
+    refusal = build(saved.world(), FixRequest(Ref("default", kinds.NODE.name, "", node), DrainNodes((node,))))
+    assert "AZRebalance" in refusal.reason
