@@ -1,6 +1,6 @@
 """From a typed target to the one object that it means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
@@ -61,7 +61,7 @@ def _by_name(world: World, target: Target, home_namespace: str) -> Ref:
     raise _not_found(world, target, exact.gaps, group)
 
 
-def _not_found(world: World, target: Target, gaps: Sequence[Unread], group: Unread | None) -> Problem:
+def _not_found(world: World, target: Target, gaps: list[Unread], group: Unread | None) -> Problem:
     has_account = bool(target.as_typed) and not (group and group.gap is Gap.NOT_SET_UP)
     similar = groups_like(world, target.name) if has_account and not group else []
     if down := _outage(gaps):

@@ -75,10 +75,10 @@ def _check_approvers(settings: Settings, chat: Chat) -> Iterator[Result]:
         yield ok("The bot is read-only: no approvers are in force. The chart drops them while all writes are off.")
     for who in dict.fromkeys([*approvals.approvers, *(each for rule in approvals.rules for each in rule.approvers)]):
         try:
-            if who.startswith("S"):
-                fault = "" if chat.members_of(who) else "empty"
-            else:
-                fault = chat.standing_of(who)
+            is_user_group = who.startswith("S")
+            fault = "" if is_user_group else chat.standing_of(who)
+            if is_user_group and not chat.members_of(who):
+                fault = "empty"
         except ChatDown as error:
             fault = f"unknown to Slack ({error.code})"
         if fault:
