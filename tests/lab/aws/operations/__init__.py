@@ -2,9 +2,8 @@
 
 from botocore import xform_name
 
-from bot.sources.aws import eks
 from tests.lab.aws.errors import AwsError
-from tests.lab.aws.operations import autoscaling_reads, autoscaling_writes, cloudwatch, ec2, elbv2, sts
+from tests.lab.aws.operations import autoscaling_reads, autoscaling_writes, cloudwatch, ec2, eks, elbv2, sts
 
 MODULES = {
     "autoscaling": [autoscaling_reads, autoscaling_writes],
