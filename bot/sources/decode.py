@@ -9,7 +9,7 @@ from bot.sources.autoscaler_reports import status_fields
 from bot.sources.old_hpas import as_v2
 from bot.sources.undecoded import Undecoded, whole_or_unread
 from playbooks.model import kinds
-from playbooks.model.attachments import DisruptionBudget, PersistentVolume, VolumeClaim
+from playbooks.model.attachments import CsiNode, DisruptionBudget, PersistentVolume, StorageClass, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus
 from playbooks.model.cluster import ApiService, Event, Node
 from playbooks.model.hpa import Hpa
@@ -39,6 +39,9 @@ _TYPES: dict[Kind, type[Resource]] = {
     kinds.BUDGET: DisruptionBudget,
     kinds.VOLUME_CLAIM: VolumeClaim,
     kinds.VOLUME: PersistentVolume,
+    kinds.STORAGE_CLASS: StorageClass,
+    kinds.CSI_NODE: CsiNode,
+    kinds.NAMESPACE: Resource,
     kinds.NODE_POOL: NodePool,
     kinds.NODE_CLAIM: NodeClaim,
     **dict.fromkeys(kinds.WORKLOAD_KINDS, Workload),

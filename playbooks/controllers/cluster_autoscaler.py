@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from playbooks.controllers.eviction import refusing_budgets
 from playbooks.controllers.scheduler.fit import requests_of
+from playbooks.controllers.scheduler.layout import Emptied
 from playbooks.model import Node, Pod
 from playbooks.model.attachments import DisruptionBudget
 
@@ -17,6 +18,10 @@ SCALE_DOWN_DISABLED = f"{ANNOTATION}scale-down-disabled"
 _BUILT_IN = ("ReplicationController", "ReplicaSet", "Job", "StatefulSet")
 # The first patch release of each line in which a node exactly at the threshold may go.
 _INCLUSIVE_FROM = {32: 6, 33: 4, 34: 3}
+# Likewise, in which its simulation keeps an emptied node, with a taint.
+_TAINTED_FROM = {33: 5, 34: 4, 35: 1}
+ACCELERATOR = "k8s.amazonaws.com/accelerator"
+
 Version = tuple[int, ...]
 
 
@@ -32,9 +37,24 @@ class ScaleDownFlags:
     expendable_below: int = -10
     ignores_daemons: bool = False
     ignores_mirrors: bool = False
+    fewest_replicas: int = 0
 
     def is_from(self, *release: int) -> bool:
         return self.version is None or self.version >= release
+
+    @property
+    def emptied_node(self) -> Emptied:
+        """What its simulation does with a node whose pods it moves. Upstream: simulator/cluster.go."""
+        minor = self.version[1] if self.version else 0
+        if self.is_from(1, 36) or (minor in _TAINTED_FROM and self.is_from(1, minor, _TAINTED_FROM[minor])):
+            return Emptied.IS_CORDONED
+        return Emptied.IS_REMOVED if self.is_from(1, 32, 3) else Emptied.STAYS
+
+    def gpu_resource(self, node: Node) -> str:
+        """The one that it judges a node by, or none. Upstream: utils/gpu/gpu.go. MIG resources never count."""
+        known = ("nvidia.com/gpu", "amd.com/gpu") if self.is_from(1, 34, 3) else ("nvidia.com/gpu",)
+        by_label = "nvidia.com/gpu" if ACCELERATOR in node.metadata.labels else ""
+        return next((name for name in known if name in node.gpus), by_label)
 
     def allows(self, share: float, threshold: float) -> bool:
         minor = self.version[1] if self.version else 0
@@ -58,7 +78,7 @@ class Utilization:
 
 @dataclass(frozen=True)
 class Blocker:
-    reason: str  # no-controller, system-pod, not-evictable, on-completion, local-storage or pdb
+    reason: str  # few-replicas, no-controller, system-pod, not-evictable, on-completion, local-storage or pdb
     volumes: tuple[str, ...] = ()
     until: datetime | None = None
 
@@ -76,7 +96,7 @@ def counted(pods: Sequence[Pod], rules: ScaleDownFlags, now: datetime) -> list[P
     return [e for e in pods if not e.is_finished and not is_overdue(e) and e.spec.priority >= rules.expendable_below]
 
 
-def utilization(node: Node, pods: Sequence[Pod], rules: ScaleDownFlags, *, is_gpu_node: bool) -> Utilization:
+def utilization(node: Node, pods: Sequence[Pod], rules: ScaleDownFlags) -> Utilization:
     """Requests, never usage. On a GPU node, only the GPUs count."""
     own: Counter[str] = Counter()
     overhead: Counter[str] = Counter()
@@ -85,15 +105,25 @@ def utilization(node: Node, pods: Sequence[Pod], rules: ScaleDownFlags, *, is_gp
         is_ignored = rules.ignores_mirrors if pod.is_mirror else rules.ignores_daemons
         fixed = ignored if is_ignored else overhead
         (own if is_movable(pod) else fixed).update(requests_of(pod.spec))
-    names = [next(iter(node.gpus), "nvidia.com/gpu")] if is_gpu_node else ["cpu", "memory"]
+    names = [gpu] if (gpu := rules.gpu_resource(node)) else ["cpu", "memory"]
     sizes = {name: size.milli if (size := node.status.allocatable.get(name)) else 0 for name in names}
     own_share = max(own[name] / size if size else 0 for name, size in sizes.items())
     figures = (Utilization(name, own[name] + overhead[name], sizes[name] - ignored[name], own_share) for name in names)
     return max(figures, key=lambda each: each.share)
 
 
-def blockers(pod: Pod, budgets: Sequence[DisruptionBudget], rules: ScaleDownFlags, now: datetime) -> list[Blocker]:
-    """The autoscaler stops at the first. All are given, since mending one only uncovers the next."""
+def blockers(
+    pod: Pod, budgets: Sequence[DisruptionBudget], rules: ScaleDownFlags, now: datetime, replicas: int | None = None
+) -> list[Blocker]:
+    """The autoscaler stops at the first. All are given, since mending one only uncovers the next.
+
+    `replicas` is the count of the pod's ReplicaSet. That is checked before `safe-to-evict`, which therefore can't help.
+    """
+    has_few = rules.skips_custom_controllers and replicas is not None and replicas < rules.fewest_replicas
+    return [*([Blocker("few-replicas")] if has_few else []), *_of_the_pod(pod, budgets, rules, now)]
+
+
+def _of_the_pod(pod: Pod, budgets: Sequence[DisruptionBudget], rules: ScaleDownFlags, now: datetime) -> list[Blocker]:
     notes, owner = pod.metadata.annotations, pod.metadata.controller
     if not is_movable(pod):
         return []

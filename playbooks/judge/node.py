@@ -62,7 +62,7 @@ def _of_staying_node(view: NodeView) -> list[Finding]:
     if view.is_karpenters:
         found = run(scopes.UNDER_KARPENTER, view, run(scopes.KARPENTER_ITSELF, view))
     else:
-        found = run(scopes.UNMANAGED_NODE, view) or run(scopes.UNDER_CLUSTER_AUTOSCALER, view)
+        found = _under_cluster_autoscaler(view)
     roles, pauses = {each.role for each in found}, cooldown.among(found)
     if Role.EXPLAINS in roles:
         # The node is needed, so nothing else holds it.
@@ -76,6 +76,17 @@ def _of_staying_node(view: NodeView) -> list[Finding]:
         if isinstance(drain, Fix):
             found[0] = replace(found[0], fixes=(*found[0].fixes, drain))
     return found
+
+
+def _under_cluster_autoscaler(view: NodeView) -> list[Finding]:
+    unmanaged = run(scopes.UNMANAGED_NODE, view)
+    if not unmanaged:
+        return run(scopes.UNDER_CLUSTER_AUTOSCALER, view)
+    if unmanaged[0].role is not Role.HOLDS or view.autoscaler is None or view.group is None:
+        return unmanaged
+    # Handing the group to the autoscaler frees the node only if nothing else holds it.
+    behind = run(scopes.UNDER_CLUSTER_AUTOSCALER, view, unmanaged)
+    return [each if each.role is Role.HOLDS else each.as_note() for each in behind if each.role is not Role.WAITS]
 
 
 def of_many(name: str, views: Sequence[NodeView]) -> tuple[list[Finding], str]:

@@ -42,6 +42,7 @@ class DisruptionBudget(Resource, kw_only=True):
 
 class VolumeClaimSpec(Fact):
     volume_name: str = ""
+    storage_class_name: str = ""
 
 
 class VolumeClaimStatus(Fact):
@@ -57,9 +58,54 @@ class VolumeAffinity(Fact):
     required: NodeTerms | None = None
 
 
+class CsiSource(Fact):
+    driver: str = ""
+
+
 class PersistentVolumeSpec(Fact):
+    csi: CsiSource | None = None
+    aws_elastic_block_store: Fact | None = None
     node_affinity: VolumeAffinity = field(default_factory=VolumeAffinity)
 
 
 class PersistentVolume(Resource, kw_only=True):
     spec: PersistentVolumeSpec = field(default_factory=PersistentVolumeSpec)
+
+    @property
+    def driver(self) -> str:
+        """Kubernetes hands the old built-in kind of EBS volume to the CSI driver."""
+        if self.spec.csi:
+            return self.spec.csi.driver
+        return "ebs.csi.aws.com" if self.spec.aws_elastic_block_store else ""
+
+
+class TopologyLabel(Fact):
+    key: str = ""
+    values: tuple[str, ...] = ()
+
+
+class Topology(Fact):
+    match_label_expressions: tuple[TopologyLabel, ...] = ()
+
+
+class StorageClass(Resource, kw_only=True):
+    provisioner: str = ""
+    volume_binding_mode: str = "Immediate"
+    allowed_topologies: tuple[Topology, ...] = ()
+
+
+class AttachLimit(Fact):
+    count: int | None = None
+
+
+class CsiDriver(Fact):
+    name: str = ""
+    allocatable: AttachLimit = field(default_factory=AttachLimit)
+
+
+class CsiNodeSpec(Fact):
+    drivers: tuple[CsiDriver, ...] = ()
+
+
+class CsiNode(Resource, kw_only=True):
+    spec: CsiNodeSpec = field(default_factory=CsiNodeSpec)

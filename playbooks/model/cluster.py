@@ -14,7 +14,9 @@ class Event(Resource, kw_only=True):
     involved_object: ObjectName = field(default_factory=ObjectName)
     reason: str = ""
     message: str = ""
+    type: str = "Normal"
     count: int = 1
+    first_timestamp: Time | None = None
     last_timestamp: Time | None = None
     event_time: Time | None = None
 

@@ -44,6 +44,9 @@ CONFIG_MAP = Kind("ConfigMap", "v1", "configmaps", "configmap")
 BUDGET = Kind("PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", "pdb")
 VOLUME_CLAIM = Kind("PersistentVolumeClaim", "v1", "persistentvolumeclaims", "pvc")
 VOLUME = Kind("PersistentVolume", "v1", "persistentvolumes", "pv", is_namespaced=False)
+STORAGE_CLASS = Kind("StorageClass", "storage.k8s.io/v1", "storageclasses", "sc", is_namespaced=False)
+CSI_NODE = Kind("CSINode", "storage.k8s.io/v1", "csinodes", "csinode", is_namespaced=False)
+NAMESPACE = Kind("Namespace", "v1", "namespaces", "ns", is_namespaced=False)
 NODE_POOL = Kind("NodePool", "karpenter.sh/v1", "nodepools", "nodepool", is_namespaced=False)
 NODE_CLAIM = Kind("NodeClaim", "karpenter.sh/v1", "nodeclaims", "nodeclaim", is_namespaced=False)
 # AWS's, which appear only in references.
@@ -51,7 +54,10 @@ GROUP = "AutoScalingGroup"
 INSTANCE = "Instance"
 
 WORKLOAD_KINDS = (DEPLOYMENT, STATEFUL_SET, ROLLOUT, REPLICA_SET, REPLICATION_CONTROLLER)
+# These only refine the check of where a pod fits, so an install that may not read them still gets its answers.
+REFINING_KINDS = (STORAGE_CLASS, CSI_NODE, NAMESPACE)
 _OTHER_KINDS = (
+    *REFINING_KINDS,
     POD,
     POD_METRICS,
     EVENT,

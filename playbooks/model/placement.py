@@ -1,6 +1,6 @@
 """What pods and nodes say about which belongs where."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct, field
@@ -11,6 +11,7 @@ from playbooks.model.selector import EVERYTHING, Requirement, Selector
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 ZONE = "topology.kubernetes.io/zone"
+NamespaceLabels = Callable[[str], Mapping[str, str]]
 
 
 class Taint(Struct, frozen=True, rename="camel"):
@@ -66,14 +67,15 @@ class PodTerm(Fact):
     namespaces: tuple[str, ...] = ()
     namespace_selector: Selector | None = None
 
-    def selects(self, own_namespace: str, namespace: str, labels: Mapping[str, str]) -> bool:
-        """Of a namespace's labels, only its name is known."""
+    def selects(
+        self, own_namespace: str, namespace: str, labels: Mapping[str, str], labels_of: NamespaceLabels
+    ) -> bool:
+        if self.label_selector is None or not self.label_selector.matches(labels):
+            return False
         if self.namespace_selector is None:
-            is_in_scope = namespace in (self.namespaces or (own_namespace,))
-        else:
-            named = {"kubernetes.io/metadata.name": namespace}
-            is_in_scope = namespace in self.namespaces or self.namespace_selector.matches(named)
-        return is_in_scope and self.label_selector is not None and self.label_selector.matches(labels)
+            return namespace in (self.namespaces or (own_namespace,))
+        is_any = self.namespace_selector == EVERYTHING
+        return is_any or namespace in self.namespaces or self.namespace_selector.matches(labels_of(namespace))
 
 
 class PodAffinity(Fact):

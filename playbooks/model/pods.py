@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import field
 
 from playbooks.model.durations import parse_duration
-from playbooks.model.meta import Fact, Int64, Resource, Status, Time
+from playbooks.model.meta import Fact, Int64, ObjectName, Resource, Status, Time
 from playbooks.model.placement import Affinity, Spread, Toleration
 from playbooks.model.quantity import Quantity
 
@@ -29,6 +29,11 @@ class Port(Fact):
         return is_same_address and (self.host_port, self.protocol) == (other.host_port, other.protocol)
 
 
+class Variable(Fact):
+    name: str = ""
+    value: Any = ""
+
+
 class Container(Fact):
     name: str
     image: str = ""
@@ -37,6 +42,13 @@ class Container(Fact):
     resources: Resources = field(default_factory=Resources)
     restart_policy: str = ""
     ports: tuple[Port, ...] = ()
+    env: tuple[Variable, ...] = ()
+
+    def __post_init__(self) -> None:
+        # An environment holds secrets, so only the variables that the command line refers to are kept.
+        if self.env:
+            line = " ".join(map(str, (*self.command, *self.args)))
+            self.env = tuple(each for each in self.env if each.value and f"$({each.name})" in line)
 
     def request(self, resource: str) -> int | None:
         quantity = self.resources.requests.get(resource)
@@ -56,6 +68,7 @@ class Volume(Fact):
     host_path: Fact | None = None
     empty_dir: EmptyDir | None = None
     persistent_volume_claim: ClaimName | None = None
+    ephemeral: Fact | None = None
 
 
 class TemplateMetadata(Fact):
@@ -74,6 +87,8 @@ class PodSpec(Fact):
     topology_spread_constraints: tuple[Spread, ...] = ()
     volumes: tuple[Volume, ...] = ()
     priority: int = 0
+    scheduler_name: str = "default-scheduler"
+    resource_claims: tuple[ObjectName, ...] = ()
     termination_grace_period_seconds: Int64 | None = None
 
     @property
@@ -162,6 +177,13 @@ class Pod(Resource, kw_only=True):
         """Its latest container start."""
         states = (each.state.running for each in self.status.container_statuses)
         return max(filter(None, [self.status.start_time, *(each.started_at for each in states if each)]), default=None)
+
+    @property
+    def claim_names(self) -> list[str]:
+        """An ephemeral volume's claim is named after the pod and the volume."""
+        volumes = self.spec.volumes
+        lasting = [each.persistent_volume_claim.claim_name for each in volumes if each.persistent_volume_claim]
+        return [*lasting, *(f"{self.name}-{each.name}" for each in volumes if each.ephemeral)]
 
     @property
     def path(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 from playbooks.model import kinds
 from playbooks.model.account import Account, AccountSource, NoAccount
-from playbooks.model.attachments import DisruptionBudget, PersistentVolume, VolumeClaim
+from playbooks.model.attachments import DisruptionBudget, PersistentVolume, StorageClass, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import ApiService, Event, Node
 from playbooks.model.history import Sample
@@ -153,6 +153,26 @@ class World:
             PersistentVolume | Unread | None, self._one(kinds.VOLUME, "", name, "which zones the volumes are in")
         )
 
+    def storage_class(self, name: str) -> StorageClass | None:
+        found = self._one(kinds.STORAGE_CLASS, "", name, "where a volume that doesn't exist yet can be made")
+        return found if isinstance(found, StorageClass) else None
+
+    def attach_limit(self, node: str, driver: str) -> int | None:
+        def limits() -> dict[tuple[str, str], int | None]:
+            listed = or_empty(self._list(kinds.CSI_NODE, "", "how many volumes each node can attach"))
+            return {(each.name, own.name): own.allocatable.count for each in listed for own in each.spec.drivers}
+
+        return self.once("attach limits", limits).get((node, driver))
+
+    def namespace_labels(self, name: str) -> dict[str, str]:
+        """Where namespaces weren't read, only the label that has the name is known."""
+
+        def by_name() -> dict[str, dict[str, str]]:
+            listed = or_empty(self._list(kinds.NAMESPACE, "", "which namespaces a pod affinity selects"))
+            return {each.name: each.metadata.labels for each in listed}
+
+        return {"kubernetes.io/metadata.name": name} | self.once("namespace labels", by_name).get(name, {})
+
     def node_pools(self) -> Sequence[NodePool] | Unread:
         return self._list(kinds.NODE_POOL, "", "Karpenter's policies, budgets and limits")
 
@@ -210,5 +230,5 @@ class World:
             key,
             lacks,
             lambda: self.source.list(kind, namespace, selector, name),
-            only_corroborates=kind is kinds.CONFIG_MAP,
+            only_corroborates=kind is kinds.CONFIG_MAP or kind in kinds.REFINING_KINDS,
         )

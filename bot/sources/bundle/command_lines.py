@@ -8,7 +8,7 @@ from typing import Any
 from bot.sources.decode import Document
 from playbooks.model.pods import Container
 from playbooks.model.secrets import REMOVED, redact, sounds_secret
-from playbooks.views.autoscaler.flags import MADE_UP, SINCE, Flag, flags_in, is_autoscaler, is_shell_wrapped
+from playbooks.views.autoscaler.flags import MADE_UP, SINCE, Flag, expanded, flags_in, is_autoscaler, is_shell_wrapped
 
 # Those that take words: the ones that rules read, and the usual others.
 _WORDY = (
@@ -30,15 +30,21 @@ _WORDY = (
     "leader-elect-resource-name",
 )
 _FIGURE = re.compile(r"true|false|[tf]|-?[\d.:]{1,15}|([\d.]{1,9}(ms|[hmsd])){1,4}", re.IGNORECASE)
-_LONG_FLAG = re.compile(r"--[a-z][a-z0-9-]{0,60}")
+_LONG_FLAG = re.compile(r"--[a-z][a-z0-9_-]{0,60}")
 _PLAIN_WORD = re.compile(r"([\w./-]*/)?cluster-autoscaler|true|false")
 
 
 def without_command_line(document: Document) -> Document:
-    lines = {key: document[key] for key in ("command", "args") if key in document}
+    """Variables are put in where the command line refers to them, and the environment itself is left out."""
+    values = {each["name"]: str(each["value"]) for each in document.get("env", ())}
+    lines = {
+        key: [expanded(word, values) if "$(" in str(word) else word for word in document[key]]
+        for key in ("command", "args")
+        if key in document
+    }
     if not lines:
         return document
-    rest = {key: value for key, value in document.items() if key not in lines}
+    rest = {key: value for key, value in document.items() if key not in (*lines, "env")}
     container = Container(name="", image=document.get("image", ""), command=tuple(lines.get("command", ())))
     if not is_autoscaler(container):
         return rest

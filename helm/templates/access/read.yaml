@@ -1,5 +1,6 @@
 {{- define "scalewhy.rules.read" }}
-- {apiGroups: [""], resources: [events, persistentvolumeclaims, persistentvolumes], verbs: [list]}
+- {apiGroups: [""], resources: [events, namespaces, persistentvolumeclaims, persistentvolumes], verbs: [list]}
+- {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list]}
 - {apiGroups: [""], resources: [pods, nodes, replicationcontrollers], verbs: [get, list]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get, list]}
 - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import NamedTuple
 
-from playbooks.controllers.scheduler import neighbours
+from playbooks.controllers.scheduler import neighbours, volumes
 from playbooks.controllers.scheduler.domains import Domains
 from playbooks.controllers.scheduler.fit import (
     CORDON,
@@ -13,26 +15,22 @@ from playbooks.controllers.scheduler.fit import (
     shortages,
     spelled,
     unmet_selectors,
-    unmet_terms,
     untolerated,
 )
 from playbooks.controllers.scheduler.pod_index import PodIndex
+from playbooks.controllers.scheduler.volumes import Storage
 from playbooks.model import Pod
-from playbooks.model.placement import NodeTerms
-
-
-@dataclass(frozen=True)
-class Mount:
-    claim: str
-    reach: NodeTerms | None = None  # the nodes that can attach its volume, if not all
-    fault: str = ""  # why the scheduler refuses the pod on every node
+from playbooks.model.placement import NamespaceLabels
 
 
 @dataclass(frozen=True)
 class Obstacle:
-    kind: str  # selector, taint, room, port, volume, affinity, anti-affinity or spread
+    kind: str  # selector, taint, room, port, volume, affinity, anti-affinity, spread, cordon or going
     text: str
     taint_key: str = ""
+
+
+GOES_FIRST = Obstacle("going", "that node is removed first")
 
 
 @dataclass(frozen=True)
@@ -44,77 +42,85 @@ class Stranded:
     fault: str  # of its own, which a new node wouldn't mend either
 
 
+class Emptied(Enum):
+    """What becomes of an emptied node in a simulation. One that stays still counts as a domain for spread."""
+
+    STAYS = auto()
+    IS_CORDONED = auto()
+    IS_REMOVED = auto()
+
+
+class Moves(NamedTuple):
+    destinations: dict[str, str]  # by the pod's path
+    layout: "Layout"  # with the pods there
+
+
 @dataclass(frozen=True)
 class Layout:
     hosts: Mapping[str, Host]  # each with the room that its pods leave
     pods: PodIndex  # without the finished
-    mounts: Callable[[Pod], Sequence[Mount]]
     domains: Domains
+    storage: Storage
+    namespace_labels: NamespaceLabels
+    closed: Mapping[str, Obstacle] = field(default_factory=dict)  # nodes that take no pod, whatever it tolerates
 
     def obstacles(self, pod: Pod) -> Iterator[tuple[str, list[Obstacle]]]:
         """For each node, in the order of `hosts`. The pod itself must not be in the layout."""
         against = self._against(pod)
-        return ((name, list(against(host))) for name, host in self.hosts.items())
+        return ((name, against(host)) for name, host in self.hosts.items())
+
+    def obstacles_on_new(self, pod: Pod, host: Host) -> list[Obstacle]:
+        """Of a node that doesn't exist yet, and that may bring a new domain."""
+        hosts = {**self.hosts, host.name: host}
+        return replace(self, hosts=hosts, domains=Domains(hosts))._against(pod)(host)
 
     def without(self, pods: Collection[Pod]) -> "Layout":
-        hosts, leaving = dict(self.hosts), {pod.path: pod for pod in pods}
-        for node in {pod.spec.node_name for pod in pods} & hosts.keys():
-            for pod in (each for each in self.pods.on(node) if each.path in leaving):
-                hosts[node] = _with_room(hosts[node], requests_of(pod.spec), +1)
+        """The pods must be where they were read."""
+        hosts = dict(self.hosts)
+        for pod in (each for each in pods if each.spec.node_name in hosts):
+            hosts[pod.spec.node_name] = _with_room(hosts[pod.spec.node_name], requests_of(pod.spec), +1)
         return replace(self, hosts=hosts, pods=self.pods.without(pods))
 
-    def find_destinations(
-        self, pods: Sequence[Pod], emptied: Collection[str], *, do_nodes_stay: bool
-    ) -> dict[str, str] | Stranded:
-        """A new node for each pod, the largest first. A node that stays, cordoned, still counts for spread."""
-        layout, destinations = self.without(pods), {}
-        hosts = dict(layout.hosts)
-        for name in filter(hosts.__contains__, set(emptied)):
-            if do_nodes_stay:
-                hosts[name] = _cordoned(hosts[name])
-            else:
+    def empty(self, nodes: Collection[str], pods: Sequence[Pod], afterwards: Emptied) -> Moves | Stranded:
+        """Finds a new node for each of these pods of those nodes, the largest pod first."""
+        hosts, destinations = dict(self.hosts), {}
+        for name in hosts.keys() & nodes:
+            if afterwards is Emptied.IS_REMOVED:
                 del hosts[name]
-        layout = replace(layout, hosts=hosts, domains=self.domains.changing(emptied))
+            elif afterwards is Emptied.IS_CORDONED:
+                hosts[name] = _cordoned(hosts[name])
+        closed = {**self.closed, **dict.fromkeys(nodes, GOES_FIRST)}
+        domains = self.domains if afterwards is Emptied.STAYS else self.domains.changing(nodes)
+        layout = replace(self, hosts=hosts, pods=self.pods.without(pods), domains=domains, closed=closed)
         for pod in sorted(pods, key=_bulk):
             against, requests = layout._against(pod), requests_of(pod.spec)
-            roomy = (host for host in hosts.values() if _may_have_room(host, requests) and host.name not in emptied)
-            refusals: dict[str, list[Obstacle]] = {}
-            destination = next(
-                (host for host in roomy if not refusals.setdefault(host.name, list(against(host)))), None
-            )
+            roomy = (host for host in hosts.values() if _may_have_room(host, requests) and host.name not in closed)
+            destination = next((host for host in roomy if not against(host)), None)
             if destination is None:
-                others = (host for host in hosts.values() if host.name not in emptied)
-                obstacles = {host.name: refusals.get(host.name) or list(against(host)) for host in others}
-                return Stranded(pod, obstacles, next((each.fault for each in self.mounts(pod) if each.fault), ""))
+                return layout._stranded(pod, nodes)
             destinations[pod.path], hosts[destination.name] = destination.name, _with_room(destination, requests, -1)
-            layout = replace(layout, pods=layout.pods.with_pod(pod, destination.name))
-        return destinations
+            layout = replace(layout, pods=layout.pods.moving(pod, destination.name))
+        return Moves(destinations, layout)
 
-    def _against(self, pod: Pod) -> Callable[[Host], Iterator[Obstacle]]:
-        of_neighbours, mounts = neighbours.checks(pod, self.hosts, self.pods, self.domains), self.mounts(pod)
-        requests = requests_of(pod.spec)
+    def _stranded(self, pod: Pod, emptied: Collection[str]) -> Stranded:
+        others = {name: found for name, found in self.obstacles(pod) if name not in emptied}
+        obstacles = {name: found or [self.closed[name]] for name, found in others.items()}
+        return Stranded(pod, obstacles, next((each.fault for each in self.storage.mounts(pod) if each.fault), ""))
 
-        def against(host: Host) -> Iterator[Obstacle]:
-            for unmet in unmet_selectors(pod.spec, host):
-                yield Obstacle("selector", f"it needs {spelled(unmet)}")
-            for taint in untolerated(pod.spec, host):
-                yield Obstacle("taint", f"it doesn't tolerate {taint}", taint.key)
-            for text in shortages(requests, host).values():
-                yield Obstacle("room", text)
-            yield from _against_mounts(mounts, host)
-            for check in of_neighbours:
-                if found := check(host):
-                    yield Obstacle(*found)
+    def _against(self, pod: Pod) -> Callable[[Host], list[Obstacle]]:
+        of_neighbours = neighbours.checks(pod, self.hosts, self.pods, self.domains, self.namespace_labels)
+        requests, has_claims = requests_of(pod.spec), bool(pod.claim_names)
+
+        def against(host: Host) -> list[Obstacle]:
+            found = [Obstacle("selector", f"it needs {spelled(each)}") for each in unmet_selectors(pod.spec, host)]
+            found += (Obstacle("taint", f"it doesn't tolerate {e}", e.key) for e in untolerated(pod.spec, host))
+            found += (Obstacle("room", text) for text in shortages(requests, host).values())
+            if has_claims:
+                texts = volumes.obstacles(pod, host, lambda: self.pods.on(host.name), self.storage)
+                found += (Obstacle("volume", text) for text in texts)
+            return found + [Obstacle(*failed) for check in of_neighbours if (failed := check(host))]
 
         return against
-
-
-def _against_mounts(mounts: Sequence[Mount], host: Host) -> Iterator[Obstacle]:
-    for mount in mounts:
-        if mount.fault:
-            yield Obstacle("volume", mount.fault)
-        for unmet in unmet_terms(mount.reach, host) if mount.reach else ():
-            yield Obstacle("volume", f"its volume {mount.claim} needs {spelled(unmet)}")
 
 
 def _may_have_room(host: Host, requests: Counter[str]) -> bool:

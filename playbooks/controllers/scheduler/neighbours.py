@@ -7,27 +7,28 @@ from playbooks.controllers.scheduler.domains import Domains, Eligible
 from playbooks.controllers.scheduler.fit import Host
 from playbooks.controllers.scheduler.pod_index import PodIndex, Seat
 from playbooks.model import Pod
-from playbooks.model.placement import PodTerm, Spread
+from playbooks.model.placement import NamespaceLabels, PodTerm, Spread
 
 Check = Callable[[Host], tuple[str, str] | None]  # the kind of obstacle, and the obstacle in words
 Hosts = Mapping[str, Host]
+Selects = Callable[[PodTerm, Pod, Pod], bool]  # whether the first pod's term selects the second pod
 
 
-def checks(pod: Pod, hosts: Hosts, placed: PodIndex, domains: Domains) -> list[Check]:
+def checks(pod: Pod, hosts: Hosts, placed: PodIndex, domains: Domains, labels_of: NamespaceLabels) -> list[Check]:
     """Each looks at the cluster once, and can then be asked about any node."""
+
+    def selects(term: PodTerm, owner: Pod, other: Pod) -> bool:
+        return term.selects(owner.namespace, other.namespace, other.metadata.labels, labels_of)
+
     found = [_ports(pod, placed)] if pod.spec.host_ports else []
-    found += [_affinity(pod, hosts, placed)] if pod.spec.affinity.pod_affinity.required else []
-    found.append(_anti_affinity(pod, hosts, placed))
+    found += [_affinity(pod, hosts, placed, selects)] if pod.spec.affinity.pod_affinity.required else []
+    found.append(_anti_affinity(pod, hosts, placed, selects))
     hard = [each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable == "DoNotSchedule"]
     return found + [_spread(pod, each, domains.of(pod.spec, each, hard, hosts), placed) for each in hard]
 
 
 def _hosted(hosts: Hosts, seats: Iterable[Seat]) -> Iterator[tuple[Host, Pod]]:
     return ((hosts[name], other) for name, other in seats if name in hosts)
-
-
-def _selects(term: PodTerm, owner: Pod, other: Pod) -> bool:
-    return term.selects(owner.namespace, other.namespace, other.metadata.labels)
 
 
 def _ports(pod: Pod, placed: PodIndex) -> Check:
@@ -39,17 +40,17 @@ def _ports(pod: Pod, placed: PodIndex) -> Check:
     return check
 
 
-def _affinity(pod: Pod, hosts: Hosts, placed: PodIndex) -> Check:
+def _affinity(pod: Pod, hosts: Hosts, placed: PodIndex, selects: Selects) -> Check:
     """One pod must match all the terms. The first of a set that attracts itself may go anywhere."""
     terms = pod.spec.affinity.pod_affinity.required
     company = {
         (term.topology_key, host.labels[term.topology_key])
         for host, other in _hosted(hosts, placed.perhaps_matching(terms[0].label_selector))
-        if all(_selects(each, pod, other) for each in terms)
+        if all(selects(each, pod, other) for each in terms)
         for term in terms
         if term.topology_key in host.labels
     }
-    is_first = not company and all(_selects(term, pod, pod) for term in terms)
+    is_first = not company and all(selects(term, pod, pod) for term in terms)
 
     def check(host: Host) -> tuple[str, str] | None:
         for term in terms:
@@ -64,16 +65,16 @@ def _affinity(pod: Pod, hosts: Hosts, placed: PodIndex) -> Check:
     return check
 
 
-def _anti_affinity(pod: Pod, hosts: Hosts, placed: PodIndex) -> Check:
+def _anti_affinity(pod: Pod, hosts: Hosts, placed: PodIndex, selects: Selects) -> Check:
     """It works both ways."""
     own, barred = pod.spec.affinity.pod_anti_affinity.required, {}
     for term in own:
         for host, other in _hosted(hosts, placed.perhaps_matching(term.label_selector)):
-            if term.topology_key in host.labels and _selects(term, pod, other):
+            if term.topology_key in host.labels and selects(term, pod, other):
                 barred[term.topology_key, host.labels[term.topology_key]] = other.path
     for host, other in _hosted(hosts, placed.perhaps_repelling(pod)):
         for term in other.spec.affinity.pod_anti_affinity.required:
-            if term.topology_key in host.labels and _selects(term, other, pod):
+            if term.topology_key in host.labels and selects(term, other, pod):
                 barred[term.topology_key, host.labels[term.topology_key]] = other.path
     keys_in_use = sorted({key for key, _ in barred})
 

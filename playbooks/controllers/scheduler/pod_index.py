@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from playbooks.model import Pod, cached_property
@@ -47,16 +47,16 @@ class PodIndex:
     """The pods as they were read, with the moves of a simulation laid over them."""
 
     _index: _Index
-    _gone: frozenset[str] = frozenset()
-    _added: tuple[Seat, ...] = ()
+    _moved: Mapping[str, str | None] = field(default_factory=dict)  # by path, the new node, or None for none
+    _arrived: Mapping[str, Sequence[Pod]] = field(default_factory=dict)  # by node
 
     @classmethod
     def of(cls, by_node: Mapping[str, Sequence[Pod]]) -> "PodIndex":
         return cls(_Index(by_node))
 
     def on(self, node: str) -> list[Pod]:
-        seats = self._present((node, pod) for pod in self._index.by_node.get(node, ()))
-        return [pod for name, pod in seats if name == node]
+        ever = (*self._index.by_node.get(node, ()), *self._arrived.get(node, ()))
+        return [pod for pod in ever if self._moved.get(pod.path, node) == node]
 
     def perhaps_matching(self, selector: Selector | None) -> Iterator[Seat]:
         """All that the selector matches, and maybe others."""
@@ -70,13 +70,15 @@ class PodIndex:
         return self._present(chain.from_iterable(self._index.repelling.get(label, ()) for label in labels))
 
     def without(self, pods: Iterable[Pod]) -> "PodIndex":
-        return replace(self, _gone=self._gone | {pod.path for pod in pods})
+        return replace(self, _moved={**self._moved, **{pod.path: None for pod in pods}})
 
-    def with_pod(self, pod: Pod, node: str) -> "PodIndex":
-        return replace(self, _added=(*self._added, (node, pod)))
+    def moving(self, pod: Pod, node: str) -> "PodIndex":
+        """The pod must be one of those that were read."""
+        arrived = {**self._arrived, node: (*self._arrived.get(node, ()), pod)}
+        return replace(self, _moved={**self._moved, pod.path: node}, _arrived=arrived)
 
     def _present(self, seats: Iterable[Seat]) -> Iterator[Seat]:
-        return chain((seat for seat in seats if seat[1].path not in self._gone), self._added)
+        return ((node, pod) for first, pod in seats if (node := self._moved.get(pod.path, first)))
 
 
 def _needed(selector: Selector | None) -> tuple[str, Sequence[str]]:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
+from playbooks.controllers.scheduler.layout import Emptied
 from playbooks.fixes import AnyTarget, Draft, Effect, FixKind, Refused, StoredEdit, Undoable, builds, may, removal
 from playbooks.fixes.safety.evictions import owner_of, shortfall, why_it_must_stay, why_stranded
 from playbooks.fixes.safety.zones import harm_of_removing_nodes
@@ -59,7 +60,7 @@ def drain(target: AnyTarget, edit: DrainNodes) -> Draft:
     shortfalls = (world.derived(("shortfall", each), partial(shortfall, world, each)) for each in owners)
     reasons = chain((why_it_must_stay(world, pod) for pod in pods), () if world.is_partial else shortfalls)
     if reason := next(filter(None, reasons), "") or why_stranded(
-        find_destinations(world, pods, edit.nodes, do_nodes_stay=True)
+        find_destinations(world, pods, edit.nodes, Emptied.IS_CORDONED)
     ):
         raise Refused(reason)
     # Last, so that its advice is given only where nothing else forbids the drain.

@@ -4,13 +4,13 @@ from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, ScaleDownFlags, local_volumes
 from playbooks.controllers.eviction import refusing_budgets
 from playbooks.controllers.scheduler.fit import CORDON
-from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.controllers.scheduler.layout import Emptied, Stranded
 from playbooks.fixes.safety.zones import harm_of_removing_nodes
 from playbooks.model import Node, Pod, Ref, Unread, Workload, World, kinds
 from playbooks.model.karpenter import DO_NOT_DISRUPT
 from playbooks.model.meta import ObjectName
 from playbooks.model.steps import EvictPod
-from playbooks.views.node.destinations import find_destinations
+from playbooks.views.node.destinations import Destinations, find_destinations
 from playbooks.views.node.view import NodeView
 
 _RECREATING = (kinds.REPLICA_SET, kinds.STATEFUL_SET, kinds.REPLICATION_CONTROLLER)
@@ -80,7 +80,7 @@ def check_eviction(world: World, step: EvictPod) -> tuple[str, str]:
         return "", harm
     owner = owner_of(world, pod)
     reason = why_it_must_stay(world, pod) or why_stranded(
-        find_destinations(world, [pod], [step.node], do_nodes_stay=True)
+        find_destinations(world, [pod], [step.node], Emptied.IS_CORDONED)
     )
     return "", reason or (shortfall(world, owner) if owner and pod.is_ready else "")  # last, since it changes fastest
 
@@ -91,7 +91,7 @@ def _harm_to_zones(view: NodeView) -> str:
     return harm_of_removing_nodes(view.group, [view.node.name]) if view.group else ""
 
 
-def why_stranded(destinations: dict[str, str] | Stranded | Unread) -> str:
+def why_stranded(destinations: Destinations) -> str:
     if isinstance(destinations, Unread):
         return f"it can't be told whether the pods fit elsewhere ({destinations.source}: {destinations.reason})"
     if isinstance(destinations, Stranded):

@@ -7,8 +7,9 @@ from playbooks.model.fix import FixRequest
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
 from playbooks.views.autoscaler.flags import MADE_UP
 from playbooks.views.autoscaler.karpenter import has_karpenter, karpenter_deployment
+from playbooks.views.autoscaler.loop import DRAINING_TAINT
 from playbooks.views.launch.pod import PodView
-from playbooks.views.node.view import DRAINING_TAINT, NodeView
+from playbooks.views.node.view import NodeView
 
 
 @rule(

@@ -12,7 +12,8 @@ def halted(view: NodeView) -> Iterator[Found]:
     """So many nodes are unready that Cluster Autoscaler does nothing at all."""
     if (autoscaler := view.autoscaler) is None:
         return
-    unready, total = view.world.derived("unready nodes", lambda: _unready(view.world))
+    starting = autoscaler.flags.seconds("max-node-startup-time", STARTING_SECONDS)
+    unready, total = view.world.derived("unready nodes", lambda: _unready(view.world, starting))
     most, percent = (
         autoscaler.flags.number("ok-total-unready-count", 3),
         autoscaler.flags.number("max-total-unready-percentage", 45),
@@ -29,7 +30,7 @@ def halted(view: NodeView) -> Iterator[Found]:
         yield Found(Role.HOLDS, facts, subject=autoscaler.ref)
 
 
-def _unready(world: World) -> tuple[list[str], int]:
+def _unready(world: World, starting: int) -> tuple[list[str], int]:
     nodes = or_empty(world.nodes())
     ages = ((node, world.now - (node.metadata.creation_timestamp or world.now)) for node in nodes if not node.is_ready)
-    return sorted(node.name for node, age in ages if age.total_seconds() > STARTING_SECONDS), len(nodes)
+    return sorted(node.name for node, age in ages if age.total_seconds() > starting), len(nodes)

@@ -1,7 +1,8 @@
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 
-from playbooks.controllers.scheduler.layout import Obstacle, Stranded
+from playbooks.controllers.scheduler.layout import GOES_FIRST, Obstacle, Stranded
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
 from playbooks.views.node.view import NodeView
@@ -29,11 +30,11 @@ def no_room(view: NodeView) -> Iterator[Found]:
     by_node = {name: found for name, found in stranded.obstacles.items() if not any(map(_is_out_of_bounds, found))}
     # Nodes that are tainted for others don't count as free capacity, unless there is nothing else.
     peers = {name: found for name, found in by_node.items() if all(each.kind != "taint" for each in found)}
-    roomy = {name: found for name, found in (peers or by_node).items() if all(each.kind != "room" for each in found)}
+    going = sorted(name for name, found in by_node.items() if GOES_FIRST in found)
+    others = {name: found for name, found in (peers or by_node).items() if name not in going}
+    roomy = {name: found for name, found in others.items() if all(each.kind != "room" for each in found)}
     constraints = Counter(found[0].text for found in roomy.values())
-    shortages = [
-        f"{name}: {each.text}" for name, found in (peers or by_node).items() for each in found if each.kind == "room"
-    ]
+    shortages = [f"{name}: {each.text}" for name, found in others.items() for each in found if each.kind == "room"]
     facts = {
         "pod": stranded.pod.path,
         "fault": stranded.fault,
@@ -41,10 +42,17 @@ def no_room(view: NodeView) -> Iterator[Found]:
         "roomy": sorted(roomy)[:MOST_NAMED],
         "more_roomy": max(0, len(roomy) - MOST_NAMED),
         "shortages": shortages[:2],
-        "full": len(peers or by_node) - len(roomy),
+        "full": len(others) - len(roomy),
+        "going": going,
+        "rivalry": asdict(view.rivalry) if view.rivalry else None,
         "is_ready": view.node.is_ready,
         "own_percent": round(view.utilization.own_share * 100),
     }
+    if stranded.pod.metadata.deletion_timestamp:
+        # The autoscaler looks for room even for a pod that is stopping.
+        ends_at = stranded.pod.metadata.deletion_timestamp
+        yield Found(Role.WAITS, facts, subject=view.world.ref(stranded.pod), ends_at=max(ends_at, view.world.now))
+        return
     is_in_use = view.utilization.own_share > MOSTLY_IDLE and view.node.is_ready
     role = Role.EXPLAINS if is_in_use and not constraints and not are_nodes_unsaved else Role.HOLDS
     yield Found(role, facts, subject=view.world.ref(stranded.pod))

@@ -15,6 +15,8 @@ def not_autoscaled(view: NodeView) -> Iterator[Found]:
     if purpose := _purpose(view):
         yield Found(Role.EXPLAINS, {"group": None, "purpose": purpose})
         return
+    if view.is_on_another_cloud:
+        return  # its groups can't be read, so nothing shows that it is in none
     if autoscaler is None:
         is_known = view.autoscaler_read is None or view.world.is_partial
         if is_known and not view.is_at_group_minimum and has_karpenter(view.world):

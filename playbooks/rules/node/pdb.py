@@ -7,7 +7,8 @@ from playbooks.controllers.cluster_autoscaler import is_movable
 from playbooks.controllers.eviction import refusing_budgets
 from playbooks.model import Pod, Unread
 from playbooks.model.attachments import DisruptionBudget
-from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
+from playbooks.views.autoscaler.loop import Loop
 from playbooks.views.node.view import NodeView
 
 PACING = timedelta(minutes=10)
@@ -36,6 +37,17 @@ def pdb(view: NodeView) -> Iterator[Found]:
         }
         role = Role.WAITS if len(budgets) == 1 and _is_pacing(view, budgets[0]) else Role.HOLDS
         yield Found(role, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+
+
+@pdb.also(
+    scopes.UNDER_CLUSTER_AUTOSCALER, unless=any_finding(Role.HOLDS, Role.EXPLAINS), template="node/pdb_queued.jinja"
+)
+def behind_other_nodes(view: NodeView) -> Iterator[Found]:
+    """The evictions that a budget allows are counted across all the nodes that one loop finds unneeded."""
+    if view.work and isinstance(view.loop, Loop) and (budget := view.loop.outcome.queued.get(view.node.name)):
+        allowed = budget.status.disruptions_allowed if budget.status else 0
+        facts = {"budget": f"{budget.namespace}/{budget.name}", "allowed": allowed}
+        yield Found(Role.WAITS, facts, subject=view.world.ref(budget))
 
 
 def _is_pacing(view: NodeView, budget: DisruptionBudget) -> bool:

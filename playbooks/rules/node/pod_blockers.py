@@ -9,6 +9,7 @@ from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
 from playbooks.model import Pod
 from playbooks.model.fix import FixRequest
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.node.blockers import replicas_of_owner
 from playbooks.views.node.view import NodeView
 
 
@@ -38,6 +39,15 @@ def local_storage(view: NodeView) -> Iterator[Found]:
     return _blocked_by(view, "local-storage")
 
 
+@rule("node.few-replicas", applies_to=scopes.UNDER_CLUSTER_AUTOSCALER, rank=Rank.POD_BLOCKER)
+def few_replicas(view: NodeView) -> Iterator[Found]:
+    """A pod's ReplicaSet has fewer replicas than `--min-replica-count`. No annotation on the pod overrides that."""
+    for pod, every in view.blockers:
+        if any(each.reason == "few-replicas" for each in every):
+            counts = {"replicas": replicas_of_owner(view.world, pod), "fewest": view.options.rules.fewest_replicas}
+            yield Found(Role.HOLDS, {"pod": pod.path, **counts}, subject=view.world.ref(pod))
+
+
 def _blocked_by(view: NodeView, *reasons: str) -> Iterator[Found]:
     for pod, every in view.blockers:
         yield from (_finding(view, pod, each, every) for each in every if each.reason in reasons)
@@ -54,7 +64,8 @@ def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -
     # One annotation lifts them all; naming the volumes is the narrower one where they are all there is.
     is_narrow = [each.reason for each in every] == ["local-storage"] and view.options.rules.is_from(1, 27)
     stays_anyway = view.is_needed or isinstance(view.destinations, Stranded)
-    is_useful = not stays_anyway and blocker.reason != "on-completion" and all(each.reason != "pdb" for each in every)
+    outlasts_annotation = any(each.reason in ("pdb", "few-replicas") for each in every)
+    is_useful = not stays_anyway and blocker.reason != "on-completion" and not outlasts_annotation
     edits = [FixRequest(ref, AllowEviction(blocker.volumes if is_narrow else ()))] if is_useful else []
     until = pod.metadata.deletion_timestamp or blocker.until
     ends = until is not None or blocker.reason == "on-completion"

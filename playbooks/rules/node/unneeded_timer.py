@@ -6,8 +6,9 @@ from playbooks.model.report import Finding
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.autoscaler.cooldown import cooldown, latest_pause
 from playbooks.rules.node.options import option_edit
+from playbooks.views.autoscaler.loop import UNNEEDED_TAINT
 from playbooks.views.autoscaler.options import DEFAULT_UNNEEDED_SECONDS
-from playbooks.views.node.view import UNNEEDED_TAINT, NodeView
+from playbooks.views.node.view import NodeView
 
 RECHECK = timedelta(minutes=5)  # for which it remembers that a node was unremovable
 OVERDUE = timedelta(minutes=5)

@@ -23,7 +23,7 @@ def utilization(view: NodeView) -> Iterator[Found]:
     50%, and held if overhead or a setting puts it there.
     """
     figure, rules = view.utilization, view.options.rules
-    threshold = view.options.threshold(is_gpu_node=view.is_gpu_node)
+    threshold = view.options.threshold(view.node)
     if rules.allows(figure.share, threshold.value):
         return
     shares = {pod.path: requests_of(pod.spec)[figure.resource] for pod in view.counted}
@@ -57,7 +57,7 @@ def _remedies(view: NodeView, threshold: Option) -> list[Edit]:
     rules = view.options.rules
 
     def share(under: cluster_autoscaler.ScaleDownFlags = rules) -> float:
-        return cluster_autoscaler.utilization(view.node, view.counted, under, is_gpu_node=view.is_gpu_node).share
+        return cluster_autoscaler.utilization(view.node, view.counted, under).share
 
     if threshold.value < DEFAULT_THRESHOLD and rules.allows(share(), DEFAULT_THRESHOLD):
         return [option_edit(threshold, str(DEFAULT_THRESHOLD))]

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from playbooks.controllers.cluster_autoscaler import Version
@@ -15,6 +15,7 @@ SINCE: dict[str, Version] = {
     "max-nodes-total": (),
     "nodes": (),
     "scale-down-enabled": (),
+    "min-replica-count": (),
     "scale-down-delay-after-add": (),
     "scale-down-unneeded-time": (),
     "scale-down-unready-time": (),
@@ -63,19 +64,24 @@ def flags_in(words: Sequence[object]) -> list[Flag]:
             is_spaced = not equals and not following.startswith("-") and following.lower() not in ("true", "false")
             if not equals:
                 value = following if is_spaced else "true"
-            flags.append(Flag(name, value, range(index, index + 1 + is_spaced)))
+            flags.append(Flag(name.replace("_", "-"), value, range(index, index + 1 + is_spaced)))
     return flags
 
 
 class Flags:
     def __init__(self, container: Container | None) -> None:
-        words = [str(word) for word in (*container.command, *container.args)] if container else []
+        values = {each.name: str(each.value) for each in container.env} if container else {}
+        words = [expanded(str(word), values) for word in (*container.command, *container.args)] if container else []
         if container and is_shell_wrapped(container):
             try:
                 words = shlex.split(" ".join(words).replace("\\\n", " "))
             except ValueError:
                 words = " ".join(words).split()
         self._flags = flags_in(words)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(flag.name for flag in self._flags))
 
     def all(self, name: str) -> list[str]:
         """As written. Whoever quotes a value that may be free text redacts it."""
@@ -92,6 +98,11 @@ class Flags:
 
     def seconds(self, name: str, default: int) -> int:
         return seconds_in(self.text(name), default)
+
+
+def expanded(word: str, values: Mapping[str, str]) -> str:
+    """As the kubelet does. A variable from a ConfigMap or a Secret isn't known, and stays as it is written."""
+    return re.sub(r"\$\(([\w.-]+)\)", lambda found: values.get(found[1], found[0]), word)
 
 
 def number_in(written: str, default: float) -> float:

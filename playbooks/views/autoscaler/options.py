@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from playbooks.controllers.cluster_autoscaler import ScaleDownFlags
-from playbooks.model import Group, cached_property
+from playbooks.model import Group, Node, cached_property
 from playbooks.views.autoscaler.flags import Flags, number_in, seconds_in
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.group.template import PREFIX
@@ -30,8 +30,8 @@ class Options:
         self._version = autoscaler.version if autoscaler else None
         self._tags = group.tags if group else {}
 
-    def threshold(self, *, is_gpu_node: bool) -> Option:
-        flag = f"scale-down-{'gpu-' if is_gpu_node else ''}utilization-threshold"
+    def threshold(self, node: Node) -> Option:
+        flag = f"scale-down-{'gpu-' if self.rules.gpu_resource(node) else ''}utilization-threshold"
         return self._option(flag, DEFAULT_THRESHOLD, number_in)
 
     def wait(self, *, is_ready: bool) -> Option:
@@ -55,6 +55,7 @@ class Options:
             int(flags.number("expendable-pods-priority-cutoff", -10)),
             bool(self.ignores_daemons.value),
             flags.switch("ignore-mirror-pods-utilization", False),
+            int(flags.number("min-replica-count", 0)),
         )
 
     def _option(

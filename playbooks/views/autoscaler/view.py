@@ -129,6 +129,10 @@ class Autoscaler:
             return not self.missing_tags(group)
         return not self.flags.all("nodes") and self.speaks_of(group.name)
 
+    def may_manage(self, group: Group) -> bool:
+        """With neither its flags nor its status, nothing shows that it doesn't."""
+        return self.manages(group) or not (self.container or self.status)
+
     def speaks_of(self, group: str) -> bool:
         return self.status.of(group) is not None if self.status else bool(self.said("", group))
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from playbooks.controllers.cluster_autoscaler import ACCELERATOR
 from playbooks.model import Member, Node, cached_property
 from playbooks.model.aws.history import Activity
 from playbooks.model.aws.machines import Console
@@ -16,7 +17,6 @@ SAME_REQUEST_SECONDS = 120
 # A node that turned Ready later than this after registering did so for the second time.
 FIRST_READY_SECONDS = 1800
 _NVIDIA_TYPE = re.compile(r"(?:p\d|g\d|gr\d)(?!ad)\w*(?:-\w+)?\.")
-ACCELERATOR = "k8s.amazonaws.com/accelerator"
 
 
 def has_nvidia_gpu(instance_type: str) -> bool:

@@ -5,21 +5,22 @@ from datetime import UTC, datetime, timedelta
 
 from playbooks.controllers import cluster_autoscaler
 from playbooks.controllers.cluster_autoscaler import Blocker
-from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.controllers.scale_down_loop import Rivalry
+from playbooks.controllers.scheduler.layout import Emptied, Stranded
 from playbooks.model import Gone, Group, Member, Node, Pod, Unread, World, cached_property, or_empty
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.aws.groups import LEAVING
 from playbooks.model.cluster import Event
 from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
 from playbooks.views.autoscaler.flags import seconds_in
+from playbooks.views.autoscaler.loop import DRAINING_TAINT, UNNEEDED_TAINT, Loop, loop_of
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD, Options
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 from playbooks.views.group.view import GroupView
-from playbooks.views.launch.attempts import expects_gpu
-from playbooks.views.node.destinations import find_destinations
+from playbooks.views.node.blockers import blockers_of, budgets_of
+from playbooks.views.node.destinations import Destinations, find_destinations, reading_through
+from playbooks.views.node.volumes import Volumes
 
-UNNEEDED_TAINT = "DeletionCandidateOfClusterAutoscaler"
-DRAINING_TAINT = "ToBeDeletedByClusterAutoscaler"
 _STARTUP_PREFIXES = tuple(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore"))
 _DISRUPTED_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
 
@@ -46,8 +47,7 @@ class NodeView:
         return sorted((pod for pod in or_empty(self.pods) if pod.is_work), key=lambda pod: pod.path)
 
     def budgets_of(self, pod: Pod) -> list[DisruptionBudget]:
-        budgets, likeness = or_empty(self.world.budgets(pod.namespace)), (pod.namespace, *pod.metadata.labels.items())
-        return self.world.derived(("budgets", likeness), lambda: [each for each in budgets if each.covers(pod)])
+        return budgets_of(self.world, pod)
 
     @cached_property
     def events(self) -> list[Event]:
@@ -84,7 +84,7 @@ class NodeView:
 
     @property
     def is_gpu_node(self) -> bool:
-        return bool(self.node.gpus) or (expects_gpu(self.node) and "k8s.amazonaws.com/accelerator" in self.labels)
+        return bool(self.options.rules.gpu_resource(self.node))
 
     @property
     def labels(self) -> dict[str, str]:
@@ -99,7 +99,7 @@ class NodeView:
         """Each pod that would have to move, with every reason why Cluster Autoscaler won't evict it."""
         pairs = []
         for pod in sorted((each for each in self.counted if each.is_work), key=lambda each: each.path):
-            found = cluster_autoscaler.blockers(pod, self.budgets_of(pod), self.options.rules, self.world.now)
+            found = blockers_of(self.world, pod, self.budgets_of(pod), self.options.rules)
             if found and isinstance(budgets := self.world.budgets(pod.namespace), Unread) and budgets.is_failure:
                 found = [each for each in found if each.reason != "system-pod"]  # it may have a budget
             pairs.append((pod, found))
@@ -115,27 +115,45 @@ class NodeView:
     def utilization(self) -> cluster_autoscaler.Utilization:
         if self.is_karpenters:
             pods = [pod for pod in or_empty(self.pods) if not pod.is_finished]
-            return cluster_autoscaler.utilization(
-                self.node, pods, cluster_autoscaler.ScaleDownFlags(), is_gpu_node=self.is_gpu_node
-            )
-        return cluster_autoscaler.utilization(self.node, self.counted, self.options.rules, is_gpu_node=self.is_gpu_node)
+            return cluster_autoscaler.utilization(self.node, pods, cluster_autoscaler.ScaleDownFlags())
+        return cluster_autoscaler.utilization(self.node, self.counted, self.options.rules)
 
     @property
     def is_needed(self) -> bool:
         """Its workloads' own requests put it over the threshold, so nothing else holds it."""
-        figure, threshold = self.utilization, self.options.threshold(is_gpu_node=self.is_gpu_node).value
+        figure, threshold = self.utilization, self.options.threshold(self.node).value
         is_over = not self.options.rules.allows(figure.share, threshold)
         return is_over and figure.own_share > DEFAULT_THRESHOLD and self.node.is_ready
 
     @cached_property
-    def destinations(self) -> dict[str, str] | Stranded | Unread:
-        """Where its pods would go. From 1.36, the autoscaler's simulation keeps the node as a spread domain."""
-        pods = self.work if self.is_karpenters else [pod for pod in self.counted if cluster_autoscaler.is_movable(pod)]
-        version = None if self.is_karpenters or not self.autoscaler else self.autoscaler.version
-        live = [pod for pod in pods if pod.is_live]
-        return find_destinations(
-            self.world, live, [self.node.name], do_nodes_stay=version is not None and version >= (1, 36)
-        )
+    def loop(self) -> Loop | Unread:
+        return loop_of(self.world, self.autoscaler)
+
+    @cached_property
+    def destinations(self) -> Destinations:
+        """Where its pods would go: in Cluster Autoscaler's loop, or else once the empty nodes have gone."""
+        if self.is_karpenters:
+            return find_destinations(
+                self.world, [pod for pod in self.work if pod.is_live], [self.node.name], Emptied.IS_REMOVED
+            )
+        pods, name = [pod for pod in self.counted if cluster_autoscaler.is_movable(pod)], self.node.name
+        if not pods or isinstance(self.loop, Unread):
+            return self.loop if pods and isinstance(self.loop, Unread) else {}
+        outcome = self.loop.outcome
+        found = outcome.unneeded.get(name) or outcome.stranded.get(name)
+        if found is None:
+            moves = reading_through(self.world, self.loop.without_empty_nodes).empty(
+                [name], pods, self.options.rules.emptied_node
+            )
+            found = moves if isinstance(moves, Stranded) else moves.destinations
+        gap = Volumes(self.world).gap(pods)
+        return found if isinstance(found, Stranded) else gap or found
+
+    @property
+    def rivalry(self) -> Rivalry | None:
+        """Where it competes with other nodes for the same room."""
+        found = None if self.is_karpenters or isinstance(self.loop, Unread) else self.loop.outcome.rivalry
+        return found if found and self.node.name in found.nodes else None
 
     @property
     def is_at_group_minimum(self) -> bool:
@@ -155,6 +173,11 @@ class NodeView:
         began = (claim.metadata.deletion_timestamp or self.node.metadata.deletion_timestamp) if claim else None
         grace = seconds_in(claim.spec.termination_grace_period, 0) if claim else 0
         return began + timedelta(seconds=grace) if began and grace else None
+
+    @property
+    def is_on_another_cloud(self) -> bool:
+        provider = self.node.spec.provider_id.partition(":")[0]
+        return provider not in ("", "aws") or self.options.flags.text("cloud-provider", "aws") != "aws"
 
     @property
     def is_karpenters(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from playbooks.controllers.scheduler.layout import Emptied
 from playbooks.model import Hpa, Unread, World, kinds
 from playbooks.model.report import Finding
 from playbooks.views.node.destinations import find_destinations
@@ -42,7 +43,7 @@ def nodes_left_behind(placement: PodPlacement) -> list[NodeView]:
         created, names = placement.nodes[name].metadata.creation_timestamp, [*chosen, name]
         pods = [pod for each in names for pod in placement.by_node[each]]
         is_from_before = created is None or created <= rescaled
-        if is_from_before and isinstance(find_destinations(world, pods, names, do_nodes_stay=False), dict):
+        if is_from_before and isinstance(find_destinations(world, pods, names, Emptied.IS_REMOVED), dict):
             chosen = names
     return [NodeView(world, placement.nodes[name]) for name in chosen]
 

@@ -1,4 +1,4 @@
-from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.controllers.scheduler.layout import Emptied, Moves, Stranded
 from playbooks.model.placement import ZONE
 from playbooks.views.node.destinations import layout_of
 from tests import manifests as m
@@ -13,10 +13,11 @@ def web(name, node, cpu="100m", **spec):
     return pod
 
 
-def find_destinations(*documents, do_nodes_stay=False):
+def find_destinations(*documents, afterwards=Emptied.IS_REMOVED):
     """Of the pods on the node named old."""
     layout = layout_of(world_of(list(documents)))
-    return layout.find_destinations(layout.pods.on("old"), {"old"}, do_nodes_stay=do_nodes_stay)
+    moves = layout.empty({"old"}, layout.pods.on("old"), afterwards)
+    return moves.destinations if isinstance(moves, Moves) else moves
 
 
 def obstacles(stranded):
@@ -64,7 +65,7 @@ def test_a_pod_that_has_moved_repels_the_next():
 
 
 def test_a_node_that_stays_cordoned_still_counts_as_a_spread_domain():
-    assert obstacles(find_destinations(*across_zones(), do_nodes_stay=True)) == {
+    assert obstacles(find_destinations(*across_zones(), afterwards=Emptied.IS_CORDONED)) == {
         "second": ["spread"],
         "third": ["spread"],
     }
@@ -79,4 +80,6 @@ def test_a_node_that_goes_can_leave_too_few_spread_domains():
 
 
 def test_a_node_that_stays_cordoned_is_no_spread_domain_for_a_pod_that_honors_taints():
-    assert find_destinations(*across_zones(nodeTaintsPolicy="Honor"), do_nodes_stay=True) == {"shop/on-old": "second"}
+    assert find_destinations(*across_zones(nodeTaintsPolicy="Honor"), afterwards=Emptied.IS_CORDONED) == {
+        "shop/on-old": "second"
+    }
