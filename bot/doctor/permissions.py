@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bot.doctor.results import Result, failed, ok, warning
 from bot.sources.cluster.api import ApiError, KubernetesApi
 from bot.sources.cluster.paths import path_of
-from bot.sources.cluster.permissions import READS, WRITES
+from bot.sources.cluster.permissions import OPTIONAL_READS, READS, WRITES
 from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.permission import Permission
@@ -28,10 +28,14 @@ class Permissions:
 
     def check_reads(self) -> Iterator[Result]:
         general = [each for each in self._relevant(READS) if not each.is_in_autoscaler_namespace]
-        if denied := self._denied(general, self._namespace):
+        optional = self._denied(OPTIONAL_READS, self._namespace)
+        if denied := self._denied([each for each in general if each not in OPTIONAL_READS], self._namespace):
             yield failed(
                 f"May not {wording.names(denied, 30)}.", "Install the chart's RBAC, or see docs/permissions.md."
             )
+        elif optional:
+            remedy = "The check of where a pod fits is surer with them: upgrade the chart, or see docs/permissions.md."
+            yield warning(f"May not {wording.names(optional)}.", remedy)
         else:
             yield ok(f"All {len(general)} reads are allowed {_where([self._namespace])}.")
         if self._autoscaler and self._denied([each for each in READS if each.is_in_autoscaler_namespace], ""):

@@ -113,6 +113,21 @@ def pod_and_node_fixes(plane, namespace, stack, claim):
     yield FixRequest(ref(FULL), DrainNodes(("full",)))
 
 
+def choosy_pod(plane, namespace):
+    """Only such a pod makes the fit check read storage classes, attach limits and namespaces' labels."""
+    storage = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": namespace}}
+    storage |= {"provisioner": "ebs.csi.aws.com", "volumeBindingMode": "WaitForFirstConsumer"}
+    wanted = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": m.metadata("later", namespace)}
+    apart = {"labelSelector": {}, "namespaceSelector": {"matchLabels": {"team": "a"}}, "topologyKey": "pool"}
+    spec = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}}
+    spec["volumes"] = [{"name": "later", "persistentVolumeClaim": {"claimName": "later"}}]
+    pod = m.pod("choosy", namespace, requests={"cpu": "9000"}, **spec)
+    with plane.holding(storage):
+        plane.apply(claim | {"spec": wanted | {"storageClassName": namespace}}, pod)
+        yield Target("choosy", kinds.POD.name, namespace)
+
+
 def questions(plane, namespace, stack):
     """For what no fix reads: other targets, metrics (one has no value), a pending pod and Karpenter."""
     plane.metrics.external[namespace, "queue"] = ["5"]
@@ -123,6 +138,7 @@ def questions(plane, namespace, stack):
         yield Target(ref(workload).name, kinds.HPA.name, namespace)
     plane.apply(m.pod("huge", namespace, requests={"cpu": "9000"}))
     yield Target("huge", kinds.POD.name, namespace)
+    yield from choosy_pod(plane, namespace)
     yield Target("spare", kinds.NODE.name)
     pool = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "batch"}, "spec": {}}
     stack.enter_context(plane.holding(pool))

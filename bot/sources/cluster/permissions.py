@@ -4,6 +4,8 @@ from playbooks.fixes.registry import FIX_KINDS
 from playbooks.model import kinds
 from playbooks.model.permission import Permission, may
 
+# An install without these loses some checks of where a pod fits, and keeps everything else.
+OPTIONAL_READS = may("list", *kinds.REFINING_KINDS)
 READS: tuple[Permission, ...] = (
     *may("list", *(kind for kind in kinds.KINDS.values() if kind is not kinds.CONFIG_MAP)),
     *may("get", *kinds.WORKLOAD_KINDS),

@@ -15,7 +15,6 @@ SINCE: dict[str, Version] = {
     "max-nodes-total": (),
     "nodes": (),
     "scale-down-enabled": (),
-    "min-replica-count": (),
     "scale-down-delay-after-add": (),
     "scale-down-unneeded-time": (),
     "scale-down-unready-time": (),

@@ -152,6 +152,7 @@ def test_no_drain_is_offered_while_a_pod_fits_nowhere_else(office, plane, web):
 
 def test_the_marks_that_keep_a_node_are_lifted(office, plane, namespace, web):
     plane.patch(LEAVING, {"metadata": {"annotations": {SCALE_DOWN_DISABLED: "true"}}})
+    plane.patch(STAYING, {"metadata": {"annotations": {SCALE_DOWN_DISABLED: "true"}}})  # or it would go first
     scratch = m.pod("scratch", namespace, "leaving", tolerations=[APART], volumes=[{"name": "tmp", "emptyDir": {}}])
     with running_autoscaler(plane):
         plane.apply(m.owned_by(scratch, "Job", "nightly", "example.com/v1"))

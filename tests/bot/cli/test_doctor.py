@@ -43,7 +43,7 @@ def test_a_sound_set_up_is_ready_and_nothing_is_written(doctor, aws, slack):
         [],
         [],
     )
-    assert "Writes are allowed across the cluster for hpa, keda, workload, pod and node." in " ".join(
+    assert "Writes are allowed across the cluster for hpa, keda, node, pod and workload." in " ".join(
         done.stdout.split()
     )
 

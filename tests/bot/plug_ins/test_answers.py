@@ -185,7 +185,7 @@ def test_hung_calls_do_not_pile_up(install, hang):
 
 def test_without_plug_ins_a_scan_does_nothing_for_them(install, monkeypatch):
     install()
-    for name in ("kind_of", "for_rule", "Batch", "with_findings"):
+    for name in ("kind_of", "for_rule", "Batch", "amended"):
         monkeypatch.delattr(rules, name)
     assert len(scan(world_of(hpas(2)), "shop").reports) == 2
 

@@ -12,7 +12,8 @@ import pytest
 from bot.errors import BadInput
 from bot.store.audit import Event
 from bot.store.store import Store
-from playbooks.model.fix import Edit, Goal
+from playbooks.fixes.registry import BUILDERS
+from playbooks.model.fix import Goal
 from playbooks.model.kinds import Ref
 from playbooks.model.steps import Step
 
@@ -36,10 +37,12 @@ def holds_all_of(opened, written):
     return opened == written
 
 
-@pytest.mark.parametrize(("field", "union"), [("edit", Edit), ("step", Step), ("goal", Goal)])
-def test_every_kind_of_edit_step_and_goal_has_a_stored_example(field, union):
+@pytest.mark.parametrize(
+    ("field", "classes"), [("edit", BUILDERS), ("step", typing.get_args(Step)), ("goal", typing.get_args(Goal))]
+)
+def test_every_kind_of_edit_step_and_goal_has_a_stored_example(field, classes):
     stored = {tag for path in EXAMPLES for tag in re.findall(rf'"{field}": ?"([\w-]+)"', path.read_text())}
-    assert stored == {each.__struct_config__.tag for each in typing.get_args(union)}
+    assert stored == {each.__struct_config__.tag for each in classes}
 
 
 def test_a_record_from_a_newer_release_is_refused_not_misread(redis_server):

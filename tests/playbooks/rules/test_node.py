@@ -2,7 +2,7 @@ import pytest
 
 from bot.commands.questions import scan, why
 from bot.commands.targets import Target
-from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, SCALE_DOWN_DISABLED
 from playbooks.model import kinds
 from playbooks.model.unread import Gap, Unread
 from tests import manifests as m
@@ -14,12 +14,13 @@ WAITING = ("waiting", "node.unneeded-timer")
 
 
 class Pair(SavedGroup):
-    """Two nodes of 4 cpus each. The first is the one asked about."""
+    """Two nodes of 4 cpus each. The first is the one asked about. The second stays, so it is room for the first."""
 
     def __init__(self, *flags, **group):
         super().__init__(2, flags=flags, **group)
         self.asked, self.other = self.serving
         self.node = self.node_of(self.asked)
+        self.node_of(self.other)["metadata"]["annotations"] = {SCALE_DOWN_DISABLED: "true"}
 
     def here(self, name="web", cpu="100m", annotations=(), **spec):
         pod = self.pod(name, self.asked, requests={"cpu": cpu}, **spec)
@@ -111,9 +112,10 @@ def test_a_system_pod_is_not_blamed_for_lacking_a_budget_that_could_not_be_read(
 
 @pytest.mark.parametrize("at", [0, 1])
 def test_in_a_scan_one_nodes_failed_read_leaves_its_neighbours_verdict_alone(at):
-    saved = Pair()
+    saved = SavedGroup(3, flags=[])
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
     saved.pod("db", saved.serving[at], requests={"cpu": "100m"}, volumes=[volume])
+    saved.pod("busy", saved.serving[2], requests={"cpu": "3"})
     verdicts = {e.target.name: e.verdict for e in scan(denying(kinds.VOLUME_CLAIM, saved.world()), "").reports}
     assert [verdicts[f"node-{saved.serving[each]}"] for each in (at, 1 - at)] == ["unknown", "waiting"]
 
