@@ -74,7 +74,7 @@ class Saved:
         }
         return self
 
-    def event(self, about, reason, message, count=1, age=60):
+    def event(self, about, reason, message, count=1, age=60, **more):
         involved = {"kind": about["kind"], "name": about["metadata"]["name"]}
         meta = m.metadata(f"event-{len(self.others)}", "shop")
         event = {
@@ -84,7 +84,7 @@ class Saved:
             "count": count,
             "lastTimestamp": ago(age),
         }
-        self.others.append({"apiVersion": "v1", "kind": "Event", "metadata": meta, **event})
+        self.others.append({"apiVersion": "v1", "kind": "Event", "metadata": meta, **event, **more})
         return self
 
     def under_keda(self, *triggers, conditions=(), status=None, **spec):
@@ -110,7 +110,7 @@ def world_of(documents, defaults=None, logs=()):
     with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
         json.dump(documents, file)
         file.flush()
-        source = FileSource([file.name, *map(str, logs)], "default")
+        source = FileSource([file.name, *map(str, logs)], "default", NOW)
         return World("default", NOW, source, defaults or HpaDefaults(), source.account)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bot.commands.questions import why
 from bot.commands.targets import parse_target
+from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from tests import manifests as m
 from tests.saved import NOW, ago, world_of
 
@@ -88,16 +89,16 @@ class SavedGroup:
     def node_of(self, instance):
         return next(each for each in self.objects if each["metadata"]["name"] == f"node-{instance}")
 
-    def event(self, about, reason, message, age=60):
+    def event(self, about, reason, message, age=60, **more):
         meta = about["metadata"]
         involved = {"kind": about["kind"], "name": meta["name"]}
         own = m.metadata(f"event-{len(self.objects)}", meta.get("namespace", "default"))
         told = {"involvedObject": involved, "reason": reason, "message": message, "lastTimestamp": ago(age)}
-        self.objects.append({"apiVersion": "v1", "kind": "Event", "metadata": own, **told})
+        self.objects.append({"apiVersion": "v1", "kind": "Event", "metadata": own, **told, **more})
         return self
 
-    def logs(self, text, age=60):
-        self.log.append(f"W{NOW - timedelta(seconds=age):%m%d %H:%M:%S}.000000       1 core.go:1] {text}")
+    def logs(self, text, age=60, level="W", origin="core.go"):
+        self.log.append(f"{level}{NOW - timedelta(seconds=age):%m%d %H:%M:%S}.000000       1 {origin}:1] {text}")
         return self
 
     def hook(self, name="config", on="LAUNCHING", timeout=3600, default="ABANDON"):
@@ -137,6 +138,32 @@ class SavedGroup:
 
     def ask(self, target="asg/workers"):
         return why(self.world(), parse_target([target], None))
+
+
+class Pair(SavedGroup):
+    """Two nodes of 4 cpus each. The first is the one asked about. The second stays, so it is room for the first."""
+
+    def __init__(self, *flags, **group):
+        super().__init__(2, flags=flags, **group)
+        self.asked, self.other = self.serving
+        self.node = self.node_of(self.asked)
+        self.node_of(self.other)["metadata"]["annotations"] = {SCALE_DOWN_DISABLED: "true"}
+
+    def here(self, name="web", cpu="100m", annotations=(), **spec):
+        pod = self.pod(name, self.asked, requests={"cpu": cpu}, **spec)
+        pod["metadata"]["annotations"] = dict(annotations)
+        return pod
+
+    def budget(self, name, allowed):
+        spec = {"selector": {"matchLabels": {"app": "web"}}, "minAvailable": 1}
+        budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": m.metadata(name, "shop")}
+        self.objects.append(budget | {"spec": spec, "status": {"disruptionsAllowed": allowed}})
+
+    def mark(self, key, age, effect="PreferNoSchedule"):
+        self.node["spec"]["taints"].append({"key": key, "value": str(int(NOW.timestamp()) - age), "effect": effect})
+
+    def why(self):
+        return self.ask(f"node/node-{self.asked}")
 
 
 def suspending(*processes):

@@ -27,6 +27,7 @@ from playbooks.model.world import World
 
 if TYPE_CHECKING:
     from bot.sources.bundle.manifest import Question
+    from bot.sources.files.source import FileSource
 
 _CLOCK = "%Y-%m-%d %H:%M:%S UTC"
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -87,7 +88,9 @@ def why(
     """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
     with Progress() as progress:
-        opened = _open(config, cluster, context, saved, asked.written_namespace, now, progress, is_scan=False)
+        opened = _open(
+            config, cluster, context, saved, asked.written_namespace, now, progress, is_scan=False, kind=asked.kind
+        )
         world, asked = opened.world, opened.placed(asked)
         report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
     typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
@@ -209,6 +212,7 @@ def _open(
     tell: Callable[[str], None] = lambda _: None,
     *,
     is_scan: bool,
+    kind: str = "",
 ) -> Opened:
     if path := bundle_among(saved or ()):  # it has its own settings
         from bot.sources.bundle.opening import open_bundle
@@ -220,11 +224,7 @@ def _open(
         return Opened(bundle.world(_time(now)), bundle.manifest.question.home_namespace, bundle.manifest.question)
     settings, time = load_settings(config).cluster(cluster), _time(now)
     if saved:
-        from bot.sources.files.source import FileSource
-
-        source = FileSource(saved, namespace or "default")
-        for line in source.passed_over:
-            _pass_over(line)
+        source = _read_files(saved, namespace or "default", time, kind)
         time = time or source.saved_at or datetime.now(UTC)
         return Opened(World(settings.name, time, source, settings.controller, source.account), "default")
     from bot.sources.connection import Cluster
@@ -236,6 +236,19 @@ def _open(
     if time:
         world.place = structs.replace(world.place, read_at=datetime.now(UTC))
     return Opened(world, live.home_namespace)
+
+
+def _read_files(paths: list[str], namespace: str, now: datetime | None, kind: str) -> "FileSource":
+    from bot.sources.files.source import FileSource
+    from bot.sources.files.unusable import for_target
+
+    try:
+        source = FileSource(paths, namespace, now)
+    except BadInput as problem:
+        raise BadInput(for_target(str(problem), kind)) from None
+    for line in source.passed_over:
+        _pass_over(for_target(line, kind))
+    return source
 
 
 def _pass_over(line: str) -> None:

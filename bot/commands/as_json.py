@@ -37,6 +37,7 @@ def _report(report: Report) -> dict[str, Any]:
         "cluster": report.target.cluster,
         "target": str(report.target),
         "verdict": report.verdict,
+        "wants": report.wants,
         "summary": report.headline,
         "ends_at": report.ends_at,
         "findings": [_finding(each, report.place) for each in report.findings],

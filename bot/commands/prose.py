@@ -10,6 +10,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from playbooks import wording
+from playbooks.model import kinds
 from playbooks.model.fix import Fix
 from playbooks.model.place import Place
 from playbooks.model.report import Finding, MetricLine, Report, Role
@@ -72,8 +73,12 @@ def remarks(report: Report) -> str:
 
 
 def told(report: Report) -> list[Finding]:
-    """The findings worth a paragraph. What only explains the size shows in the first sentence and the table."""
-    return [each for each in report.findings if each.role is not Role.EXPLAINS or each.fixes or not report.metrics]
+    """The findings worth a paragraph. What only explains an HPA's count shows in the first sentence and the table."""
+
+    def is_in_the_table(each: Finding) -> bool:
+        return each.role is Role.EXPLAINS and each.subject.kind != kinds.SCALED_OBJECT.name and not each.fixes
+
+    return [each for each in report.findings if not (report.metrics and is_in_the_table(each))]
 
 
 def gaps(unread: Sequence[Unread]) -> list[str]:

@@ -10,10 +10,11 @@ from bot.commands.plug_ins.new_kinds import with_playbooks
 from bot.commands.plug_ins.rules import Answered, with_rules
 from bot.commands.resolve import place, resolve
 from bot.commands.targets import Target
-from bot.errors import Unreachable, problem_of
+from bot.errors import Unreachable, Unresolved, problem_of
 from bot.sources.undecoded import PartlyRead
 from playbooks import wording
 from playbooks.judge.explain import explain
+from playbooks.judge.from_log import explain_from_log, logged_target
 from playbooks.judge.group import explain_group
 from playbooks.judge.node import explain_node
 from playbooks.judge.report import WORST_FIRST
@@ -77,7 +78,12 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanRe
 
 
 def _built_in(world: World, target: Target, home_namespace: str) -> Report:
-    ref = resolve(world, target, home_namespace)
+    try:
+        ref = resolve(world, target, home_namespace)
+    except Unresolved:
+        if logged := logged_target(world, target.kind, target.namespace, target.name):
+            return explain_from_log(world, logged)
+        raise
     try:
         report = explain(world, ref)
     except Gone as gone:

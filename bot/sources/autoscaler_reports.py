@@ -1,21 +1,14 @@
-"""Cluster Autoscaler's status, in YAML (from 1.30) or as text, and its log."""
+"""Cluster Autoscaler's status, in YAML (from 1.30) or as text."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bot import yaml_text
-from playbooks.model.autoscaler_reports import LogLine
-from playbooks.model.secrets import redact
 
 _GO_TIME = re.compile(r"(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(?:\.\d+)? ([+-]\d\d)(\d\d)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 _TEXT_HEADING = "Cluster-autoscaler status at"
 _ASPECTS = {"Health": "health", "ScaleUp": "scaleUp", "ScaleDown": "scaleDown"}
-# kubectl may put a pod's name or a timestamp in front.
-_KLOG = re.compile(r"(?:^|\s)[IWEF](\d\d)(\d\d) (\d\d):(\d\d):(\d\d)\.\d+\s+\d+ (\S{1,80}\.go:\d+\] .*)")
 
 
 def status_fields(text: object) -> dict[str, Any]:
@@ -33,26 +26,6 @@ def status_fields(text: object) -> dict[str, Any]:
                 "time": _time(str(found.get("time")))
             }
     return {}
-
-
-def is_log(text: str, within: int = 50) -> bool:
-    """Whether one of that many first lines is klog's."""
-    return ".go:" in text and any(_KLOG.search(_plain(line[:400])) for line in text.splitlines()[:within])
-
-
-def log_lines(text: str, now: datetime) -> Iterator[LogLine]:
-    """klog writes no year or zone, and the autoscaler's image runs in UTC."""
-    for found in filter(None, (_KLOG.search(_plain(line[:2000])) for line in text.splitlines())):
-        month, day, hour, minute, second = map(int, found.groups()[:5])
-        with suppress(ValueError):
-            time = datetime(now.year, month, day, hour, minute, second, tzinfo=UTC)
-            time = time.replace(year=now.year - 1) if time > now + timedelta(days=2) else time
-            yield LogLine(time, redact(found[6]))
-
-
-def _plain(line: str) -> str:
-    """Less a log viewer's colours and a web page's spaces."""
-    return _COLOUR.sub("", line).replace("\u00a0", " ").rstrip()
 
 
 def _from_text(text: str) -> dict[str, Any]:

@@ -46,6 +46,15 @@ _TYPES: dict[Kind, type[Resource]] = {
     kinds.NODE_CLAIM: NodeClaim,
     **dict.fromkeys(kinds.WORKLOAD_KINDS, Workload),
 }
+_EVENT_FIELDS = {
+    "regarding": "involvedObject",
+    "note": "message",
+    "deprecatedCount": "count",
+    "deprecatedFirstTimestamp": "firstTimestamp",
+    "deprecatedLastTimestamp": "lastTimestamp",
+    "deprecatedSource": "source",
+    "reportingController": "reportingComponent",
+}
 _CPU_AT_80 = {
     "type": "Resource",
     "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}},
@@ -77,15 +86,19 @@ def decode(kind: Kind, document: Document) -> Resource:
     if kind is kinds.ROLLOUT and (in_force := value_at(document, ("status", "selector"))):
         # The HPA goes by this one, which under blue-green names the active version only.
         spec = spec | {"selector": msgspec.to_builtins(Selector.parse(in_force))}
-    if kind is kinds.EVENT and "regarding" in document:  # events.k8s.io spells it differently
-        document |= {"involvedObject": document["regarding"], "message": document.get("note", "")}
-        document |= {
-            "count": document.get("deprecatedCount", 1),
-            "lastTimestamp": document.get("deprecatedLastTimestamp"),
-        }
+    if kind is kinds.EVENT:
+        document = _as_core_event(document)
     document |= {"apiVersion": kind.api_version, "spec": spec, "writtenSpec": spec}
     document["writtenAffinity"] = value_at(spec, ("template", "spec", "affinity"))
     return msgspec.convert(document, _TYPES[kind], dec_hook=quantity_hook)
+
+
+def _as_core_event(document: Document) -> Document:
+    """events.k8s.io has other names for the same fields, and its recorder counts repeats in a series."""
+    renamed = {ours: document[theirs] for theirs, ours in _EVENT_FIELDS.items() if theirs in document}
+    series = document.get("series", {})
+    repeats = {"count": series.get("count"), "lastTimestamp": series.get("lastObservedTime")}
+    return document | renamed | {key: value for key, value in repeats.items() if value}
 
 
 def try_decode(kind: Kind, document: Document) -> Resource | Undecoded:

@@ -118,7 +118,7 @@ def _has_lasted(extent: Extent, since: datetime) -> bool:
 def _cause(extent: Extent, finding: Finding) -> Hashable:
     code, subject = finding.code, finding.subject
     if code.startswith("autoscaler."):
-        return code
+        return code, finding.facts.get("said")
     if code == "hpa.duplicate" and extent.workload_view:
         return code, extent.workload_view.workload_ref
     if shared := finding.facts.get(_SHARED_FACT.get(code, "")):

@@ -13,6 +13,7 @@ from playbooks.views.workload.metric import readings
 
 def sample_of(extent: Extent, report: Report, previous: Sample | None) -> Sample:
     sample = Sample(at=extent.world.now, verdict=report.verdict, size=extent.size, wanted=report.forecast_replicas)
+    sample = replace(sample, code=report.findings[0].code if report.findings else "")
     measured = readings(extent.workload_view) if extent.workload_view else ()
     if deciding := max(measured, key=lambda each: (each.proposal.replicas, each.proposal.ratio), default=None):
         unit, per_unit = _unit_of(deciding.metric)

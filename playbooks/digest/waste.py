@@ -7,12 +7,13 @@ from datetime import datetime
 from playbooks import wording
 from playbooks.controllers.scheduler.fit import requests_of
 from playbooks.digest.extent import Extent
+from playbooks.judge.registry import RULES
 from playbooks.model import IN_SERVICE, Member, kinds
 from playbooks.model.aws.machines import InstanceType
 from playbooks.model.cluster import is_gpu
 from playbooks.model.fix import ReplicasAtMost
 from playbooks.model.quantity import MEBIBYTE
-from playbooks.model.report import Report
+from playbooks.model.report import Report, Wants
 from playbooks.views.group.surplus import surplus_in_service
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.view import LaunchView
@@ -55,6 +56,8 @@ class Waste:
 
 def waste_of(extent: Extent, report: Report, since: datetime) -> Waste:
     first, hours = report.findings[0], _hours(since, extent.world.now)
+    if extent.workload_view and first.wants is not Wants.FEWER and first.code in RULES:
+        return Waste()  # it is too small, or it swings
     if extent.workload_view and not first.code.startswith("pods."):
         return _of_replicas(extent, extent.workload_view, report)
     if extent.target.kind == kinds.GROUP and extent.group:

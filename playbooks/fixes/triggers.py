@@ -8,7 +8,25 @@ from playbooks.model import Metric, ScaledObject
 from playbooks.model.quantity import from_milli, to_decimal
 from playbooks.model.steps import Change
 
-# Each scaler has its own name for the target, and names the activation threshold after it.
+# Upstream: pkg/scalers. KEDA ignores a key that a scaler doesn't have, so a guess would change nothing.
+_ACTIVATION_KEYS = {
+    "activationLagThreshold": "kafka apache-kafka nats-jetstream liiklus",
+    "activationQueueLength": "aws-sqs-queue azure-queue artemis-queue",
+    "activationThreshold": "prometheus loki graphite new-relic dynatrace selenium-grid azure-log-analytics",
+    "activationValue": "rabbitmq gcp-pubsub gcp-cloudtasks beanstalkd etcd kubernetes-workload",
+    "activationTargetValue": "metrics-api aws-dynamodb azure-monitor elasticsearch gcp-stackdriver mssql",
+    "activationListLength": "redis redis-cluster redis-sentinel",
+    "activationLagCount": "redis-streams redis-cluster-streams redis-sentinel-streams",
+    "activationTargetQueueSize": "activemq temporal",
+    "activationQueryValue": "mysql mongodb couchdb",
+    "activationTargetQueryValue": "postgresql cassandra",
+    "activationTargetMetricValue": "aws-cloudwatch",
+    "activationMessageCount": "azure-servicebus",
+    "activationUnprocessedEventThreshold": "azure-eventhub",
+    "activationMsgBacklogThreshold": "pulsar",
+    "activationQueueDepth": "ibmmq",
+}
+# Each scaler has its own name for the target.
 _TARGET_KEY = re.compile(
     r"threshold|value|(queue|list)Length|lag(Threshold|Count)|messageCount|msgBacklogThreshold|queryValue"
     r"|target(Metric|Query)?Value|targetQueueSize"
@@ -41,13 +59,10 @@ def remove(scaled_object: ScaledObject, metric: Metric) -> list[Change]:
 
 def set_activation(scaled_object: ScaledObject, metric: Metric, threshold: int) -> list[Change]:
     index = _index(scaled_object, metric)
-    present = [key for key in scaled_object.spec.triggers[index].metadata if key.startswith("activation")]
-    if len(present) == 1:
-        key = present[0]
-    else:
-        target = _target_key(scaled_object, index)
-        is_rabbit = scaled_object.spec.triggers[index].type == "rabbitmq"  # also with its older queueLength key
-        key = "activationValue" if is_rabbit else f"activation{target[0].upper()}{target[1:]}"
+    kind = scaled_object.spec.triggers[index].type
+    key = next((key for key, scalers in _ACTIVATION_KEYS.items() if kind in scalers.split()), None)
+    if key is None:
+        raise Refused(f"the {kind} scaler has no activation setting that scalewhy knows")
     change = setting(scaled_object, ("triggers", index, "metadata", key), str(threshold))
     return [_identity(scaled_object, index), change]
 

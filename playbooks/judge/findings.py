@@ -8,7 +8,7 @@ from playbooks import wording
 from playbooks.fixes.build import build, build_for
 from playbooks.model import Ref
 from playbooks.model.fix import Edit, Fix, FixRequest, Refusal
-from playbooks.model.report import Finding, Role
+from playbooks.model.report import Finding, Role, Wants
 from playbooks.rules.declaration import Check, Found
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.karpenter import ClaimView, PoolView
@@ -52,7 +52,13 @@ def finding(check: Check, view: Any, found: Found) -> Finding:
         tuple(dict.fromkeys(filter(None, [text.get("advice", ""), *reasons]))),
         tuple(wording.aimed(each, world.place.context, _region(base, each)) for each in found.commands),
         found.ends_at,
+        found.wants or _wants(base, code),
     )
+
+
+def _wants(base: Base, code: str) -> Wants:
+    is_short = base.group.surplus < 0 if isinstance(base, GroupView) else isinstance(base, PodView)
+    return Wants.MORE if is_short or code.startswith("launch.") else Wants.FEWER
 
 
 def _variables(base: Base) -> dict[str, Any]:

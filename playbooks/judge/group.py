@@ -4,6 +4,7 @@ from collections import Counter
 
 from playbooks import wording
 from playbooks.judge.chain import group_link, links_above
+from playbooks.judge.evidence import with_doubts
 from playbooks.judge.node import of_many
 from playbooks.judge.report import Answer, report, unknown
 from playbooks.judge.running import as_notes, run, with_demotions
@@ -45,7 +46,7 @@ def explain_group(view: GroupView, instance: Ref | None = None) -> Report:
     return report(
         view.world,
         instance or view.ref,
-        found,
+        with_doubts(view, found),
         _without_findings(view, only),
         parts=parts,
         overview=overview,

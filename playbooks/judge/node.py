@@ -8,6 +8,7 @@ from playbooks import wording
 from playbooks.fixes.build import build_for
 from playbooks.fixes.kinds.node_drain import DrainNodes
 from playbooks.judge.chain import hpas_of, links_above, links_below
+from playbooks.judge.evidence import with_doubts
 from playbooks.judge.registry import codes_of
 from playbooks.judge.report import Answer, ranked, report, unknown, verdict_of
 from playbooks.judge.running import as_notes, run
@@ -30,17 +31,18 @@ def explain_node(view: NodeView) -> Report:
         and view.member
         and (of_instance := run(scopes.INSTANCES, Instances(view.group, view.node.instance_id)))
     ):
-        found = [*(found if view.is_leaving else []), *of_instance]
+        found = with_doubts(view.group, [*(found if view.is_leaving else []), *of_instance])
     links = [*links_above([view]), Link("nodes", f"node {view.node.name}"), *links_below([view])]
+    guess = "Cluster Autoscaler's default flags, since its own weren't read" if _assumes_default_flags(view) else ""
     return report(
-        view.world, view.ref, found, _unexplained(view), overview=_caveats(view), links=links if len(links) > 1 else []
+        view.world, view.ref, found, _unexplained(view), going_by=guess, links=links if len(links) > 1 else []
     )
 
 
 def node_findings(view: NodeView) -> list[Finding]:
     """The most decisive first. A scan asks for them twice: for the node, and for its group."""
     find = _of_leaving_node if view.is_leaving else _of_staying_node
-    return list(view.world.once(f"findings of {view.node.name}", lambda: find(view)))
+    return list(view.world.once(f"findings of {view.node.name}", lambda: with_doubts(view, find(view))))
 
 
 def first_cause(view: NodeView) -> Finding | None:
@@ -102,13 +104,20 @@ def of_many(name: str, views: Sequence[NodeView]) -> tuple[list[Finding], str]:
     if verdicts[Verdict.UNKNOWN] and all(each.role >= Role.EXPLAINS for each in findings):
         findings = as_notes(findings)  # what wasn't read must not pass for fine
     tally = ", ".join(f"{verdicts[each]} {each}" for each in Verdict if verdicts[each])
-    if findings and len(views) > 1 and findings[0].role is not Role.NOTE:
-        first, count = findings[0], verdicts[verdict_of(findings[0])]
-        lead = {Role.HOLDS: "held", Role.WAITS: "that could go next"}.get(first.role)
-        told = f"{name} has {count} of its {len(views)} nodes {lead}: {first.headline}"
-        headline = told if lead else f"{name} is fine: its {len(views)} nodes are needed."
-        findings[0] = replace(first, headline=headline)
+    if findings and len(views) > 1 and findings[0].role in (Role.HOLDS, Role.WAITS, Role.EXPLAINS):
+        findings[0] = replace(findings[0], headline=_headline_of_many(name, views, findings[0], verdicts))
     return findings, f"Its {wording.plural(len(views), 'node')}: {tally}."
+
+
+def _headline_of_many(name: str, views: Sequence[NodeView], first: Finding, verdicts: Counter[Verdict]) -> str:
+    if first.role is Role.EXPLAINS:
+        return f"{name} is fine: its {len(views)} nodes are needed."
+    if first.role is Role.HOLDS:
+        return f"{name} has {verdicts[Verdict.HELD]} of its {len(views)} nodes held: {first.headline}"
+    # Of the nodes that compete for the last places above the minimum, some will stay.
+    rivals = next((each for view in views if (each := view.rivals_at_minimum)), None)
+    going = verdicts[Verdict.WAITING] - (len(rivals.nodes) - rivals.going if rivals else 0)
+    return f"{name} has {max(1, going)} of its {len(views)} nodes that could go next: {first.headline}"
 
 
 def _unexplained(view: NodeView) -> Answer:
@@ -129,7 +138,6 @@ def _is_worth_draining(view: NodeView, first: Finding) -> bool:
     return bool(view.work) and not has_drain and (is_left_behind or is_overhead or is_unattended)
 
 
-def _caveats(view: NodeView) -> list[str]:
+def _assumes_default_flags(view: NodeView) -> bool:
     autoscaler = None if view.is_karpenters or view.is_leaving else view.autoscaler_read
-    is_unknown = autoscaler is not None and (view.autoscaler is None or view.autoscaler.container is None)
-    return ["Judged by Cluster Autoscaler's default flags, since its own weren't read."] if is_unknown else []
+    return autoscaler is not None and (view.autoscaler is None or view.autoscaler.container is None)

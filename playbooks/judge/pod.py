@@ -1,9 +1,11 @@
 """The answer for a pod: why no node comes for it. Only the groups and NodePools that it could run on count."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from playbooks import wording
+from playbooks.judge.evidence import with_doubts
 from playbooks.judge.karpenter import pool_findings
 from playbooks.judge.registry import codes_of
 from playbooks.judge.report import Answer, report, unknown
@@ -33,26 +35,32 @@ def explain_pod(world: World, target: Ref) -> Report:
     pod = world.pod(target.namespace, target.name)
     if not isinstance(pod, Pod):
         raise Gone(target, pod)
-    if answer := _why_no_node_is_sought(pod):
-        return report(world, target, (), answer)
-    view = PodView(world, pod)
+    if pod.is_ready or not pod.is_live:
+        return report(world, target, (), _needs_no_node(pod))
+    return explain_unstarted(PodView(world, pod))
+
+
+def explain_unstarted(view: PodView) -> Report:
+    found, otherwise, timeline = outlook_of(view)
+    overview = [] if view.pod.spec.node_name else _said_of(view)
+    return report(view.world, view.ref, found, otherwise, overview=overview, timeline=timeline)
+
+
+def outlook_of(view: PodView) -> Outlook:
+    """For a pod that is live and not Ready."""
+    if own := run(scopes.POD_ITSELF, view):
+        return Outlook(own, unknown(f"Can't tell why {view.pod.path} doesn't start."))
     outlook = _under_cluster_autoscaler(view)
     if not any(group.autoscaler for group in view.usable_groups) and view.pools:
         outlook = _under_karpenter(view, outlook.found)
-    return report(world, target, outlook.found, outlook.otherwise, overview=_said_of(view), timeline=outlook.timeline)
+    return outlook._replace(found=with_doubts(view, outlook.found))
 
 
-def _why_no_node_is_sought(pod: Pod) -> Answer | None:
-    if pod.spec.node_name or not pod.is_live:
-        trouble = "terminating" if pod.is_terminating else pod.trouble
-        where = f" on {pod.spec.node_name}" if pod.spec.node_name else ""
-        return Answer(
-            Verdict.FINE, f"{pod.path} waits for no node: it is {'Ready' if pod.is_ready else trouble}{where}."
-        )
-    if pod.status.condition("PodScheduled").reason == "SchedulingGated":
-        gated = f"{pod.path} is held by its schedulingGates: no node is sought until their owner removes them."
-        return Answer(Verdict.HELD, gated)
-    return None
+def _needs_no_node(pod: Pod) -> Answer:
+    state = "Ready" if pod.is_ready else pod.trouble
+    state = "terminating" if pod.is_terminating else state
+    where = f" on {pod.spec.node_name}" if pod.spec.node_name else ""
+    return Answer(Verdict.FINE, f"{pod.path} waits for no node: it is {state}{where}.")
 
 
 def _under_cluster_autoscaler(view: PodView) -> Outlook:
@@ -75,8 +83,10 @@ def _of_misfit(view: PodView) -> list[Finding]:
     if nearly := run(scopes.POD_NEARLY_FITTING, view):
         found = nearly
     else:
-        # In files, the pod's own group may not have been saved.
-        reported = run(scopes.POD_WITHOUT_GROUPS, view) if view.world.is_partial else []
+        # In files, the pod's own group may not have been saved. The autoscaler counts the groups that it tried.
+        tried = sum(map(int, re.findall(r"[:,] (\d{1,4}) ", view.autoscalers_refusal)))
+        lacks_groups = view.world.is_partial and tried > len(view.candidates)
+        reported = run(scopes.POD_WITHOUT_GROUPS, view) if lacks_groups else []
         found = reported or run(scopes.POD_FITTING_NOWHERE, view)
     if view.fitting_groups or not any(map(_shows_its_group, found)):
         return found
@@ -102,7 +112,9 @@ def _of_usable_groups(view: PodView) -> Outlook:
     is_blocked = _anything_holds(its_own)
     found = [e if is_blocked or launches is best else e.as_note() for launches, theirs in by_group for e in theirs]
     is_launching = any(each.code not in codes_of((at_max.code, scopes.GROUP_ADVICE)) for each in its_own)
-    return Outlook(found, _without_findings(view, best), timeline(best) if is_launching or best.backoff else None)
+    found = run(scopes.GROUP_ABOUT_TO_GROW, GroupForPod(best.view, view.pod), found)
+    otherwise = unknown(f"Can't tell why no node comes for {view.pod.path}: it would fit {best.view.group.name}.")
+    return Outlook(found, otherwise, timeline(best) if is_launching or best.backoff else None)
 
 
 def _distance(found: Sequence[Finding], view: PodView) -> int:
@@ -113,18 +125,6 @@ def _distance(found: Sequence[Finding], view: PodView) -> int:
     if Role.WAITS in roles:
         return 0
     return 1 if view.is_new else 3
-
-
-def _without_findings(view: PodView, launches: LaunchView) -> Answer:
-    path, name = view.pod.path, launches.view.group.name
-    if launches.backoff:
-        when = wording.moment(launches.backoff[0], view.world.now)
-        return Answer(Verdict.WAITING, f"{path} fits {name}, which the autoscaler tries again by {when}.")
-    if view.is_new:
-        return Answer(
-            Verdict.WAITING, f"{path} is new and fits {name}, so the autoscaler should add a node within a minute."
-        )
-    return unknown(f"Can't tell why no node comes for {path}: by requests, selectors and taints it fits {name}.")
 
 
 def _under_karpenter(view: PodView, of_groups: Sequence[Finding]) -> Outlook:
@@ -143,8 +143,6 @@ def _under_karpenter(view: PodView, of_groups: Sequence[Finding]) -> Outlook:
 
 
 def _said_of(view: PodView) -> list[str]:
-    latest = {event.reason: event.message for event in view.events}
-    scheduler = latest.get("FailedScheduling") or view.pod.status.condition("PodScheduled").message
     verdict = view.autoscalers_verdict
-    said = {"Scheduler": scheduler.partition(" preemption:")[0], "Autoscaler": verdict.message if verdict else ""}
+    said = {"Scheduler": view.schedulers_verdict, "Autoscaler": verdict.message if verdict else ""}
     return [f"{who}: {wording.quoted(text)}" for who, text in said.items() if text]

@@ -43,6 +43,7 @@ def report(
     otherwise: Answer,
     *,
     doubt: str = "",
+    going_by: str = "",
     parts: Iterable[str] = (),
     overview: Sequence[str] = (),
     timeline: Timeline | None = None,
@@ -50,6 +51,7 @@ def report(
 ) -> Report:
     """`otherwise` answers where no finding does. A `doubt` turns fine or waiting into unknown.
 
+    `going_by` names what the answer had to assume or estimate, which its headline then says.
     `parts` names the objects that make up the target, such as a workload's nodes or a group's instances.
     """
     ordered = list(_condensed(ranked(found)))
@@ -57,6 +59,8 @@ def report(
     answer = Answer(verdict_of(findings[0]), findings[0].headline) if findings else otherwise
     if answer.verdict in (Verdict.FINE, Verdict.WAITING) and (doubt := doubt or _undecodable(world, target, parts)):
         answer = unknown(doubt)
+    if going_by and answer.verdict is not Verdict.UNKNOWN and not (findings and findings[0].facts.get("said")):
+        answer = answer._replace(headline=f"{answer.headline} That is going by {going_by}.")
     return Report(
         target,
         answer.verdict,

@@ -6,9 +6,12 @@ from dataclasses import replace
 from playbooks import wording
 from playbooks.controllers.hpa.descent import resting_count
 from playbooks.judge.chain import hpa_link, links_below
+from playbooks.judge.evidence import with_doubts
 from playbooks.judge.node import first_cause
-from playbooks.judge.report import report, unknown
-from playbooks.judge.running import as_notes, run
+from playbooks.judge.pod import outlook_of
+from playbooks.judge.registry import codes_of
+from playbooks.judge.report import ranked, report, unknown
+from playbooks.judge.running import as_notes, run, with_demotions
 from playbooks.model import Ref, World
 from playbooks.model.report import Finding, Link, Report, Role
 from playbooks.rules import scopes
@@ -16,12 +19,14 @@ from playbooks.rules.hpa.load import load
 from playbooks.rules.keda.active import active, is_made_up
 from playbooks.rules.keda.cooldown import cooldown
 from playbooks.rules.pods.removal_order import removal_order
+from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.arithmetic import metric_lines
 from playbooks.views.workload.left_behind import LeftBehind, nodes_left_behind
 from playbooks.views.workload.metric import MeasuredMetric, readings
 from playbooks.views.workload.placement import PodPlacement
 from playbooks.views.workload.removal_order import coming_counts, removed_first
+from playbooks.views.workload.unstarted import UnstartedPods, unstarted_pods
 from playbooks.views.workload.view import WorkloadView
 
 
@@ -29,6 +34,7 @@ def explain_workload(world: World, target: Ref, *, follows_nodes: bool) -> Repor
     view = WorkloadView(world, target)
     placement = PodPlacement(view)
     found = [*run(scopes.POD_PLACEMENT, placement), *_count_findings(view)]
+    found = with_doubts(view, _with_unstarted_pods(view, found))
     doubt = _why_unexplained(view) if _is_count_unexplained(view, found) else ""
     is_fine = not doubt and min((each.role for each in found), default=Role.NOTE) is Role.EXPLAINS
     nodes = [
@@ -43,8 +49,31 @@ def explain_workload(world: World, target: Ref, *, follows_nodes: bool) -> Repor
     order = removed_first(view)
     names = None if order is None else [[pod.name for pod in tie] for tie in order]
     parts = [view.workload_ref.name, view.scaler_ref.name, *placement.by_node]
-    answer = report(world, target, found, unknown(_why_unexplained(view)), doubt=doubt, parts=parts, links=links)
+    otherwise, guess = unknown(_why_unexplained(view)), _estimate(view, found)
+    answer = report(world, target, found, otherwise, doubt=doubt, going_by=guess, parts=parts, links=links)
     return _with_forecast(replace(answer, removed_first=names), view)
+
+
+def _with_unstarted_pods(view: WorkloadView, found: list[Finding]) -> list[Finding]:
+    pods = unstarted_pods(view)
+    if not pods:
+        return found
+    samples = {bool(pod.spec.node_name): pod for pod in reversed(pods)}.values()
+    outlooks = (outlook_of(PodView(view.world, pod)) for pod in samples)
+    causes = [each for outlook in outlooks for each in outlook.found if each.role is not Role.NOTE]
+    *_, shortage = run(scopes.UNSTARTED_PODS, UnstartedPods(view, pods, causes))
+    told = [replace(each, headline=f"{shortage.headline} {each.headline}") for each in causes]
+    return with_demotions([*found, *told, shortage])
+
+
+def _estimate(view: WorkloadView, found: Sequence[Finding]) -> str:
+    """Where the answer is the replay's arithmetic, and its figures weren't measured."""
+    first, next_pass = next(iter(ranked(found)), None), view.next_pass
+    is_arithmetic = first is not None and first.code in codes_of((scopes.METRIC_LEVEL, scopes.METRIC_DISTORTION))
+    is_estimate = next_pass is not None and any(
+        each.is_estimate and each.metric.is_per_pod for each in next_pass.gauges
+    )
+    return "the averages in the HPA's status, since its pods weren't measured" if is_arithmetic and is_estimate else ""
 
 
 def _count_findings(view: WorkloadView) -> list[Finding]:
@@ -58,7 +87,7 @@ def _metric_findings(measured: MeasuredMetric) -> list[Finding]:
     distortions = run(scopes.METRIC_DISTORTION, measured)
     if not measured.keeps_a_surplus:
         distortions = as_notes(distortions)
-    symptoms = run(scopes.METRIC_LEVEL, measured, distortions)[len(distortions) :]
+    symptoms = run(scopes.REAL_LOAD, measured, run(scopes.METRIC_LEVEL, measured, distortions))[len(distortions) :]
     # Where a distortion is the cause, mend that instead of the rounding that it leads to.
     return [*distortions, *(replace(each, fixes=()) if distortions else each for each in symptoms)]
 

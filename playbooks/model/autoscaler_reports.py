@@ -1,4 +1,4 @@
-"""What Cluster Autoscaler publishes: its status ConfigMap and its log."""
+"""What Cluster Autoscaler publishes: its status ConfigMap, and its log, which has the same shape as Karpenter's."""
 
 from datetime import datetime
 
@@ -63,4 +63,15 @@ class AutoscalerStatus(Resource, kw_only=True):
 
 class LogLine(Struct, frozen=True):
     time: datetime
-    text: str
+    text: str  # its origin, then "] ", then its message
+    is_error: bool = False
+    is_karpenters: bool = False
+
+    @property
+    def origin(self) -> str:
+        """Cluster Autoscaler's source file, or the one of Karpenter's controllers that wrote it."""
+        return self.text.partition("] ")[0].partition(":")[0]
+
+    @property
+    def message(self) -> str:
+        return self.text.partition("] ")[2]

@@ -10,6 +10,10 @@ from playbooks.model.quantity import Quantity
 from playbooks.model.secrets import redact
 
 
+class EventSource(Fact):
+    component: str = ""
+
+
 class Event(Resource, kw_only=True):
     involved_object: ObjectName = field(default_factory=ObjectName)
     reason: str = ""
@@ -19,6 +23,8 @@ class Event(Resource, kw_only=True):
     first_timestamp: Time | None = None
     last_timestamp: Time | None = None
     event_time: Time | None = None
+    source: EventSource = field(default_factory=EventSource)
+    reporting_component: str = ""
 
     def __post_init__(self) -> None:
         self.message = redact(self.message)
@@ -26,6 +32,18 @@ class Event(Resource, kw_only=True):
     @property
     def last_seen(self) -> datetime | None:
         return self.last_timestamp or self.event_time or self.metadata.creation_timestamp
+
+    @property
+    def first_seen(self) -> datetime | None:
+        return self.first_timestamp or self.event_time or self.metadata.creation_timestamp
+
+    @property
+    def is_warning(self) -> bool:
+        return self.type == "Warning"
+
+    @property
+    def author(self) -> str:
+        return self.source.component or self.reporting_component
 
 
 class NodeSpec(Fact):
@@ -58,6 +76,11 @@ class Node(Resource, kw_only=True):
     def instance_id(self) -> str:
         last = self.spec.provider_id.rpartition("/")[2]
         return last if self.spec.provider_id.startswith("aws:") and last.startswith("i-") else ""
+
+    def capacity_of(self, resource: str) -> int:
+        """In thousandths."""
+        found = self.status.capacity.get(resource) or self.status.allocatable.get(resource)
+        return found.milli if found else 0
 
     @property
     def gpus(self) -> dict[str, int]:

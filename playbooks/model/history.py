@@ -23,6 +23,7 @@ class Sample(Struct, frozen=True, kw_only=True):
     value: float | None = None
     threshold: float | None = None  # the highest value at which a replica would go
     held_since: datetime | None = None
+    code: str = ""  # of the first finding
 
 
 def held_since(now: Sample, previous: Sample | None, rescaled: datetime | None = None) -> datetime | None:

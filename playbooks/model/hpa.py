@@ -10,6 +10,7 @@ from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status, Time
 from playbooks.model.metrics import Metric, MetricEntry
 from playbooks.model.quantity import Quantity
 
+LEFT_OUT = "scalewhy/left-out"
 Positive = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 
 
@@ -78,6 +79,19 @@ class Hpa(Editable, kw_only=True):
         return owner.name if owner and owner.kind == "ScaledObject" else None
 
     @property
+    def left_out(self) -> list[str]:
+        """For an HPA that was rebuilt from a row of kubectl get: "behavior", and perhaps its metrics' "names"."""
+        return self.metadata.annotations.get(LEFT_OUT, "").split()
+
+    @property
+    def owns_zero(self) -> bool | None:
+        """It wakes a target only from a zero of its own. None where its status doesn't tell."""
+        if self.status.condition("ScaledToZero").is_true:
+            return True
+        is_disabled = self.status.condition("ScalingActive").reason == "ScalingDisabled"
+        return False if is_disabled and self.spec.min_replicas == 0 else None
+
+    @property
     def cannot_find_target(self) -> bool:
         return self.status.condition("AbleToScale").reason == "FailedGetScale"
 
@@ -86,7 +100,7 @@ class Hpa(Editable, kw_only=True):
         """The target's count after the controller's last pass."""
         if self.status.condition("AbleToScale").reason == "SucceededRescale":
             return self.status.desired_replicas
-        if self.status.condition("ScalingActive").reason == "ScalingDisabled":
+        if self.status.condition("ScalingActive").reason == "ScalingDisabled" or self.owns_zero:
             return 0
         return self.status.current_replicas or None
 

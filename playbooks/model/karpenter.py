@@ -9,6 +9,7 @@ from playbooks.model.quantity import Quantity
 from playbooks.model.selector import Requirement
 
 POOL_LABEL = "karpenter.sh/nodepool"
+KNOWN_POLICIES = ("WhenEmpty", "WhenEmptyOrUnderutilized", "WhenUnderutilized")
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
 

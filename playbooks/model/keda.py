@@ -11,6 +11,8 @@ from playbooks.model.metrics import Metric
 PAUSED = "autoscaling.keda.sh/paused"
 PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"
 PAUSED_SCALE_IN = "autoscaling.keda.sh/paused-scale-in"
+PAUSED_SCALE_OUT = "autoscaling.keda.sh/paused-scale-out"
+COMPOSITE_METRIC = "composite-metric"
 FORCE_ACTIVATION = "autoscaling.keda.sh/force-activation"
 DEFAULT_COOLDOWN = 300
 QUERY_KEYS = ("query", "metricName", "expression", "nrql", "filter")  # of a trigger's metadata
@@ -21,6 +23,7 @@ _FALSE = ("0", "f", "F", "false", "False", "FALSE")  # KEDA takes anything else,
 class Trigger(Fact):
     type: str
     metadata: dict[str, Any] = {}  # may hold connection strings: quote single keys only
+    name: str = ""
 
     @property
     def is_resource(self) -> bool:
@@ -30,6 +33,14 @@ class Trigger(Fact):
 class Fallback(Fact):
     replicas: int = 0
     behavior: str = "static"
+
+
+class Modifiers(Fact):
+    formula: str = ""
+
+
+class Advanced(Fact):
+    scaling_modifiers: Modifiers = field(default_factory=Modifiers)
 
 
 class ScaledObjectSpec(Fact):
@@ -42,6 +53,7 @@ class ScaledObjectSpec(Fact):
     initial_cooldown_period: Int32 = 0
     polling_interval: Int32 = 30
     fallback: Fallback | None = None
+    advanced: Advanced = field(default_factory=Advanced)
 
     def __post_init__(self) -> None:
         # KEDA adds these to a time, so a negative one is over at once.
@@ -96,7 +108,16 @@ class ScaledObject(Editable, kw_only=True):
     @property
     def has_trigger_error(self) -> bool:
         failing = any(health.status == "Failing" for health in self.status.health.values())
-        return failing or self.status.condition("Ready").reason in ("TriggerError", "PartialTriggerError")
+        ready = self.status.condition("Ready")
+        # KEDA 2.20.0 and 2.20.1 have a reason of their own where the HPA fails too.
+        return failing or ready.reason in ("TriggerError", "PartialTriggerError", "ScalingDegraded")
+
+    @property
+    def triggers_in_force(self) -> list[Trigger]:
+        """Under a formula, an external trigger counts only if the formula names it."""
+        formula = self.spec.advanced.scaling_modifiers.formula
+        named = set(re.findall(r"\w+", formula))
+        return [each for each in self.spec.triggers if not formula or each.is_resource or each.name in named]
 
     def is_marked(self, annotation: str) -> bool:
         value = self.metadata.annotations.get(annotation)

@@ -147,6 +147,12 @@ class Pod(Resource, kw_only=True):
         return self.status.phase == "Running" and self.status.condition("Ready").is_true
 
     @property
+    def is_unstarted(self) -> bool:
+        """It is Pending, or one of its containers waits to be started again."""
+        is_waiting = any(each.state.waiting for each in self.status.container_statuses)
+        return self.status.phase == "Pending" or (is_waiting and not self.is_ready)
+
+    @property
     def is_finished(self) -> bool:
         return self.status.phase in ("Succeeded", "Failed")
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import IntEnum, StrEnum, auto
 from typing import Any
 
+from playbooks.model import kinds
 from playbooks.model.fix import Fix
 from playbooks.model.kinds import Ref
 from playbooks.model.place import Place
@@ -17,6 +18,14 @@ class Verdict(StrEnum):
     WAITING = auto()
     FINE = auto()
     UNKNOWN = auto()
+
+
+class Wants(StrEnum):
+    """The direction in which a size is wrong."""
+
+    FEWER = auto()
+    MORE = auto()
+    NEITHER = auto()  # it swings, or there is no telling
 
 
 class Role(IntEnum):
@@ -41,6 +50,7 @@ class Finding:
     advice: tuple[str, ...] = ()  # what to do where no fix of ours applies
     commands: tuple[str, ...] = ()
     ends_at: datetime | None = None
+    wants: Wants = Wants.NEITHER
 
     def as_note(self) -> "Finding":
         """It holds nothing now, so mending it would shrink nothing."""
@@ -104,6 +114,14 @@ class Report:
     chain: tuple[Link, ...] = ()
     removed_first: list[list[str]] | None = None
     place: Place = field(default_factory=Place)
+
+    @property
+    def wants(self) -> Wants | None:
+        if self.verdict not in (Verdict.HELD, Verdict.WAITING):
+            return None
+        wants = Wants.MORE if self.target.kind == kinds.POD.name else Wants.FEWER
+        wants = self.findings[0].wants if self.findings else wants
+        return None if wants is Wants.NEITHER else wants
 
     @property
     def fixes(self) -> list[Fix]:

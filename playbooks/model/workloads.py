@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import field
 
-from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status
+from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status, Time
 from playbooks.model.pods import PodSpec
 from playbooks.model.secrets import redact
 from playbooks.model.selector import Selector
@@ -16,15 +16,21 @@ class PodTemplate(Fact):
 
 class CanaryStep(Fact):
     pause: dict[str, Any] | None = None
+    analysis: Fact | None = None
+    experiment: Fact | None = None
 
 
 class Canary(Fact):
     steps: tuple[CanaryStep, ...] = ()
+    traffic_routing: Fact | None = None
+    abort_scale_down_delay_seconds: Count = 30
     scale_down_delay_seconds: Count = 0
 
 
 class BlueGreen(Fact):
     auto_promotion_enabled: bool = True
+    auto_promotion_seconds: Count = 0
+    abort_scale_down_delay_seconds: Count = 30
     scale_down_delay_seconds: Count = 0
 
 
@@ -57,6 +63,20 @@ class WorkloadSpec(Fact):
     ordinals: Ordinals = field(default_factory=Ordinals)
 
 
+class PauseCondition(Fact):
+    reason: str = ""
+    start_time: Time | None = None
+
+
+class AnalysisRun(Fact):
+    status: str = ""
+
+
+class BlueGreenStatus(Fact):
+    pre_promotion_analysis_run_status: AnalysisRun | None = None
+    post_promotion_analysis_run_status: AnalysisRun | None = None
+
+
 class WorkloadStatus(Status):
     replicas: Count = 0
     ready_replicas: Count = 0
@@ -67,6 +87,10 @@ class WorkloadStatus(Status):
     phase: str = ""
     message: str = ""
     current_step_index: Count | None = None
+    pause_conditions: tuple[PauseCondition, ...] = ()
+    abort: bool = False
+    aborted_at: Time | None = None
+    blue_green: BlueGreenStatus | None = None
 
     def __post_init__(self) -> None:
         self.message = redact(self.message)

@@ -91,7 +91,9 @@ class World:
         return Ref(self.cluster, resource.kind, resource.namespace, resource.name)
 
     def lacks(self, unread: Unread) -> Unread:
-        self._reads.unread.setdefault(unread.source, unread.as_noted(unread.lacks))
+        self._reads.unread.setdefault(
+            unread.source, unread.as_noted(unread.lacks, only_corroborates=unread.only_corroborates)
+        )
         return unread
 
     def hpas(self, namespace: str) -> Sequence[Hpa] | Unread:
@@ -121,6 +123,15 @@ class World:
 
     def pod_metrics(self, namespace: str, selector: Selector) -> Sequence[PodMetrics] | Unread:
         return self._list(kinds.POD_METRICS, namespace, "each pod's usage", selector)
+
+    def usage_of(self, pod: Pod) -> PodMetrics | None:
+        """No autoscaler of nodes reads usage, so an unread sample hides no blocker."""
+        namespace, lacks = pod.namespace, "whether the pods use what they request"
+        samples = self._reads.once(
+            ("usage", namespace), lacks, lambda: self.source.list(kinds.POD_METRICS, namespace), only_corroborates=True
+        )
+        by_name = self.derived(("usage", namespace), lambda: {each.name: each for each in or_empty(samples)})
+        return cast(PodMetrics | None, by_name.get(pod.name))
 
     def metric_values(self, namespace: str, metric: Metric, pods: Selector) -> Sequence[MetricValue] | Unread:
         key = "metric", namespace, metric.key, str(pods)

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from playbooks.model import Ref
 from playbooks.model.fix import Edit, Fix, FixRequest, Refusal
 from playbooks.model.report import Finding, Role
+from playbooks.rules import Wants
 from playbooks.rules.scopes import Scope
 from playbooks.views.group.view import GroupView
 
@@ -46,6 +47,7 @@ class Found:
     commands: Iterable[str] = ()
     ends_at: datetime | None = None
     about: GroupView | None = None  # the group that is at fault, where the question was about a pod
+    wants: Wants | None = None  # by default more for a launch or a pending pod, and otherwise fewer
 
 
 @dataclass(frozen=True)

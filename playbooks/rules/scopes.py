@@ -1,8 +1,9 @@
 """What a rule can apply to. Each scope gives its rules one kind of view; join scopes with `|`."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from playbooks.views.evidence.reassurance import Reassurance
 from playbooks.views.group.view import GroupView, Instances
 from playbooks.views.launch.karpenter import ClaimView, PoolView
 from playbooks.views.launch.pod import GroupForPod, PodView
@@ -11,6 +12,7 @@ from playbooks.views.node.view import NodeView
 from playbooks.views.workload.left_behind import LeftBehind
 from playbooks.views.workload.metric import MeasuredMetric
 from playbooks.views.workload.placement import PodPlacement
+from playbooks.views.workload.unstarted import UnstartedPods
 from playbooks.views.workload.view import WorkloadView
 
 V = TypeVar("V")
@@ -35,6 +37,7 @@ HPA_SCALE_DOWN = _scope("what stops or slows an HPA that would go lower", Worklo
 HPA_BOUNDS = _scope("an HPA's bounds", WorkloadView)
 METRIC_DISTORTION = _scope("why a metric asks for more than the work needs", MeasuredMetric)
 METRIC_LEVEL = _scope("a metric that asks for the present count or more", MeasuredMetric)
+REAL_LOAD = _scope("a metric, once it is known whether its figure is real load", MeasuredMetric)
 POD_PLACEMENT = _scope("where a workload's pods run", PodPlacement)
 LEFT_BEHIND = _scope("the nodes that remain after a scale-in", LeftBehind)
 
@@ -61,7 +64,12 @@ POD_NEARLY_FITTING = _scope("a pending pod that one setting keeps from a group",
 POD_WITHOUT_GROUPS = _scope("a pending pod whose groups weren't read", PodView)
 POD_FITTING_NOWHERE = _scope("a pending pod that is meant for no group", PodView)
 GROUP_FOR_POD = _scope("a group that a pending pod could run on", GroupForPod)
+GROUP_ABOUT_TO_GROW = _scope("the group that is likeliest to bring a pending pod's node", GroupForPod)
 KARPENTER_FOR_POD = _scope("Karpenter's own health, for a pending pod", PodView)
 POD_WITHOUT_POOL = _scope("a pending pod that no NodePool is working on", PodView)
 NODE_POOL = _scope("a NodePool's ability to launch", PoolView)
 NODE_CLAIM = _scope("a NodeClaim that has no working node yet", ClaimView)
+
+POD_ITSELF = _scope("what keeps a pod from starting, on any node", PodView)
+UNSTARTED_PODS = _scope("a workload's pods that aren't running", UnstartedPods)
+REASSURANCE = _scope("any answer in which nothing holds the target", Reassurance[Any])

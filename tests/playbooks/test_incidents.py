@@ -40,7 +40,7 @@ def test_the_order_of_saved_objects_changes_nothing(folder, tmp_path):
     documents = [document for _, document in read_documents([str(folder / "input")]) if isinstance(document, dict)]
     for items in (documents, *(value for each in documents for value in each.values() if isinstance(value, list))):
         random.Random(folder.name).shuffle(items)
-    for log in folder.glob("input/*.log"):
+    for log in (*folder.glob("input/*.log"), *folder.glob("input/*.txt")):
         shutil.copy(log, tmp_path)
     (tmp_path / "shuffled.json").write_text(json.dumps(documents, default=str))
     assert answer(folder, tmp_path)[1] == answer(folder)[1]
@@ -63,12 +63,13 @@ def test_without_any_one_file_trouble_is_never_called_fine_and_no_harm_is_offere
 @each_of_replicas
 def test_the_hpa_alone_is_never_called_fine_by_mistake(folder, tmp_path):
     _, whole = answer(folder)
-    items = [
-        item for _, document in read_documents([str(folder / "input")]) for item in document.get("items", [document])
-    ]
+    documents = [document for _, document in read_documents([str(folder / "input")]) if isinstance(document, dict)]
+    items = [item for document in documents for item in document.get("items", [document])]
+    if not items:
+        return  # it was pasted as text, and is alone already
     hpas = [item for item in items if item.get("kind") == "HorizontalPodAutoscaler"]
     # These causes leave no trace in an HPA, which then truly is on target or at its minimum.
-    hidden = ("keda.", "workload.", "hpa.sidecar-skew")
+    hidden = ("keda.", "workload.", "hpa.sidecar-skew", "hpa.flapping", "launch.")
     if not hpas:
         assert whole["findings"][0]["code"].startswith(hidden)
         return

@@ -29,7 +29,7 @@ _WORDY = (
     "leader-elect-resource-lock",
     "leader-elect-resource-name",
 )
-_FIGURE = re.compile(r"true|false|[tf]|-?[\d.:]{1,15}|([\d.]{1,9}(ms|[hmsd])){1,4}", re.IGNORECASE)
+_FIGURE = re.compile(r"true|false|[tf]|-?[\d.:]{1,15}|([\d.]{1,9}(ms|[hmsd])){1,4}|\$\(\w{1,60}\)", re.IGNORECASE)
 _LONG_FLAG = re.compile(r"--[a-z][a-z0-9_-]{0,60}")
 _PLAIN_WORD = re.compile(r"([\w./-]*/)?cluster-autoscaler|true|false")
 

@@ -1,18 +1,18 @@
 """One read's result as a file, and back."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 import msgspec
 import yaml
 
-from bot.sources.autoscaler_reports import log_lines
 from bot.sources.aws_replies import records_in
 from bot.sources.bundle import queries, shapes
 from bot.sources.bundle.consoles import withheld
 from bot.sources.bundle.manifest import Query
 from bot.sources.bundle.scrubbing import scrubbed
+from bot.sources.controller_logs import as_text, log_lines
 from bot.sources.decode import Document, convert, decode, decode_custom_workload
 from playbooks.model import kinds
 from playbooks.model.aws.machines import Console
@@ -33,9 +33,7 @@ def kind_of(query: Query) -> Kind | None:
 
 def to_file(query: Query, found: Any, *, quotes_boot_logs: bool) -> bytes:
     if query.call == queries.LOG:
-        # A line's severity and process id weren't read.
-        lines = (f"I{each.time.astimezone(UTC):%m%d %H:%M:%S}.000000 1 {each.text}\n" for each in found)
-        return "".join(lines).encode(errors="replace")
+        return "".join(f"{as_text(each)}\n" for each in found).encode(errors="replace")
     document = scrubbed(_document(query, found))
     if kind_of(query) is kinds.CONFIG_MAP:
         for item in document["items"]:

@@ -14,6 +14,7 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _PLAIN_ANNOTATION = re.compile(
     r"(cluster-autoscaler\.kubernetes\.io|(deployment|controller)\.kubernetes\.io|karpenter\.sh|autoscaling\.keda\.sh"
     r"|rollout\.argoproj\.io|meta\.helm\.sh|kustomize\.toolkit\.fluxcd\.io|scalewhy)/.*|argocd\.argoproj\.io/tracking-id"
+    r"|scale-down-deadline"
 )
 _PLAIN_TAG_VALUES = ("", "true", "false", "owned", "shared")  # a cluster's name in the key may sound secret
 _PROSE = re.compile(r"message|errorMessage|Description|Cause|StatusMessage|(Status|State|Suspension)Reason")

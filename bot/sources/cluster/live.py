@@ -9,11 +9,11 @@ from typing import TypeVar, cast
 
 from msgspec import Raw
 
-from bot.sources.autoscaler_reports import log_lines
 from bot.sources.cluster.alike import sharing_parts
 from bot.sources.cluster.api import ApiError, KubernetesApi, NoAnswer
 from bot.sources.cluster.pages import decode_item, read_list
 from bot.sources.cluster.paths import discover, path_of, preferred_version, versions_serving
+from bot.sources.controller_logs import log_lines
 from bot.sources.decode import MALFORMED, Document, convert, decode_all, decode_custom_workload, gathered
 from bot.sources.sharing import Sharing
 from playbooks.model import kinds

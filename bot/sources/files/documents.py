@@ -25,6 +25,11 @@ class Log:
 
 
 @dataclass(frozen=True)
+class PastedHpas:
+    text: str
+
+
+@dataclass(frozen=True)
 class PassedOver:
     """A file of no use, which is no error beside one that is."""
 
@@ -32,7 +37,7 @@ class PassedOver:
 
 
 def read_documents(paths: Iterable[str], passed_over: list[str] | None = None) -> Iterator[tuple[str, object]]:
-    """Each document or Log, with the name of its file. `passed_over` gains a line for each that was meant for us."""
+    """What each file holds, with its name. `passed_over` gains a line for each unusable one that was meant for us."""
     is_any_usable, complaints = False, []
     for name in paths:
         reasons: dict[str, Unusable] = {}
@@ -86,6 +91,9 @@ def _read(name: str, file: BinaryIO, *, is_named: bool) -> list[object]:
     look = Look(name, unwrapped(start.decode(encoding, errors="replace")))
     if look.is_log:
         return [Log(_whole(name, start, file).decode(encoding, errors="replace"))]
+    if look.is_pasted_hpa:
+        text = _whole(name, start, file).decode(encoding, errors="replace")
+        return [PastedHpas(text.replace("\r", "").replace("\u00a0", " "))]
     if not look.is_worth_parsing(is_named):
         return [_without_objects(look, [], is_named)]
     try:

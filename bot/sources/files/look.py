@@ -3,12 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from bot.sources.autoscaler_reports import is_log
 from bot.sources.aws_replies import READS
+from bot.sources.controller_logs import is_log
 from bot.sources.files import unusable
+from bot.sources.files.pasted_hpas import is_pasted_hpa
 from playbooks.model.kinds import KINDS
 
 HEAD = 2**20  # what a file is recognised by
+PASTE = 2**14  # within which the first HPA of a paste begins
 SUFFIXES = (".yaml", ".yml", ".json")
 AWS_KEYS = {*(read.reply_key for read in READS.values()), "WarmPoolConfiguration", "CompositeAlarms"}
 _AWS_KEY = rf'(?:{"|".join(sorted(AWS_KEYS))})(?:":|:\s*(?:[-\[]|i-|\n  ))'
@@ -51,7 +53,12 @@ class Look:
             return False
         if self._is_named_log:
             return is_log(self.head, within=HEAD)
-        return not self.head.lstrip().startswith("{") and not _OBJECT.search(self.head) and is_log(self.head)
+        return not _OBJECT.search(self.head) and is_log(self.head, within=1 if self.head.lstrip()[:1] == "{" else 50)
+
+    @property
+    def is_pasted_hpa(self) -> bool:
+        start = self.head[:PASTE].replace("\r", "").replace("\u00a0", " ")
+        return not self.is_output and not _OBJECT.search(self.head) and is_pasted_hpa(start)
 
     @property
     def wrong_output(self) -> unusable.Unusable | None:

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from bot.errors import BadInput
-from bot.sources.autoscaler_reports import log_lines
+from bot.sources.controller_logs import log_lines
 from bot.sources.decode import MALFORMED, Document, convert, decode, decode_custom_workload
 from bot.sources.files.account import FileAccount
 from bot.sources.files.copies import Copies
-from bot.sources.files.documents import Log, read_documents
+from bot.sources.files.documents import Log, PastedHpas, read_documents
 from bot.sources.files.manifests import as_stored
+from bot.sources.files.pasted_hpas import objects_in
 from bot.sources.files.spelling import check_kind, is_other_autoscaler, respell_object, respelled_reply
 from bot.sources.files.times import with_reckonable_times
 from bot.sources.index import Index
@@ -33,7 +34,7 @@ from playbooks.model.workloads import Workload
 class FileSource:
     is_partial = True
 
-    def __init__(self, paths: Iterable[str], default_namespace: str) -> None:
+    def __init__(self, paths: Iterable[str], default_namespace: str, now: datetime | None = None) -> None:
         self._default_namespace = default_namespace
         self._saved: dict[Kind, list[Resource]] = defaultdict(list)
         self._custom: dict[tuple[str, str, str], Document] = {}
@@ -45,15 +46,16 @@ class FileSource:
         self.account = FileAccount()
         self.passed_over: list[str] = []  # a line for each file that may have been meant for us
         self._copies = Copies(self.passed_over)
+        pasted = []
         for name, document in read_documents(paths, self.passed_over):
             if isinstance(document, Log):
                 self._logs.append(document.text)
-            item: Document = {}
-            try:
-                for item in _items(document):
-                    self._add(item, name)
-            except MALFORMED as error:
-                raise BadInput(_complaint(name, item, error)) from None
+            if isinstance(document, PastedHpas):
+                pasted.append((name, document.text))
+            self._add_all(_items(document), name)
+        # kubectl describe shows more than a row does, and the object itself more than either.
+        for name, text in sorted(pasted, key=lambda each: "Reference:" not in each[1]):
+            self._add_all(self._not_yet_saved(objects_in(text, now or datetime.now(UTC))), name)
         for kind, resource in self._copies:
             self._saved[kind].append(resource)
         if self._complaints and not self._saved and not self.account.has_records:
@@ -70,7 +72,9 @@ class FileSource:
         times = [each.timestamp for each in samples if isinstance(each, PodMetrics)]
         sampled = max(filter(None, [*times, *(value.timestamp for value in self._values.values())]), default=None)
         statuses = (each.time for each in self._saved.get(kinds.CONFIG_MAP, ()) if isinstance(each, AutoscalerStatus))
-        return sampled or max(filter(None, [*statuses, self.account.saved_at]), default=None)
+        written = sampled or max(filter(None, [*statuses, self.account.saved_at]), default=None)
+        logged = (line.time for text in self._logs for line in log_lines(text, datetime.now(UTC)))
+        return written or (None if self._indexes else max(logged, default=None))
 
     def list(
         self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
@@ -143,6 +147,22 @@ class FileSource:
             is_scaled = (each.namespace, each.kind.lower(), each.name) in scaled
             if not is_scaled and not pods.find(each.namespace, each.spec.selector or EVERYTHING):
                 each.spec.replicas = 1
+
+    def _not_yet_saved(self, pasted: Iterable[Document]) -> Iterator[Document]:
+        saved = {(each.namespace, each.name) for kind, each in self._copies if kind is kinds.HPA}
+        saved |= {("", name) for _, name in saved}  # a row may not give its namespace
+        for item in pasted:
+            about = item.get("involvedObject") or item["metadata"]
+            if (item["metadata"]["namespace"] or "", about["name"]) not in saved:
+                yield item
+
+    def _add_all(self, items: Iterable[Document], file: str) -> None:
+        item: Document = {}
+        try:
+            for item in items:
+                self._add(item, file)
+        except MALFORMED as error:
+            raise BadInput(_complaint(file, item, error)) from None
 
     def _add(self, item: Document, file: str) -> None:
         name, version = item.get("kind", ""), item.get("apiVersion", "")

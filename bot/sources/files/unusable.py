@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.sources.files.manifests import TEXT_KEYS, is_stored
+from playbooks.model import kinds
 from playbooks.model.steps import value_at
 
 SAVE_OBJECTS = "save objects with: kubectl get hpa,deploy,sts,rs,pods -n NAMESPACE -o yaml"
@@ -13,6 +14,18 @@ SAVE_AWS = (
 )
 _SAVE_USAGE = "save usage with: kubectl get --raw /apis/metrics.k8s.io/v1beta1/namespaces/NAMESPACE/pods"
 _SAVE_NODES = "save objects with: kubectl get nodes,pods,deploy,ds,pdb,pvc,pv,events -A -o yaml"
+_SAVE_GROUPS = "aws autoscaling describe-auto-scaling-groups --output json"
+_SAVE_ACTIVITIES = "aws autoscaling describe-scaling-activities --max-items 100 --output json"
+_SAVE_KARPENTER = (
+    "save objects with: kubectl get nodes,nodepools,nodeclaims,pods,deploy,ds,pdb,pvc,pv,events -A -o yaml"
+)
+_SAVE_FOR = {
+    **dict.fromkeys((kinds.NODE.name, kinds.POD.name), f"{_SAVE_NODES}, and the groups with: {_SAVE_GROUPS}"),
+    **dict.fromkeys((kinds.NODE_POOL.name, kinds.NODE_CLAIM.name), _SAVE_KARPENTER),
+    **dict.fromkeys((kinds.GROUP, kinds.INSTANCE), f"save the groups with: {_SAVE_GROUPS}, and: {_SAVE_ACTIVITIES}"),
+    kinds.SCALED_OBJECT.name: SAVE_OBJECTS.replace("hpa,", "scaledobjects,hpa,"),
+    kinds.ROLLOUT.name: SAVE_OBJECTS.replace("deploy,sts", "rollouts"),
+}
 _SAVE_STATUS = "save it with: kubectl -n kube-system get configmap cluster-autoscaler-status -o yaml"
 _TABLE = r"(?:NAMESPACE|NAME|LAST SEEN|POD)"
 _PLACEHOLDER = re.compile(r"\{\{|\$[{A-Za-z_]")
@@ -58,6 +71,13 @@ _OUTPUTS = (
     (r"-{10,}\s+\| +(?:Describe|Get)[A-Z]", Unusable("the AWS CLI's --output table", SAVE_AWS)),
     (r"(?:[A-Z]{8,}|i-[0-9a-f]{8,17})\t", Unusable("the AWS CLI's --output text", SAVE_AWS)),
 )
+
+
+def for_target(complaint: str, kind: str) -> str:
+    """With the command that saves what a question about this kind needs. A file's own look can't tell that."""
+    if kind not in _SAVE_FOR:
+        return complaint
+    return re.sub(f"{re.escape(SAVE_OBJECTS)}|{re.escape(_SAVE_NODES)}", _SAVE_FOR[kind], complaint, count=1)
 
 
 def wrong_output(head: str) -> Unusable | None:

@@ -22,7 +22,7 @@ variables:
 validations:
 {{ include "scalewhy.keepIdentity" . }}
 {{ include "scalewhy.allow" (list "metadata.labels") }}
-{{ include "scalewhy.allow" (list "metadata.annotations" (print $mark "paused") (print $mark "paused-replicas") (print $mark "paused-scale-in") (print $mark "force-activation")) }}
+{{ include "scalewhy.allow" (list "metadata.annotations" (print $mark "paused") (print $mark "paused-replicas") (print $mark "paused-scale-in") (print $mark "paused-scale-out") (print $mark "force-activation")) }}
 {{ include "scalewhy.allow" (list "spec" "minReplicaCount" "maxReplicaCount" "idleReplicaCount" "cooldownPeriod" "triggers" "advanced") }}
 {{ include "scalewhy.allow" (list "spec.advanced" "horizontalPodAutoscalerConfig") }}
 {{ include "scalewhy.allow" (list $hpa "behavior") }}

@@ -52,6 +52,7 @@ class Pass:
     scale_down: ScaleDownBehavior
     is_contested: bool = False  # another HPA selects the same pods
     since_rescale: float = math.inf  # seconds
+    owns_zero: bool | None = None  # whether the HPA itself took the count to zero, which it records from 1.36
 
     @property
     def current(self) -> int:
@@ -72,7 +73,7 @@ class Pass:
 
     @property
     def is_switched_off(self) -> bool:
-        return self.current == 0 and self.minimum > 0
+        return self.current == 0 and (self.minimum > 0 if self.owns_zero is None else not self.owns_zero)
 
     @property
     def is_out_of_bounds(self) -> bool:

@@ -7,6 +7,7 @@ from playbooks import wording
 from playbooks.controllers.hpa.decision import ScaleDownBehavior
 from playbooks.fixes import (
     Draft,
+    Effect,
     FixKind,
     Refused,
     StoredEdit,
@@ -29,7 +30,7 @@ _KEDA_BEHAVIOR = ("advanced", "horizontalPodAutoscalerConfig", "behavior")
 KIND = FixKind(
     name="hpa.set-behavior",
     does="It enables scale-down, shortens the stabilization window to 5 minutes, or lets 50% of the pods go each "
-    "minute.",
+    "minute. For a count that keeps swinging, it lengthens the window past one swing.",
     never="It never enables scale-down while a KEDA annotation would disable it again.",
     undoable=Undoable.YES,
     removes=removal.pods,
@@ -53,6 +54,13 @@ class EnableScaleDown(StoredEdit, frozen=True, tag="enable-scale-down"):
 @builds(SetWindow, on=WorkloadView)
 def set_window(view: WorkloadView, edit: SetWindow) -> Draft:
     scale_down = replace(pass_of(view).scale_down, window=edit.seconds)
+    if edit.seconds > pass_of(view).scale_down.window:
+        span = wording.span(edit.seconds)
+        risk = "Replicas stay that long after every peak, and are paid for."
+        draft = _draft(
+            view, f"Lengthen the window to {span}", risk, scale_down, "stabilizationWindowSeconds", edit.seconds
+        )
+        return replace(draft, effect=Effect(f"The count falls only after {span} without a peak."))
     summary = f"Shorten the window to {wording.span(edit.seconds)}"
     risk = "A load that comes in waves may make the count flap."
     return _draft(view, summary, risk, scale_down, "stabilizationWindowSeconds", edit.seconds)

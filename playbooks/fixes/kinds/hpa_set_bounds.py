@@ -1,9 +1,11 @@
-"""Changes an HPA's minimum, or its bounds."""
+"""Changes an HPA's minimum, its maximum, or both."""
 
 from dataclasses import replace
 
+from playbooks import wording
 from playbooks.fixes import (
     Draft,
+    Effect,
     FixKind,
     Refused,
     StoredEdit,
@@ -16,13 +18,16 @@ from playbooks.fixes.hpa_settings import pass_of, setting
 from playbooks.fixes.kinds.keda_patch import hpa_or_keda_draft
 from playbooks.fixes.prediction import predict
 from playbooks.model import Hpa, ScaledObject, kinds
+from playbooks.model.fix import ReplicasAtLeast
 from playbooks.model.steps import Change
+from playbooks.views.workload.room import room_for
 from playbooks.views.workload.view import WorkloadView
 
+RISES_WITHIN = 600
 KIND = FixKind(
     name="hpa.set-bounds",
     does="It lowers a minimum that is above 3, or equal to the maximum, to what the load needs. It stops at 2 "
-    "replicas.",
+    "replicas. It also raises a maximum that real load has reached, to what the load asks for but at most to double.",
     never="It never lowers the maximum below what the load needs, or while the load is unknown.",
     undoable=Undoable.YES,
     removes=removal.pods,
@@ -33,6 +38,32 @@ KIND = FixKind(
 class SetBounds(StoredEdit, frozen=True, tag="set-bounds"):
     minimum: int
     maximum: int | None = None  # None leaves it as it is
+
+
+class RaiseMaximum(StoredEdit, frozen=True, tag="raise-maximum"):
+    maximum: int
+
+
+@builds(RaiseMaximum, on=WorkloadView)
+def raise_maximum(view: WorkloadView, edit: RaiseMaximum) -> Draft:
+    before = pass_of(view)
+    if edit.maximum <= before.maximum:
+        raise Refused(f"the maximum is already {before.maximum}")
+    if before.asked is None or before.asked <= before.maximum:
+        raise Refused("the metrics no longer ask for more than the maximum")
+    if view.hpa and view.hpa.spec.behavior and view.hpa.spec.behavior.scale_up.select_policy == "Disabled":
+        raise Refused("Its scale-up is disabled too, so a higher maximum alone adds no replica", is_advice=True)
+    count = min(before.asked, edit.maximum)
+    text = f"{wording.replicas(count)} within a few minutes. {room_for(view, count - before.current)}"
+    return hpa_or_keda_draft(
+        view,
+        KIND,
+        f"Raise the maximum to {edit.maximum}",
+        Effect(text, ReplicasAtLeast(before.maximum + 1), RISES_WITHIN),
+        "More pods cost more, and put more load on whatever they call. The maximum may be there to protect that.",
+        lambda hpa: [setting(hpa, ("maxReplicas",), edit.maximum)],
+        lambda scaled_object: [setting(scaled_object, ("maxReplicaCount",), edit.maximum)],
+    )
 
 
 @builds(SetBounds, on=WorkloadView)

@@ -22,7 +22,7 @@ from playbooks.fixes.patches import patch_of
 from playbooks.fixes.prediction import MARGIN, predict
 from playbooks.model import Hpa, ScaledObject, kinds
 from playbooks.model.fix import KedaResumed, ReplicasAtMost
-from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN
+from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, PAUSED_SCALE_OUT
 from playbooks.model.steps import Change
 from playbooks.views.workload.view import WorkloadView
 
@@ -57,7 +57,9 @@ class IdleCountAsMinimum(StoredEdit, frozen=True, tag="idle-count-as-minimum"):
 @builds(RemoveKedaMarks, on=WorkloadView)
 def remove_marks(view: WorkloadView, edit: RemoveKedaMarks) -> Draft:
     owner = scaled_object_of(view)
-    marks = {PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, FORCE_ACTIVATION}.intersection(edit.annotations)
+    marks = {PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, PAUSED_SCALE_OUT, FORCE_ACTIVATION}.intersection(
+        edit.annotations
+    )
     present = sorted(mark for mark in marks if owner.is_marked(mark))
     if not present:
         raise Refused(f"ScaledObject {owner.name} no longer has that annotation")
@@ -69,6 +71,11 @@ def remove_marks(view: WorkloadView, edit: RemoveKedaMarks) -> Draft:
         effect = predict(replace(before, scale_down=replace(before.scale_down, select="Max")))
     summary = "Stop forcing activation" if present == [FORCE_ACTIVATION] else "Resume autoscaling"
     risk = f"Someone set this on purpose: ask first. With idle triggers the count can fall to {lowest} at once."
+    if present == [PAUSED_SCALE_OUT]:
+        summary, risk = (
+            "Allow scale-out",
+            "Someone set this on purpose, perhaps to protect what the pods call: ask first.",
+        )
     return keda_draft(view, summary, effect, risk, changes)
 
 
@@ -130,6 +137,8 @@ def hpa_or_keda_draft(
     """KEDA reverts edits to an HPA of its own, so there the same change goes to the ScaledObject."""
     if view.hpa is None or view.is_keda_owned:
         return keda_draft(view, summary, effect, risk, on_scaled_object(scaled_object_of(view)))
+    if "names" in view.hpa.left_out:
+        raise Refused("that row of kubectl get doesn't name the HPA's metrics")
     patch = patch_of(view.world, view.hpa, *on_hpa(view.hpa))
     return Draft(kind, summary, effect, risk, (patch,), view.hpa)
 

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec import field
 
@@ -49,6 +49,26 @@ class Activity(GroupRecord, kw_only=True):
         return self.status_code == "Successful"
 
     @property
+    def is_warming_up(self) -> bool:
+        """The instance is in service, and its activity stays open until the warm-up is over."""
+        return self.status_code == "WaitingForInstanceWarmup"
+
+    @property
+    def is_in_background(self) -> bool:
+        """AWS also launches for its own reasons, in a group that has its full size."""
+        causes = ("aid in balancing", "rebalance recommendation", "rebalancing", "maximum instance lifetime")
+        return self.is_launch and any(each in self.cause.lower() for each in causes)
+
+    @property
+    def resize(self) -> tuple[int, int] | None:
+        """The desired capacity before and after, where a request from outside changed it."""
+        found = re.search(r"a user request [^.]*desired capacity from (\d{1,9}) to (\d{1,9})", self.cause)
+        found = found or re.search(
+            r"response to a user request, shrinking the capacity from (\d{1,9}) to (\d{1,9})", self.cause
+        )
+        return (int(found[1]), int(found[2])) if found else None
+
+    @property
     def is_open(self) -> bool:
         return not self.has_failed and not self.is_successful
 
@@ -67,6 +87,15 @@ class Activity(GroupRecord, kw_only=True):
             if found := re.match(r"At (\d{4}-\S+Z) ", self.cause):
                 return min(self.start_time, datetime.fromisoformat(found[1]))
         return self.start_time
+
+    def in_service_at(self, warmup_seconds: int) -> datetime | None:
+        """A launch that waited for the warm-up ends only after it. While it waits, its start is the best guess."""
+        if self.is_warming_up:
+            return self.start_time
+        if not self.is_successful or self.end_time is None:
+            return None
+        warmup = timedelta(seconds=warmup_seconds)
+        return self.end_time - warmup if self.end_time - self.start_time >= warmup else self.end_time
 
     def says(self, *fragments: str) -> bool:
         text = f"{self.description} {self.cause} {self.status_message}".lower()

@@ -45,7 +45,9 @@ def _wait(view: GroupView, policy: Policy, statuses: Sequence[PolicyStatus]) -> 
         acted = next((each for each in simple if last and last.says(f"triggered policy {each.name} ")), policy)
         choices = [(f"the Cooldown of {acted.name}", acted.cooldown), ("DefaultCooldown", group.default_cooldown)]
     else:
-        last = next((each for each in view.activities if each.is_launch and each.is_successful), None)
+        last = next(
+            (each for each in view.activities if each.is_launch and (each.is_successful or each.is_warming_up)), None
+        )
         choices = [
             (f"the EstimatedInstanceWarmup of {policy.name}", policy.estimated_instance_warmup),
             ("DefaultInstanceWarmup", group.warmup),
@@ -53,6 +55,8 @@ def _wait(view: GroupView, policy: Policy, statuses: Sequence[PolicyStatus]) -> 
         ]
     setting, seconds = next((name, value) for name, value in choices if value is not None)
     since = last.end_time if last else None
+    if last and not policy.is_simple:
+        since = last.in_service_at(seconds)
     facts = {
         "cause": "cooldown" if policy.is_simple else "warmup",
         "setting": setting,

@@ -9,7 +9,7 @@ from playbooks.fixes.kinds.asg_timers import SetTimer
 from playbooks.fixes.safety.instances import replacements
 from playbooks.model import LAUNCH_WAIT, Member, Unread, capacity_of, ids
 from playbooks.model.fix import Edit
-from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules import Found, Rank, Role, Wants, rule, scopes
 from playbooks.views.group.hooks import Wait
 from playbooks.views.group.view import GroupView, Instances
 from playbooks.views.launch.attempts import Attempt, attempts_of
@@ -49,7 +49,8 @@ def launch_hook(instances: Instances) -> Iterator[Found]:
     facts["error"] = next((each.log.error for each in (*waiting, *rejected)[:3] if each.log and each.log.error), None)
     is_doomed = is_looping or (is_needed and bool(facts["error"]))
     role = Role.HOLDS if is_doomed or is_at_risk or wait.is_overdue or not members else Role.WAITS
-    yield Found(role, {"boot": None} | facts, edits=edits, commands=wait.look(), ends_at=wait.ends_at)
+    wants = Wants.MORE if is_needed else Wants.FEWER
+    yield Found(role, {"boot": None} | facts, edits=edits, commands=wait.look(), ends_at=wait.ends_at, wants=wants)
 
 
 @launch_hook.also(scopes.GROUP_FOR_POD)
@@ -81,10 +82,12 @@ def _instance_edits(view: GroupView, waiting: Sequence[Attempt]) -> list[Edit]:
     edits: list[Edit] = [AnswerHooks(tuple(ids(working)), LAUNCH_WAIT, "CONTINUE")] if working else []
     if idle:
         launching = replacements(view, idle)
-        edits.append(AnswerHooks(tuple(ids(idle)), LAUNCH_WAIT, "ABANDON", launching))
         if launching:
             edits.append(TerminateInstances(tuple(ids(idle)), LAUNCH_WAIT, decrement=True))
             edits.append(SetCapacity("desired", view.group.capacity - capacity_of(idle)))
+        # A replacement meets the same hook, so this comes last, and not at all once that hook has rejected others.
+        if not launching or len(_rejected_in_a_row(view)) < LOOP:
+            edits.append(AnswerHooks(tuple(ids(idle)), LAUNCH_WAIT, "ABANDON", launching))
     return edits
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from playbooks.model.aws.scaling import Alarm
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
-from playbooks.views.group.policies import PolicyStatus, asking_for_less, deciding_policies
+from playbooks.views.group.policies import PolicyStatus, asking_for_less, deciding_policies, is_current
 from playbooks.views.group.view import GroupView
 
 
@@ -36,18 +36,12 @@ def policy_holds(view: GroupView) -> Iterator[Found]:
 def _rounding(view: GroupView, status: PolicyStatus) -> Found | None:
     desired, alarm = view.group.desired_capacity, status.firing
     target = status.policy.tracking.target_value if status.policy.tracking else 0
-    if alarm is None or alarm.last_value is None or target <= 0 or not _is_current(view, alarm):
+    if alarm is None or alarm.last_value is None or target <= 0 or not is_current(view, alarm):
         return None
     if math.ceil(desired * alarm.last_value / target) < desired:
         return None
     facts = _facts(status, alarm) | {"cause": "rounding", "drops_at": target * (desired - 1) / desired}
     return Found(Role.HOLDS, facts)
-
-
-def _is_current(view: GroupView, alarm: Alarm) -> bool:
-    """A figure from before the last change of size says nothing about this size."""
-    changed = alarm.state_updated_timestamp
-    return not view.activities or (changed is not None and changed >= view.activities[0].start_time)
 
 
 def _facts(status: PolicyStatus, alarm: Alarm) -> dict[str, Any]:

@@ -15,4 +15,4 @@ def duplicate(view: WorkloadView) -> Iterator[Found]:
     own = view.world.ref(view.hpa)
     commands = [wording.kubectl("get", replace(own, name=name), "-o", "yaml") for name in view.rivals[:3]]
     facts = {"hpa": own.name, "rivals": view.rivals, "asks_for": view.next_pass and view.next_pass.asked}
-    yield Found(Role.HOLDS, facts, commands=commands)
+    yield Found(Role.HOLDS, facts, commands=commands, wants=view.wants)

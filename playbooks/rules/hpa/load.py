@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from playbooks.model.report import Finding
 from playbooks.rules import Found, Rank, Role, any_finding, demotes, rule, scopes
 from playbooks.rules.hpa.memory_floor import other_signals
 from playbooks.views.workload.metric import MeasuredMetric
@@ -27,3 +28,7 @@ def load(measured: MeasuredMetric) -> Iterator[Found]:
     is_unclear = measured.metric.is_memory and is_above_minimum and not other_signals(measured)
     role = Role.UNCLEAR if is_unclear else Role.EXPLAINS
     yield Found(role, measured.facts | measured.release_facts | facts)
+
+
+def is_no_real_load(found: Sequence[Finding]) -> bool:
+    return not any(each.role is Role.EXPLAINS for each in load.among(found))

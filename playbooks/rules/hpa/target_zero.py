@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from playbooks import wording
 from playbooks.fixes.kinds.workload_scale import Scale
 from playbooks.model import kinds
-from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.model.keda import PAUSED_SCALE_OUT
+from playbooks.rules import Found, Rank, Role, Wants, rule, scopes
 from playbooks.views.workload.view import WorkloadView
 
 
@@ -15,6 +16,8 @@ def target_zero(view: WorkloadView) -> Iterator[Found]:
     next_pass = view.next_pass
     if next_pass is None or not next_pass.is_switched_off or view.is_idle_under_keda:
         return
+    if view.scaled_object and view.scaled_object.is_marked(PAUSED_SCALE_OUT):
+        return  # keda.paused has the cause
     minimum, successor = next_pass.minimum, _successor(view)
     facts = {
         "workload": str(view.workload_ref),
@@ -22,10 +25,10 @@ def target_zero(view: WorkloadView) -> Iterator[Found]:
         "rollout": successor,
         "is_keda": view.is_keda_owned,
     }
-    by_hand = wording.kubectl("scale", view.workload_ref, f"--replicas={minimum}")
+    by_hand = wording.kubectl("scale", view.workload_ref, f"--replicas={max(1, minimum)}")
     commands = [] if view.workload else [by_hand]
-    edits = [] if successor else [Scale(minimum)]
-    yield Found(Role.HOLDS, facts, edits=edits, commands=commands)
+    edits = [] if successor else [Scale(max(1, minimum))]
+    yield Found(Role.HOLDS, facts, edits=edits, commands=commands, wants=Wants.NEITHER if successor else Wants.MORE)
 
 
 def _successor(view: WorkloadView) -> str | None:

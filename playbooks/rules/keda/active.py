@@ -1,15 +1,13 @@
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo
-
-from cronsim import CronSim, CronSimError
+from datetime import datetime
 
 from playbooks import wording
+from playbooks.controllers.keda_cron import Window, window_of
 from playbooks.fixes.kinds.keda_patch import RemoveKedaMarks, SetActivation
 from playbooks.model import ScaledObject
 from playbooks.model.fix import Edit
-from playbooks.model.keda import FORCE_ACTIVATION, Trigger
+from playbooks.model.keda import COMPOSITE_METRIC, FORCE_ACTIVATION, Trigger
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.workload.activity import are_pods_busy
 from playbooks.views.workload.metric import MeasuredMetric, readings
@@ -29,21 +27,21 @@ def active(view: WorkloadView) -> Iterator[Found]:
     wait during a cron window, and otherwise fine.
     """
     owner, count = view.scaled_object, view.replicas
-    if owner is None or owner.is_frozen or owner.is_falling_back or count is None:
+    if owner is None or owner.is_frozen or owner.is_falling_back:
         return
-    is_forced = owner.is_marked(FORCE_ACTIVATION)
-    floor = owner.lowest_count
-    if count <= floor or not (is_forced or owner.status.condition("Active").is_true):
+    is_forced, floor = owner.is_marked(FORCE_ACTIVATION), owner.lowest_count
+    if (count is not None and count <= floor) or (owner.status.condition("Active").is_false and not is_forced):
         return
-    if window := _open_window(owner, count, view.world.now):
-        facts = {"cause": "cron", "end": str(window[0].metadata["end"]), "floor": floor}
-        yield Found(Role.WAITS, facts, ends_at=window[1])
-    elif count > max(1, owner.spec.min_replica_count):
+    if window := _open_window(owner, count or floor + 1, view.world.now):
+        kept = count or min(window.replicas, owner.spec.max_replica_count)
+        facts = window._asdict() | {"cause": "cron", "floor": floor, "kept": kept}
+        yield Found(Role.WAITS if window.closes_at else Role.HOLDS, facts, ends_at=window.closes_at)
+    elif count is None or count > max(1, owner.spec.min_replica_count):
         return  # the HPA decides up here
     elif is_forced:
         facts = {"cause": "forced", "annotation": FORCE_ACTIVATION, "floor": floor}
         yield Found(Role.HOLDS, facts, edits=[RemoveKedaMarks((FORCE_ACTIVATION,))])
-    elif not all(trigger.is_resource for trigger in owner.spec.triggers):
+    elif owner.status.condition("Active").is_true and _external_triggers(owner, view.world.now):
         yield _active_trigger(view, owner, floor)
 
 
@@ -52,21 +50,26 @@ def is_made_up(measured: MeasuredMetric) -> bool:
     owner = measured.view.scaled_object
     if owner is None or measured.metric.is_resource:
         return False
-    trigger = owner.trigger_of(measured.metric)
-    is_cron = trigger is not None and trigger.type == "cron" and measured.proposal.ratio >= 1
+    trigger, now = owner.trigger_of(measured.metric), measured.view.world.now
+    # A closed window reported 1 until July 2025, and 0 since.
+    window = window_of(trigger, now) if trigger else None
+    is_cron = window is not None and (not window.is_open or measured.proposal.ratio >= 1)
+    if measured.metric.name == COMPOSITE_METRIC and measured.proposal.replicas <= measured.next_pass.current:
+        is_cron = _open_window(owner, measured.next_pass.current, now) is not None
     health = owner.status.health.get(measured.metric.name)
     is_fallback = owner.is_falling_back and (health is None or health.status == "Failing")
-    return is_fallback or (is_cron and bool(_open_window(owner, measured.next_pass.current, measured.view.world.now)))
+    return is_fallback or is_cron
 
 
 def _active_trigger(view: WorkloadView, owner: ScaledObject, floor: int) -> Found:
     lit = [each for each in readings(view) if not each.metric.is_resource and each.proposal.value > 0]
+    lit = [each for each in lit if not is_made_up(each)]
     is_busy = are_pods_busy(view)
     is_real_work = bool(is_busy) or not all(_is_residue(owner, each, is_idle=is_busy is False) for each in lit)
     facts = {
         "cause": "trigger",
         "floor": floor,
-        "triggers": sorted({trigger.type for trigger in owner.spec.triggers if not trigger.is_resource}),
+        "triggers": sorted({trigger.type for trigger in _external_triggers(owner, view.world.now)}),
         "values": [f"{each.metric.label} is {wording.figure(each.metric, each.proposal.value)}" for each in lit],
         "targets": [wording.figure(each.metric, each.metric.target) for each in lit],
         "thresholds": [
@@ -94,17 +97,14 @@ def _can_wait(owner: ScaledObject, measured: MeasuredMetric) -> bool:
     return is_backlog or (value < 1000 and value <= PROBE_TRAFFIC * measured.metric.target)
 
 
-def _open_window(owner: ScaledObject, count: int, now: datetime) -> tuple[Trigger, datetime] | None:
-    """The cron trigger that asks for the present count, and when its window closes."""
-    windows = []
-    for trigger in (each for each in owner.spec.triggers if each.type == "cron"):
-        try:
-            local = now.astimezone(ZoneInfo(str(trigger.metadata["timezone"])))
-            schedules = (str(trigger.metadata[key]).replace("?", "*") for key in ("start", "end"))
-            start, end = (next(CronSim(schedule, local)) for schedule in schedules)
-            wanted = min(int(trigger.metadata["desiredReplicas"]), owner.spec.max_replica_count)
-        except (CronSimError, KeyError, OSError, StopIteration, TypeError, ValueError):
-            continue  # the figure then counts as plain load
-        if end < start and wanted >= count:
-            windows.append((trigger, end.astimezone(UTC)))
-    return max(windows, key=lambda window: window[1], default=None)
+def _external_triggers(owner: ScaledObject, now: datetime) -> list[Trigger]:
+    """Those that can be active now, which leaves out a cron window that is closed."""
+    windows = ((each, window_of(each, now)) for each in owner.triggers_in_force if not each.is_resource)
+    return [each for each, window in windows if window is None or window.is_open]
+
+
+def _open_window(owner: ScaledObject, count: int, now: datetime) -> Window | None:
+    """Of the windows that ask for the present count, the one that closes last."""
+    windows = filter(None, (window_of(each, now) for each in owner.triggers_in_force))
+    asking = (each for each in windows if each.is_open and min(each.replicas, owner.spec.max_replica_count) >= count)
+    return max(asking, key=lambda each: (each.closes_at is None, each.closes_at or now), default=None)

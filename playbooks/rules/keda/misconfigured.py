@@ -1,9 +1,10 @@
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from playbooks.fixes.kinds.hpa_set_bounds import SetBounds
 from playbooks.fixes.kinds.keda_patch import IdleCountAsMinimum
-from playbooks.model import ScaledObject
+from playbooks.model import Hpa, ScaledObject
 from playbooks.model.fix import Edit
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.workload.view import WorkloadView
@@ -32,8 +33,8 @@ def misconfigured(view: WorkloadView) -> Iterator[Found]:
         "swapped": SetBounds(spec.max_replica_count, spec.min_replica_count),
         "idle-above-zero": IdleCountAsMinimum(),
     }
-    # These two only stop the last step down, so they hold nothing while the HPA is above its minimum.
-    is_last_step = problem in ("idle-above-zero", "never-idle")
+    # These only stop the last step down, so they hold nothing while the HPA is above its minimum.
+    is_last_step = problem in ("idle-above-zero", "never-idle", "always-active")
     is_early = is_last_step and (view.replicas or 0) > max(1, spec.min_replica_count)
     role = Role.NOTE if is_early else Role.HOLDS
     yield Found(role, facts, edits=[] if is_early else [edits.get(problem)])
@@ -46,13 +47,20 @@ def _problem(view: WorkloadView, owner: ScaledObject) -> str | None:
         return "swapped"
     if idle is not None and idle >= spec.min_replica_count:
         return "idle-not-below-minimum"
-    if ready.is_false and ready.reason != "TriggerError" and "HPA" not in ready.reason:
+    if ready.is_false and not ready.reason.endswith(("TriggerError", "ScalingDegraded")) and "HPA" not in ready.reason:
         return "rejected"
     bounds = max(1, spec.min_replica_count), spec.max_replica_count
     if hpa and (hpa.spec.min_replicas, hpa.spec.max_replicas) != bounds:
         return "stale-hpa"
     if idle:
         return "idle-above-zero"
-    if owner.idle_count == 0 and spec.triggers and all(trigger.is_resource for trigger in spec.triggers):
+    resources = [trigger.is_resource for trigger in spec.triggers]
+    if owner.idle_count == 0 and any(resources) and all(resources):
         return "never-idle"
-    return None
+    return "always-active" if owner.idle_count == 0 and any(resources) and _is_before_2_11(hpa) else None
+
+
+def _is_before_2_11(hpa: Hpa | None) -> bool:
+    """KEDA writes its version on the HPAs that it generates."""
+    found = re.match(r"v?2\.(\d{1,3})\.", hpa.metadata.labels.get("app.kubernetes.io/version", "")) if hpa else None
+    return found is not None and int(found[1]) < 11

@@ -38,7 +38,9 @@ def no_capacity(launches: LaunchView) -> Iterator[Found]:
 
 @rule("launch.rejected", applies_to=scopes.LAUNCHES, rank=Rank.LAUNCH_REFUSED + 2)
 def rejected(launches: LaunchView) -> Iterator[Found]:
-    """EC2 rejects the launch because of a key, image, template, zone, subnet or permission."""
+    """EC2 rejects the launch because of a key, image, template, zone, subnet, target group, role or permission, or
+    the state of the account.
+    """
     return _failed(launches, "rejected")
 
 
@@ -64,15 +66,16 @@ def _failed(launches: LaunchView, cause: str) -> Iterator[Found]:
     is_wanted = group.surplus < 0 or bool(launches.only) or view.cluster.is_kubernetes or _is_retrying(launches)
     # An instance that has started shows that there is capacity, but one with a bad key dies later.
     is_wanted = is_wanted and not (cause != "rejected" and group.surplus >= 0 and _is_retrying(launches))
+    is_wanted = is_wanted and not (group.surplus >= 0 and all(each.is_in_background for each in failures))
     yield Found(Role.HOLDS if is_wanted else Role.NOTE, facts, commands=[look])
 
 
 def _latest_failures(launches: LaunchView) -> list[Activity]:
     view = launches.view
-    ended = [each for each in view.activities if each.is_launch and not each.is_open]
+    ended = [each for each in view.activities if each.is_launch and (each.is_warming_up or not each.is_open)]
     if launches.only:
         return [each for each in ended if each.instance_id == launches.only and _is_refusal(each)]
-    failures = [each for each in takewhile(lambda each: not each.is_successful, ended) if _is_refusal(each)]
+    failures = [each for each in takewhile(lambda each: each.has_failed, ended) if _is_refusal(each)]
     if view.group.surplus < 0:
         # Some of a batch may start while the rest can't.
         return failures or [e for e in ended if _is_refusal(e) and view.age(e.start_time) <= STILL_SHORT_SECONDS]
@@ -84,7 +87,9 @@ def _is_refusal(activity: Activity) -> bool:
     if not activity.has_failed or activity.says("Lifecycle Action"):
         return False
     is_called_off = activity.says("Client.UserInitiatedShutdown", "Client.InstanceInitiatedShutdown")
-    return activity.status_code == "Failed" or (activity.says("Termination Reason") and not is_called_off)
+    return activity.status_code == "Failed" or (
+        activity.says("Termination Reason", "Validating load balancer") and not is_called_off
+    )
 
 
 def _is_retrying(launches: LaunchView) -> bool:

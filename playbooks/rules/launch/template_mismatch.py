@@ -13,10 +13,12 @@ from playbooks.views.launch.pod import PodView
 
 @rule("launch.template-mismatch", applies_to=scopes.POD_FITTING_NOWHERE, rank=Rank.NO_ROOM_TO_GROW + 1)
 def template_mismatch(view: PodView) -> Iterator[Found]:
-    """As far as the autoscaler knows, no group's next node has the labels or the size that a pending pod needs."""
+    """As far as the autoscaler knows, no group's next node has what a pending pod needs: its labels, its
+    volume's zone, its affinity, spread and host ports, or room beside the DaemonSets.
+    """
     pod, options = view.pod, view.candidates
     closest = min(options, key=_distance)
-    if not closest.unmet and not closest.short:
+    if not (closest.unmet or closest.short or closest.constraints):
         return
     cause = _cause(closest)
     asked = requests_of(pod.spec)
@@ -53,12 +55,15 @@ def _cause(option: Candidate) -> str:
         return "unkept"
     if option.unmet:
         return "labels"
+    if option.constraints:
+        return "constraints"
     return "size" if option.is_too_small else "untold"
 
 
 def _distance(option: Candidate) -> tuple[int, ...]:
     unmet = 0 if _has_promised(option) else len(option.unmet)
-    return unmet, not option.is_from_tags and bool(unmet), len(option.taints), len(option.short)
+    is_certain = not option.is_from_tags and bool(unmet)
+    return unmet, is_certain, len(option.taints), len(option.constraints), len(option.short)
 
 
 def _has_promised(option: Candidate) -> bool:
@@ -71,7 +76,14 @@ def _has_promised(option: Candidate) -> bool:
 
 def _facts(pod: Pod, option: Candidate, cause: str) -> dict[str, object]:
     needs = [spelled(each) for each in option.unmet]
-    return {"pod": pod.path, "cause": cause, "needs": needs, "short": list(option.short.values())}
+    return {
+        "pod": pod.path,
+        "cause": cause,
+        "needs": needs,
+        "short": list(option.short.values()),
+        "constraints": option.constraints,
+        "zones": option.view.group.availability_zones,
+    }
 
 
 def _proof(option: Candidate, requirement: Requirement) -> tuple[str, str, str] | None:

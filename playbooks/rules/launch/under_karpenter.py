@@ -55,7 +55,7 @@ def _why_no_pool_works(view: PodView) -> Iterator[tuple[Rule[Any], Found]]:
         yield template_mismatch if closest.unmet else taint, _holds(closest.ref, facts)
     elif said := next((each.message for each in reversed(view.events) if "instance type" in each.message), ""):
         named = next((e for e in fitting if f'"{e.pool.name}"' in said or f"={e.pool.name})" in said), fitting[0])
-        facts = _facts(named) | {"needs": [], "said": said}
+        facts = _facts(named) | {"needs": [], "said": said, "limits": _limits(named)}
         yield at_max if "exceed limits" in said else template_mismatch, _holds(named.ref, facts)
 
 
@@ -88,6 +88,11 @@ for _cause in (template_mismatch, taint, at_max):
     _cause.also(scopes.POD_WITHOUT_POOL, template=TEMPLATE)(partial(_if_caused_by, _cause, _why_no_pool_works))
 for _cause in (*_REFUSALS.values(), in_progress, unregistered, gpu_missing, not_ready):
     _cause.also(scopes.NODE_CLAIM, template=TEMPLATE)(partial(_if_caused_by, _cause, _why_claim_has_no_node))
+
+
+def _limits(view: PoolView) -> list[str]:
+    used = {name: quantity.milli for name, quantity in view.pool.status.resources.items()}
+    return [f"{size(name, used.get(name, 0))} of {most.text} {name}" for name, most in view.pool.spec.limits.items()]
 
 
 def _facts(view: PoolView) -> dict[str, Any]:

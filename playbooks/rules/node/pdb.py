@@ -5,8 +5,9 @@ from datetime import timedelta
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import is_movable
 from playbooks.controllers.eviction import refusing_budgets
-from playbooks.model import Pod, Unread
+from playbooks.model import Pod, Unread, or_empty
 from playbooks.model.attachments import DisruptionBudget
+from playbooks.model.selector import EVERYTHING
 from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
 from playbooks.views.autoscaler.loop import Loop
 from playbooks.views.node.view import NodeView
@@ -34,6 +35,7 @@ def pdb(view: NodeView) -> Iterator[Found]:
             "rule": budgets[0].rule,
             "healthy": status.current_healthy if status else 0,
             "expected": status.expected_pods if status else 0,
+            "selects_primary": _selects_only_a_primary(view, budgets[0], pods[0]),
         }
         role = Role.WAITS if len(budgets) == 1 and _is_pacing(view, budgets[0]) else Role.HOLDS
         yield Found(role, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
@@ -48,6 +50,18 @@ def behind_other_nodes(view: NodeView) -> Iterator[Found]:
         allowed = budget.status.disruptions_allowed if budget.status else 0
         facts = {"budget": f"{budget.namespace}/{budget.name}", "allowed": allowed}
         yield Found(Role.WAITS, facts, subject=view.world.ref(budget))
+
+
+def _selects_only_a_primary(view: NodeView, budget: DisruptionBudget, pod: Pod) -> bool:
+    """However many replicas there are, such a budget covers one. It selects a role, or leaves out the pod's peers."""
+    if budget.status and budget.status.expected_pods > 1:
+        return False
+    labels = budget.spec.selector.match_labels if budget.spec.selector else {}
+    if any(value.lower() in ("primary", "master", "leader") for key, value in labels.items() if "role" in key.lower()):
+        return True
+    owner = pod.metadata.controller
+    peers = or_empty(view.world.pods_matching(pod.namespace, EVERYTHING)) if owner else ()
+    return any(each.is_live and each.metadata.controller == owner and not budget.covers(each) for each in peers)
 
 
 def _is_pacing(view: NodeView, budget: DisruptionBudget) -> bool:

@@ -76,6 +76,8 @@ class Flags:
                 words = shlex.split(" ".join(words).replace("\\\n", " "))
             except ValueError:
                 words = " ".join(words).split()
+            # The shell's own flags, and those of the commands before it, come first.
+            words = words[next((at for at, word in enumerate(words) if word.endswith("cluster-autoscaler")), 0) :]
         self._flags = flags_in(words)
 
     @property

@@ -24,6 +24,7 @@ class Loop:
     outcome: Outcome
     without_empty_nodes: Layout  # the room that a node would have, were its blockers lifted
     at_minimum: Mapping[str, Rivalry]  # by node: the unneeded nodes of a group that may not lose them all
+    gaps: Sequence[Unread]  # what the fit check had to do without, on any node
 
 
 def loop_of(world: World, autoscaler: Autoscaler | None) -> Loop | Unread:
@@ -32,7 +33,10 @@ def loop_of(world: World, autoscaler: Autoscaler | None) -> Loop | Unread:
         return layout
     # What can't be read of other nodes is their own answers' gap, so it is read through a World of its own.
     key = "loop", autoscaler.ref if autoscaler else None
-    return world.derived(key, lambda: _Cluster(world.afresh(), autoscaler).loop(layout, or_empty(world.nodes())))
+    loop = world.derived(key, lambda: _Cluster(world.afresh(), autoscaler).loop(layout, or_empty(world.nodes())))
+    for gap in loop.gaps:
+        world.lacks(gap)
+    return loop
 
 
 @dataclass(frozen=True)
@@ -51,9 +55,8 @@ class _Cluster:
         outcome = simulate(start, sorted(removable, key=lambda each: each.name), rules, cordoned)
         empty = {each.name: GOES_FIRST for each in removable if not each.pods}
         closed = replace(start, closed=dict.fromkeys(cordoned, CORDONED) | empty)
-        return Loop(
-            outcome, closed, self._at_minimum([e for e in nodes if e.name in outcome.unneeded | outcome.queued])
-        )
+        going = [each for each in nodes if each.name in outcome.unneeded or each.name in outcome.queued]
+        return Loop(outcome, closed, self._at_minimum(going), [e for e in self.world.unread if e.only_corroborates])
 
     @cached_property
     def _groups(self) -> dict[str, Group]:

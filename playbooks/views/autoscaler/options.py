@@ -11,6 +11,8 @@ from playbooks.views.group.template import PREFIX
 
 DEFAULT_THRESHOLD = 0.5
 DEFAULT_UNNEEDED_SECONDS = 600
+# The flags of the form MIN:MAX, each with its resource and its unit in thousandths.
+CLUSTER_LIMITS = {"cores-total": ("cpu", 1000), "memory-total": ("memory", 1000 * 2**30)}
 
 
 @dataclass(frozen=True)

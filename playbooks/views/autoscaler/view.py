@@ -12,6 +12,7 @@ from playbooks.model.cluster import Event
 from playbooks.model.pods import Container, PodSpec
 from playbooks.model.selector import EVERYTHING
 from playbooks.views.autoscaler.flags import Flags, is_autoscaler, seconds_in, version_of
+from playbooks.views.autoscaler.logs import by_word, mentions
 
 HOME = "kube-system"
 STATUS_NAME = "cluster-autoscaler-status"
@@ -84,14 +85,21 @@ class Autoscaler:
         name = self.container.name if self.container else ""
         replicas: list[Pod | None] = [*self.pods[:3]] or [None]
         logs = (self.world.autoscaler_log(pod, name) for pod in replicas)
-        return next((log for log in logs if any("leaderelection" not in line.text for line in log[-20:])), [])
+        working = next((log for log in logs if any("leaderelection" not in line.text for line in log[-20:])), [])
+        return self.world.derived(
+            ("own log", self.ref, len(working)), lambda: [each for each in working if not each.is_karpenters]
+        )
 
     def said(self, fragment: str, about: str) -> list[tuple[datetime, str]]:
         """Events and log lines with this fragment that name this group, instance or node. Oldest first."""
         events = [(event.last_seen or self.world.now, event.message) for event in self.events]
-        named = re.compile(rf"(?<![\w.-]){re.escape(about)}(?![\w-]|\.\w)")
         lines = [*(e for e in events if fragment.lower() in e[1].lower()), *self.logged(fragment)]
-        return sorted(line for line in lines if about in line[1] and named.search(line[1]))
+        return sorted(line for line in lines if mentions(line[1], about))
+
+    def lines_about(self, name: str) -> list[LogLine]:
+        """Oldest first."""
+        log = self.log
+        return self.world.derived(("log by word", self.ref, len(log)), lambda: by_word(log)).get(name, [])
 
     def logged(self, fragment: str) -> list[tuple[datetime, str]]:
         """The log is searched once for all of a scan's nodes."""

@@ -27,11 +27,21 @@ class PolicyStatus:
             if not policy.enabled:
                 return "disabled"
             return "DisableScaleIn" if policy.tracking.disable_scale_in else ""
+        if not policy.adjustments:
+            return "adds"  # of a type that we don't know, which the judge then names
         low = [alarm for alarm in self.alarms if alarm.is_low]
         if not any(policy.lowers(each, self.desired) for each in policy.adjustments):
             return "wrong-sign" if low and policy.adjustment_type != "ExactCapacity" else "adds"
         if not policy.enabled:
             return "disabled"
+        if (
+            policy.step_adjustments
+            and self.is_read
+            and self.alarms
+            and not low
+            and not any(map(self._may_lower, self.alarms))
+        ):
+            return "uncalled"
         return "steps" if policy.step_adjustments and low and not any(map(self._has_step_for, low)) else ""
 
     @property
@@ -60,6 +70,12 @@ class PolicyStatus:
 
     def _invokes(self, alarm: Alarm) -> bool:
         return alarm.state_value == ("OK" if self.policy.arn in alarm.ok_actions else "ALARM")
+
+    def _may_lower(self, high: Alarm) -> bool:
+        """An alarm on high values calls the policy only above its threshold, unless it also does so when it is OK."""
+        lowering = [e for e in self.policy.step_adjustments if self.policy.lowers(e.scaling_adjustment, self.desired)]
+        bounds = (step.metric_interval_upper_bound for step in lowering)
+        return self.policy.arn in high.ok_actions or any(bound is None or bound > 0 for bound in bounds)
 
     def _has_step_for(self, alarm: Alarm) -> bool:
         lowering = [e for e in self.policy.step_adjustments if self.policy.lowers(e.scaling_adjustment, self.desired)]
@@ -103,3 +119,11 @@ def deciding_policies(view: GroupView) -> Sequence[PolicyStatus] | None:
         return None
     may_have_autoscaler = isinstance(view.cluster.autoscaler, Unread) and all(status.flaw for status in statuses)
     return None if view.autoscaler or may_have_autoscaler else statuses
+
+
+def is_current(view: GroupView, alarm: Alarm) -> bool:
+    """An alarm's figure is from its last change of state. From before the last change of size, it proves nothing."""
+    changed = alarm.state_updated_timestamp
+    resized = next((each for each in view.activities if each.says("the capacity from", "desired capacity from")), None)
+    resized = resized or next(iter(view.activities), None)
+    return resized is None or (changed is not None and changed >= resized.start_time)

@@ -56,7 +56,7 @@ class Attempt:
 
     @property
     def in_service_at(self) -> datetime | None:
-        return self.launch.end_time if self.launch and self.launch.is_successful else None
+        return self.launch.in_service_at(self.view.group.warmup or 0) if self.launch else None
 
     @property
     def registered_at(self) -> datetime | None:

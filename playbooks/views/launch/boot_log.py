@@ -16,6 +16,10 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _RESTART = re.compile(r"restart counter is at|Main process exited, code=\w+, status=[1-9]")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_BOTTLEROCKET = re.compile(r"Bottlerocket|\b(?:sundog|settings-committer|early-boot-config|host-ctr)\[")
+_BOOTED = re.compile(r"Reached target.{0,30}Multi-User System")
+_FAILED_UNIT = re.compile(r"\[(?:FAILED|DEPEND)\]")
 _WITHHELD = "(boot logs aren't shown in this channel)"
 # Building a driver prints nothing for minutes, but a log that stopped at the start of a boot is no progress.
 ALWAYS_RECENT_SECONDS = 90
@@ -32,10 +36,12 @@ class BootLog:
 
     @classmethod
     def parse(cls, output: str) -> "BootLog | None":
-        lines = _last_boot([line.strip()[:400] for line in output.splitlines() if line.strip()])
+        lines = _last_boot([line.strip()[:400] for line in _COLOUR.sub("", output).splitlines() if line.strip()])
         stamped = [(float(found[1]), found[2]) for line in lines if (found := _STAMPED.match(line)) and found[2]]
         finished = next((float(found[1]) for line in lines if (found := _FINISHED.search(line))), None)
         error = _error_in(lines)
+        if _BOTTLEROCKET.search(output):
+            finished, error = _of_bottlerocket(lines, error)
         if not stamped and not error and finished is None:
             return None
         last_at, last_line = stamped[-1] if stamped else (0.0, "")
@@ -64,9 +70,18 @@ def _last_boot(lines: list[str]) -> list[str]:
     return lines[: next((at for at, line in enumerate(lines) if _SHUTDOWN.search(line)), None)]
 
 
-def _error_in(lines: list[str]) -> str:
-    """The script's own complaint comes just before cloud-init's."""
-    fatal = next((at for at, line in enumerate(lines) if _FATAL.search(line)), None)
+def _of_bottlerocket(lines: list[str], error: str) -> tuple[float | None, str]:
+    """It runs no cloud-init, so systemd's lines tell how the boot ended. They have no time of their own."""
+    reached = next((at for at, line in enumerate(lines) if _BOOTED.search(line)), None)
+    if reached is None:
+        return None, error or _error_in(lines, _FAILED_UNIT)
+    stamps = (float(found[1]) for line in lines[: reached + 1] if (found := _STAMPED.match(line)))
+    return max(stamps, default=0.0), error
+
+
+def _error_in(lines: list[str], ending: re.Pattern[str] = _FATAL) -> str:
+    """The script's own complaint comes just before cloud-init's or systemd's."""
+    fatal = next((at for at, line in enumerate(lines) if ending.search(line)), None)
     if fatal is None:
         return ""
     texts = [found[2] if (found := _STAMPED.match(line)) else line for line in lines[max(0, fatal - 5) : fatal + 1]]

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from playbooks.controllers.scheduler import volumes
 from playbooks.controllers.scheduler.fit import requests_of, shortages, unmet_selectors, untolerated
 from playbooks.model import Group, Pod, Unread, World
 from playbooks.model.placement import Taint
 from playbooks.model.selector import Requirement
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.group.membership import clusters_named
-from playbooks.views.group.template import model_node, next_node
+from playbooks.views.group.template import Template, model_node, next_nodes
 from playbooks.views.group.view import GroupView
+from playbooks.views.node.destinations import layout_of
+from playbooks.views.node.volumes import Volumes
 
 _FROM_THE_TYPE = ("cpu", "memory", "nvidia.com/gpu", "pods")
 
@@ -22,6 +25,7 @@ class Candidate:
     unmet: list[Requirement]
     taints: list[Taint]
     short: dict[str, str]
+    constraints: list[str]  # of its volumes, host ports, pod affinity and spread
 
     @property
     def untold(self) -> list[str]:
@@ -34,7 +38,7 @@ class Candidate:
 
     @property
     def fits(self) -> bool:
-        return not (self.unmet or self.taints or self.short)
+        return not (self.unmet or self.taints or self.short or self.constraints)
 
 
 def candidates(world: World, pod: Pod, groups: Sequence[Group], autoscaler: Autoscaler | None) -> list[Candidate]:
@@ -50,6 +54,23 @@ def candidates(world: World, pod: Pod, groups: Sequence[Group], autoscaler: Auto
 
 
 def candidate(view: GroupView, pod: Pod) -> Candidate:
-    host, spec = next_node(view, pod.spec), pod.spec
-    misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(requests_of(spec), host)
-    return Candidate(view, model_node(view) is None, *misfits)
+    """Of a group with nodes in several zones, the one that suits the pod best."""
+    spec, options = pod.spec, []
+    for template in next_nodes(view, spec):
+        host = template.host
+        misfits = unmet_selectors(spec, host), untolerated(spec, host), shortages(requests_of(spec), host)
+        options.append(Candidate(view, model_node(view) is None, *misfits, _constraints(view.world, pod, template)))
+    return min(options, key=lambda each: (len(each.unmet), len(each.taints), len(each.constraints), len(each.short)))
+
+
+def _constraints(world: World, pod: Pod, template: Template) -> list[str]:
+    spec, host = pod.spec, template.host
+    found = list(volumes.obstacles(pod, host, list, Volumes(world)))
+    taken = (port for daemon in template.daemons for port in daemon.host_ports)
+    found += (f"a DaemonSet has host port {e.host_port}" for e in taken if any(map(e.clashes, spec.host_ports)))
+    # Reading every pod is slow, so only a pod that has such terms of its own is checked against the others.
+    has_terms = spec.affinity.pod_affinity.required or spec.affinity.pod_anti_affinity.required
+    if (has_terms or spec.topology_spread_constraints) and not isinstance(layout := layout_of(world), Unread):
+        obstacles = layout.obstacles_on_new(pod, host)
+        found += (each.text for each in obstacles if each.kind in ("affinity", "anti-affinity", "spread"))
+    return found

@@ -24,11 +24,22 @@ _NO_CAPACITY = (
     "reservationcapacityexceeded",
 )
 _AT_FAULT = {
+    "account": (
+        "being validated",
+        "pending verification",
+        "pendingverification",
+        "being verified",
+        "currently blocked",
+    ),
+    "service-role": ("service-linked role", "service linked role", "assume role", "assume the role"),
+    "target-group": ("target group", "load balancer"),
+    "authentication": ("authentication failure", "authfailure"),
     "key": ("kms", "client.internalerror"),
     "subnet": ("insufficientfreeaddresses", "free addresses", "subnet"),
     "zone": ("availability zone",),
     "image": ("ami-", "image id"),
     "permission": ("not authorized", "instance profile"),
+    "template": ("template", "launch configuration", "parameter", "security group", "key pair", "user data", "volume"),
 }
 
 
@@ -39,7 +50,7 @@ def cause_of(error: str) -> str:
 
 
 def at_fault(error: str) -> str:
-    return next((name for name, words in _AT_FAULT.items() if _has(error, words)), "template")
+    return next((name for name, words in _AT_FAULT.items() if _has(error, words)), "unknown")
 
 
 def _has(text: str, fragments: tuple[str, ...]) -> bool:

@@ -1,15 +1,19 @@
 """A pod that waits for a node, and the groups and NodePools that could bring one."""
 
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from playbooks.controllers.cluster_autoscaler import ANNOTATION
 from playbooks.model import Pod, Unread, World, cached_property, or_empty
 from playbooks.model.cluster import Event
+from playbooks.views.autoscaler.flags import Flags, seconds_in
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.candidates import Candidate, candidates
 from playbooks.views.launch.karpenter import PoolView
 
 NOTICED_WITHIN_SECONDS = 120
+AT_MAXIMUM = "max node group size reached"
 
 
 class PodView:
@@ -32,9 +36,28 @@ class PodView:
         return verdict.message if verdict and is_refusal and "backoff" not in verdict.message else ""
 
     @property
-    def is_new(self) -> bool:
+    def age(self) -> timedelta | None:
         created = self.pod.metadata.creation_timestamp
-        return created is not None and (self.world.now - created).total_seconds() <= NOTICED_WITHIN_SECONDS
+        return self.world.now - created if created else None
+
+    @property
+    def noticed_by(self) -> datetime | None:
+        """When Cluster Autoscaler should have acted on it. It may be told to leave new pods alone for a while."""
+        created, flags = self.pod.metadata.creation_timestamp, self.autoscaler.flags if self.autoscaler else Flags(None)
+        own = seconds_in(self.pod.metadata.annotations.get(f"{ANNOTATION}pod-scale-up-delay", ""), 0)
+        delay = max(own, flags.seconds("new-pod-scale-up-delay", 0))
+        lag = max(NOTICED_WITHIN_SECONDS, 2 * flags.seconds("scan-interval", 10))
+        return created + timedelta(seconds=delay + lag) if created else None
+
+    @property
+    def is_new(self) -> bool:
+        return self.noticed_by is not None and self.world.now <= self.noticed_by
+
+    @property
+    def schedulers_verdict(self) -> str:
+        said = (e.message for e in reversed(self.events) if e.reason == "FailedScheduling" and e.author != "karpenter")
+        message = next(said, "") or self.pod.status.condition("PodScheduled").message
+        return message.partition(" preemption:")[0]
 
     @cached_property
     def autoscaler_read(self) -> Autoscaler | Unread | None:

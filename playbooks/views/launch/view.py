@@ -15,6 +15,7 @@ KILL_LAG_SECONDS = 600
 SURVIVAL_SECONDS = 180
 LONGEST_BACKOFF = timedelta(minutes=30)
 _HEALTH = ("health check", "health-check", "status check", "terminated or stopped")
+_ENDED_FROM_OUTSIDE = ("terminated or stopped", "interruption notice", "rebalance recommendation")
 
 
 class LaunchView:
@@ -67,6 +68,11 @@ class LaunchView:
     def killed(self) -> list[Attempt]:
         """By the group's own health check."""
         return [each for each in self.lost if self._was_killed(each)]
+
+    @property
+    def taken(self) -> list[Attempt]:
+        """Reclaimed by EC2, or stopped or terminated from outside the group."""
+        return [each for each in self.lost if self._was_taken(each)]
 
     @property
     def given_up(self) -> list[Attempt]:
@@ -127,7 +133,13 @@ class LaunchView:
         return since is not None and (until - since).total_seconds() > allowed
 
     def _was_killed(self, attempt: Attempt) -> bool:
-        return attempt.removal is not None and attempt.removal.says(*_HEALTH) and not self._outlived_grace(attempt)
+        is_unhealthy = attempt.removal is not None and attempt.removal.says(*_HEALTH)
+        return is_unhealthy and not self._was_taken(attempt) and not self._outlived_grace(attempt)
+
+    def _was_taken(self, attempt: Attempt) -> bool:
+        """AWS calls it a health check when it finds an instance gone. A boot that failed may have ended it itself."""
+        is_gone = attempt.removal is not None and attempt.removal.says(*_ENDED_FROM_OUTSIDE)
+        return is_gone and not (attempt.log and attempt.log.error)
 
     def _ended_young(self, attempt: Attempt) -> bool:
         if attempt.is_present or attempt.ended_at is None:

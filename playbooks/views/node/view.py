@@ -156,6 +156,13 @@ class NodeView:
         return found if found and self.node.name in found.nodes else None
 
     @property
+    def rivals_at_minimum(self) -> Rivalry | None:
+        """Where more of its group's nodes are unneeded than the minimum lets go."""
+        if self.is_karpenters or self.is_leaving or self.group is None or isinstance(self.loop, Unread):
+            return None
+        return self.loop.at_minimum.get(self.node.name)
+
+    @property
     def is_at_group_minimum(self) -> bool:
         return self.group is not None and self.group.group.desired_capacity <= self.group.minimum
 
@@ -175,9 +182,13 @@ class NodeView:
         return began + timedelta(seconds=grace) if began and grace else None
 
     @property
-    def is_on_another_cloud(self) -> bool:
+    def cloud(self) -> str:
         provider = self.node.spec.provider_id.partition(":")[0]
-        return provider not in ("", "aws") or self.options.flags.text("cloud-provider", "aws") != "aws"
+        return provider if provider not in ("", "aws") else self.options.flags.text("cloud-provider", "aws")
+
+    @property
+    def is_on_another_cloud(self) -> bool:
+        return self.cloud != "aws"
 
     @property
     def is_karpenters(self) -> bool:

@@ -10,6 +10,7 @@ from playbooks.controllers.hpa.readings import Failure, Fault
 from playbooks.model import Pod, Ref, Unread, Workload, World, cached_property, kinds
 from playbooks.model.hpa import Behavior
 from playbooks.model.meta import Owner
+from playbooks.model.report import Wants
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Gap
 from playbooks.views.workload import owners
@@ -145,13 +146,26 @@ class WorkloadView:
         scale_down = ScaleDownBehavior(
             defaults.downscale_window if window is None else window, down.policies, down.select_policy
         )
-        metrics = () if current == 0 and spec.min_replicas else self.reader.hpa.metrics
+        owns_zero = self.reader.hpa.owns_zero
+        metrics = () if current == 0 and (spec.min_replicas or owns_zero is False) else self.reader.hpa.metrics
         gauges = tuple(self.reader.gauge(metric) for metric in metrics)
         rescaled = self.reader.hpa.status.last_scale_time
         since_rescale = max(0, (self.world.now - rescaled).total_seconds()) if rescaled else math.inf
-        return Pass(
-            standing, spec.min_replicas, spec.max_replicas, gauges, scale_down, bool(self.rivals), since_rescale
-        )
+        bounds = spec.min_replicas, spec.max_replicas
+        return Pass(standing, *bounds, gauges, scale_down, bool(self.rivals), since_rescale, owns_zero)
+
+    @property
+    def wants(self) -> Wants:
+        """Going by its missing pods, or else by the metrics, whatever keeps the controller from following them."""
+        next_pass, running = self.next_pass, self.workload.running if self.workload else None
+        if running is not None and running < (self.replicas or 0):
+            return Wants.MORE
+        if next_pass is None or next_pass.asked is None:
+            return Wants.NEITHER
+        wanted = next_pass.within_bounds(next_pass.asked)
+        if wanted == next_pass.current:
+            return Wants.NEITHER
+        return Wants.MORE if wanted > next_pass.current else Wants.FEWER
 
     def pass_with(self, pods: Sequence[Pod]) -> Pass | None:
         """The next pass, were these the only pods that the selector matched."""

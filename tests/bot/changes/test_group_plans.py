@@ -122,7 +122,7 @@ def test_terminating_with_a_decrement_ends_only_the_stuck_however_aws_takes_it(a
 def test_a_refused_terminate_is_never_followed_by_a_lower_desired_capacity(aws, office):
     aws.terminate_while_waiting = "refused"
     group, _ = hook_holds_scale_in(aws, desired=4)
-    assert offers(office.ask()) == ["asg.abandon", "asg.terminate"]
+    assert offers(office.ask()) == ["asg.terminate", "asg.abandon"]
     plan = office.look(office.approved("asg.terminate"))
     assert (plan.state, written(aws)) == (State.FAILED, ["TerminateInstanceInAutoScalingGroup"])
     assert "wasn't lowered instead" in plan.outcome

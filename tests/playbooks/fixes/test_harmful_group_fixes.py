@@ -65,7 +65,7 @@ def drain(saved):
 )
 def test_a_decrement_is_offered_only_where_it_leaves_no_zone_short(serving, waiting, zones, is_offered):
     report = spread(serving, waiting, zones).ask()
-    assert offers(report) == (["asg.abandon", "asg.terminate"] if is_offered else ["asg.abandon"])
+    assert offers(report) == (["asg.terminate", "asg.abandon"] if is_offered else ["asg.abandon"])
     assert ("--scaling-processes AZRebalance" in advice(report)) is not is_offered
 
 

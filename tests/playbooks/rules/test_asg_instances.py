@@ -34,7 +34,7 @@ def test_a_wanted_launch_that_has_only_begun_is_left_alone():
 
 
 def test_where_a_replacement_would_launch_the_decrement_is_a_separate_choice():
-    abandon, terminate = waiting(desired=3).ask().fixes
+    terminate, abandon = waiting(desired=3).ask().fixes
     assert "1 replacement will launch" in abandon.effect.text
     assert terminate.summary.endswith("shrink to 2")
 

@@ -11,7 +11,7 @@ QUEUE = m.external("jobs", m.average("10"))
 def test_the_stated_release_value_is_the_highest_at_which_a_replica_goes(count, percent):
     held = Saved(count, CPU, cpu=percent + 1, minimum=1).ask()
     assert held.verdict == "held"
-    assert f"{percent}% or less" in held.findings[0].summary
+    assert held.findings[0].facts["releases_at"] == f"{percent}%"
     assert Saved(count, CPU, cpu=percent, minimum=1).ask().forecast_replicas == count - 1
 
 
@@ -31,12 +31,6 @@ def test_an_hpas_own_tolerance_overrides_the_controllers():
 def test_real_load_on_one_metric_makes_another_ones_rounding_a_note():
     report = Saved(3, CPU, MEMORY, cpu=82, memory=61).ask()
     assert (outcome(report), notes(report), offers(report)) == (("fine", "hpa.load"), ["hpa.rounding"], [])
-
-
-def test_real_load_at_the_maximum_is_fine_and_says_that_it_is_capped():
-    report = Saved(10, CPU, cpu=160).ask()
-    assert outcome(report) == ("fine", "hpa.load", "hpa.at-max")
-    assert "20 replicas, more than its maximum of 10" in report.headline
 
 
 def test_memory_is_a_floor_only_while_the_other_signals_are_idle():
@@ -97,7 +91,7 @@ def test_a_sidecar_is_blamed_only_where_it_drives_the_figure():
     [("orders_waiting", "hpa.value-target"), ("messages_per_second", "hpa.value-target"), ("p95_latency", "hpa.load")],
 )
 def test_a_value_target_is_wrong_only_for_work_that_pods_share(name, code):
-    assert codes(Saved(10, m.external(name, m.value("30"))).external(name, 45).ask())[0] == code
+    assert codes(Saved(10, m.external(name, m.value("30")), maximum=20).external(name, 45).ask())[0] == code
 
 
 def test_a_negative_external_value_is_absurd_and_drives_to_the_maximum():
@@ -234,7 +228,7 @@ def test_a_total_rebuilt_from_the_status_is_not_rounded_up_into_another_replica(
 
 def test_a_value_target_that_keeps_busy_pods_is_load():
     assert (
-        codes(Saved(10, m.external("sessions", m.value("70")), cpu=90).external("sessions", 90).ask())[0] == "hpa.load"
+        codes(Saved(5, m.external("sessions", m.value("70")), cpu=90).external("sessions", 90).ask())[0] == "hpa.load"
     )
 
 

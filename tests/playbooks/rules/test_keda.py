@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from bot.commands.prose import told
 from playbooks.model import keda
 from tests import manifests as m
 from tests.saved import NOW, Saved, ago, ask, change, codes, notes, offers, outcome
@@ -133,7 +134,7 @@ def test_going_to_zero_is_offered_only_where_nothing_is_being_served(trigger, va
 
 def test_a_latency_query_may_have_a_value_target():
     trigger = {"type": "prometheus", "metadata": {"threshold": "5", "query": "histogram_quantile(0.95, x)"}}
-    saved = Saved(10, m.external("s0-prometheus", m.value("5"))).external("s0-prometheus", 8)
+    saved = Saved(5, m.external("s0-prometheus", m.value("5"))).external("s0-prometheus", 8)
     assert codes(saved.under_keda(trigger).ask())[0] == "hpa.load"
 
 
@@ -146,3 +147,57 @@ def test_a_pause_can_be_lifted_despite_a_fallback_from_before_it():
     assert offers(consumer(3, 0, m.condition("Fallback", True), annotations={keda.PAUSED: "true"}).ask()) == [
         "keda.patch"
     ]
+
+
+def cron(start, end, replicas=4, **more):
+    settings = {"timezone": "UTC", "start": start, "end": end, "desiredReplicas": str(replicas)}
+    return {"type": "cron", "metadata": settings, **more}
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "verdict", "hours"),
+    [
+        ("0 8 * * *", "0 18 * * *", "waiting", 6),
+        ("0 8 * * 4", "0 18 * * *", "waiting", 54),
+        ("0 8 * * *", "0 8 * * *", "held", None),
+    ],
+)
+def test_a_cron_window_closes_only_at_an_end_that_a_start_follows_even_from_the_scaled_object_alone(
+    start, end, verdict, hours
+):
+    report = ask([m.scaled_object(m.workload("web", "shop", 4), cron(start, end))])
+    assert (outcome(report), report.ends_at) == ((verdict, "keda.active"), hours and NOW + timedelta(hours=hours))
+
+
+@pytest.mark.parametrize(
+    ("formula", "count", "expected"), [("max(day, q)", 4, "waiting"), ("q", 4, "fine"), ("day * 2", 8, "unknown")]
+)
+def test_a_formula_is_a_schedule_only_where_its_cron_trigger_gives_the_count(formula, count, expected):
+    saved = Saved(count, m.external("composite-metric", m.average("1")), minimum=1).external("composite-metric", count)
+    triggers = cron("0 8 * * *", "0 18 * * *", name="day"), QUEUE | {"name": "q"}
+    saved.under_keda(*triggers, conditions=[ACTIVE], advanced={"scalingModifiers": {"formula": formula}})
+    assert saved.ask().verdict == expected
+
+
+@pytest.mark.parametrize(("count", "backlog", "is_held"), [(0, 500, True), (2, 500, True), (2, 200, False)])
+def test_paused_scale_out_holds_only_a_workload_that_needs_more(count, backlog, is_held):
+    report = consumer(count, backlog, ACTIVE, annotations={keda.PAUSED_SCALE_OUT: "true"}).ask()
+    assert (codes(report)[0], offers(report)) == (("keda.paused", ["keda.patch"]) if is_held else ("hpa.load", []))
+
+
+@pytest.mark.parametrize(("version", "is_blamed"), [("2.10.1", True), ("2.11.0", False)])
+def test_a_cpu_trigger_beside_a_queue_kept_only_an_old_keda_from_zero(version, is_blamed):
+    saved = consumer(1, 0, ACTIVE)
+    saved.scaled_object["spec"]["triggers"].append({"type": "cpu", "metadata": {"value": "80"}})
+    saved.hpa["metadata"]["labels"] = {"app.kubernetes.io/version": version}
+    assert ("keda.misconfigured" in codes(saved.ask())) is is_blamed
+
+
+def test_no_activation_threshold_is_offered_for_a_scaler_that_we_dont_know():
+    saved = consumer(1, 2, ACTIVE)
+    saved.scaled_object["spec"]["triggers"] = [{"type": "homemade-queue", "metadata": {"value": "100"}}]
+    assert (outcome(saved.ask()), offers(saved.ask())) == (("held", "keda.active"), [])
+
+
+def test_the_answer_says_when_an_active_trigger_would_let_go():
+    assert [each.code for each in told(consumer(1, 60, ACTIVE).ask())] == ["keda.active"]

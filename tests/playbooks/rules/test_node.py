@@ -2,41 +2,15 @@ import pytest
 
 from bot.commands.questions import scan, why
 from bot.commands.targets import Target
-from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, SCALE_DOWN_DISABLED
+from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT
 from playbooks.model import kinds
 from playbooks.model.unread import Gap, Unread
 from tests import manifests as m
 from tests.saved import NOW, ago, codes, notes, offers, outcome
-from tests.saved_groups import DAY, SavedGroup
+from tests.saved_groups import DAY, Pair, SavedGroup
 
 OPTIONS = "k8s.io/cluster-autoscaler/node-template/autoscaling-options"
 WAITING = ("waiting", "node.unneeded-timer")
-
-
-class Pair(SavedGroup):
-    """Two nodes of 4 cpus each. The first is the one asked about. The second stays, so it is room for the first."""
-
-    def __init__(self, *flags, **group):
-        super().__init__(2, flags=flags, **group)
-        self.asked, self.other = self.serving
-        self.node = self.node_of(self.asked)
-        self.node_of(self.other)["metadata"]["annotations"] = {SCALE_DOWN_DISABLED: "true"}
-
-    def here(self, name="web", cpu="100m", annotations=(), **spec):
-        pod = self.pod(name, self.asked, requests={"cpu": cpu}, **spec)
-        pod["metadata"]["annotations"] = dict(annotations)
-        return pod
-
-    def budget(self, name, allowed):
-        spec = {"selector": {"matchLabels": {"app": "web"}}, "minAvailable": 1}
-        budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": m.metadata(name, "shop")}
-        self.objects.append(budget | {"spec": spec, "status": {"disruptionsAllowed": allowed}})
-
-    def mark(self, key, age, effect="PreferNoSchedule"):
-        self.node["spec"]["taints"].append({"key": key, "value": str(int(NOW.timestamp()) - age), "effect": effect})
-
-    def why(self):
-        return self.ask(f"node/node-{self.asked}")
 
 
 def test_a_node_that_nothing_blocks_waits_marked_or_not_until_it_is_overdue():

@@ -211,3 +211,32 @@ def test_a_deployment_that_a_rollout_replaced_is_not_woken():
     report = saved.ask()
     assert (codes(report), offers(report)) == (["hpa.target-zero"], [])
     assert "Rollout next" in report.findings[0].advice[0]
+
+
+ROUTED = {"trafficRouting": {"alb": {}}}
+
+
+def paused(reason, age=60):
+    return {"phase": "Paused", "pauseConditions": [{"reason": reason, "startTime": ago(age)}], "currentStepIndex": 0}
+
+
+@pytest.mark.parametrize(
+    ("strategy", "status", "verdict", "left"),
+    [
+        ({"canary": {"steps": [{"pause": {"duration": 600}}]}}, paused("CanaryPauseStep"), "waiting", 540),
+        ({"canary": {"steps": [{"pause": {"duration": "10m"}}]}}, paused("CanaryPauseStep", 3600), "held", None),
+        ({"blueGreen": {"autoPromotionSeconds": 300}}, paused("BlueGreenPause"), "waiting", 240),
+        ({"blueGreen": {"autoPromotionEnabled": False}}, paused("BlueGreenPause"), "held", None),
+        ({"blueGreen": {}}, paused("InconclusiveAnalysisRun"), "held", None),
+        ({"canary": {"steps": [{"experiment": {}}]}}, {"currentStepIndex": 0}, "waiting", None),
+        ({"canary": ROUTED}, {"abort": True, "abortedAt": ago(10)}, "waiting", 20),
+        ({"canary": ROUTED}, {"abort": True, "abortedAt": ago(3600)}, "held", None),
+        ({"canary": ROUTED | {"abortScaleDownDelaySeconds": 0}}, {"abort": True, "abortedAt": ago(10)}, "held", None),
+    ],
+)
+def test_an_argo_rollout_waits_only_where_it_goes_on_by_itself(strategy, status, verdict, left):
+    stale = m.condition("Progressing", True, lastUpdateTime=ago(7200))
+    saved = rolling("Rollout", conditions=[stale], **status)
+    saved.workload["spec"]["strategy"] = strategy
+    report = saved.ask("rollout/web")
+    assert (report.verdict, report.ends_at and (report.ends_at - NOW).total_seconds()) == (verdict, left)

@@ -1,0 +1,1 @@
+"""What speaks against "fine" or "it ends by itself": the controllers' own words, and what no replay models."""
