@@ -114,7 +114,7 @@ def suppose(
     context: Context = None,
     config: Config = None,
 ) -> None:
-    """Say what an HPA would do with other targets, bounds, requests or windows. Changes nothing."""
+    """Say what an HPA or a NodePool would do with other settings. Changes nothing."""
     target, settings = _target_and_settings(words)
     asked = parse_target(target, namespace)
     opened = _open(config, cluster, context, saved, asked.written_namespace, now, is_scan=False)

@@ -13,13 +13,13 @@ from playbooks.model.unread import Gone
 from playbooks.model.world import World
 from playbooks.what_if.outcome import Outcome, Unanswerable
 from playbooks.what_if.playbook import suppose
+from playbooks.what_if.pool import suppose_of_pool
 
 VERSION = 1
 _WITHOUT_HPA = {
     kinds.GROUP: "an Auto Scaling group",
     kinds.INSTANCE: "an instance",
     kinds.NODE.name: "a node",
-    kinds.NODE_POOL.name: "a NodePool",
     kinds.NODE_CLAIM.name: "a NodeClaim",
     kinds.POD.name: "a pod",
 }
@@ -31,7 +31,7 @@ def what_if(world: World, target: Target, settings: Sequence[str], home_namespac
     ref = resolve(world, target, home_namespace)
     _refuse_without_hpa(ref.kind, ref.name)
     try:
-        return suppose(world, ref, settings)
+        return (suppose_of_pool if ref.kind == kinds.NODE_POOL.name else suppose)(world, ref, settings)
     except Gone as gone:
         raise problem_of(gone.unread, f"{gone}.") from None
     except Unanswerable as refusal:
@@ -50,6 +50,7 @@ def outcome_json(outcome: Outcome) -> str:
         "replicas_now": outcome.replicas_now,
         "replicas_after": outcome.replicas_after,
         "within_seconds": outcome.within_seconds,
+        "nodes_going": outcome.nodes_going,
         "metrics": [*map(asdict, outcome.metrics)],
         "remarks": outcome.remarks,
         "unread": [{"source": each.source, "reason": each.reason, "lacks": each.lacks} for each in outcome.unread],
@@ -59,4 +60,4 @@ def outcome_json(outcome: Outcome) -> str:
 
 def _refuse_without_hpa(kind: str, name: str) -> None:
     if what := _WITHOUT_HPA.get(kind):
-        raise BadInput(f"what-if replays an HPA, and {name} is {what}. Name an HPA or the workload that it scales.")
+        raise BadInput(f"what-if replays an HPA or a NodePool, and {name} is {what}. Name one of those, or a workload.")

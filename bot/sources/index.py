@@ -41,7 +41,7 @@ class Index:
 
     def events_about(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
         nearby = (each for each in self._undecoded if each.may_match(namespace, EVERYTHING, ""))
-        lacking = (each for each in nearby if each.subject in (None, name))
+        lacking = (each for each in nearby if not name or each.subject in (None, name))
         return whole_or_unread(self._by_subject.get((namespace, kind, name), []), lacking)
 
     def pods_on(self, node: str) -> Sequence[Pod] | Unread:
@@ -71,5 +71,6 @@ class Index:
             if isinstance(event, Event):
                 # An event about a node lives in some namespace all the same.
                 for namespace in {event.namespace, ""}:
-                    events[namespace, event.involved_object.kind, event.involved_object.name].append(event)
+                    for name in {event.involved_object.name, ""}:
+                        events[namespace, event.involved_object.kind, name].append(event)
         return events

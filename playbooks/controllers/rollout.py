@@ -10,6 +10,7 @@ from playbooks.model.durations import parse_duration
 from playbooks.model.workloads import CanaryStep, PauseCondition, WorkloadStatus
 
 NO_DEADLINE = 2**31 - 1
+LONGEST_ANALYSIS = timedelta(days=1)
 SLACK = timedelta(minutes=2)
 
 
@@ -31,7 +32,9 @@ def course_of(workload: Workload, status: WorkloadStatus, replica_sets: Iterable
     if progressing.is_false or status.phase == "Degraded":
         return Course("failed", is_stalled=True)
     if _is_analysing(workload, status):
-        return Course("analysis", is_stalled=False)  # the progress deadline doesn't run meanwhile
+        # The progress deadline doesn't run meanwhile, so nothing but this ends the wait for one that never finishes.
+        began = progressing.last_update_time
+        return Course("analysis", is_stalled=began is not None and now - began > LONGEST_ANALYSIS)
     if deadline:
         return _until("retiring", deadline, now)
     seconds, strategy = workload.spec.progress_deadline_seconds, workload.spec.strategy

@@ -1,15 +1,14 @@
-"""Cluster Autoscaler's search for unneeded nodes, in which each simulated removal is kept for the next.
+"""The search for unneeded nodes, in which each simulated removal is kept for the next. Karpenter's replay uses it too.
 
 Upstream: cluster-autoscaler/core/scaledown/planner/planner.go. It takes the empty nodes first, then those that it
 marked in an earlier loop, and the rest in an order that is chance.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from playbooks.controllers.cluster_autoscaler import ScaleDownFlags
-from playbooks.controllers.scheduler.layout import Layout, Moves, Obstacle, Stranded
+from playbooks.controllers.scheduler.layout import Emptied, Layout, Moves, Obstacle, Stranded
 from playbooks.model import Pod
 from playbooks.model.attachments import DisruptionBudget
 
@@ -32,6 +31,7 @@ class Rivalry:
 
     nodes: Sequence[str]
     going: int
+    likeliest: Sequence[str] = ()  # those that go in the order that was tried first
 
 
 @dataclass
@@ -43,28 +43,27 @@ class Outcome:
     rivalry: Rivalry | None = None
 
 
-def simulate(layout: Layout, nodes: Sequence[Removable], rules: ScaleDownFlags, cordoned: Collection[str]) -> Outcome:
-    """`layout` is without the expendable pods."""
+def simulate(layout: Layout, nodes: Sequence[Removable], afterwards: Emptied) -> Outcome:
     # Pods go to nodes that stay anyway where they can, as they would in the end after being moved again.
     names = {each.name for each in nodes}
     hosts = dict(sorted(layout.hosts.items(), key=lambda item: item[0] in names))
-    layout = replace(layout, hosts=hosts, closed=dict.fromkeys(cordoned, CORDONED))
+    layout = replace(layout, hosts=hosts)
     first = [*(each for each in nodes if not each.pods), *(each for each in nodes if each.pods and each.is_marked)]
     rest = sorted((each for each in nodes if each.pods and not each.is_marked), key=lambda each: len(each.pods))
-    certain = _in_turn(Outcome(layout), first, nodes, rules)
-    outcome = _in_turn(certain, rest, nodes, rules)
+    certain = _in_turn(Outcome(layout), first, nodes, afterwards)
+    outcome = _in_turn(certain, rest, nodes, afterwards)
     losers = [each for each in rest if each.name in outcome.stranded]
-    alone = {each.name: _empty(certain.layout, each, rules) for each in losers}
+    alone = {each.name: _empty(certain.layout, each, afterwards) for each in losers}
     outcome.stranded |= {name: found for name, found in alone.items() if isinstance(found, Stranded)}
     if beaten := [each for each in losers if isinstance(alone[each.name], Moves)]:
         winners = [each for each in rest if each.name not in outcome.stranded]
-        other_order = _in_turn(certain, [*beaten, *winners], nodes, rules)
+        other_order = _in_turn(certain, [*beaten, *winners], nodes, afterwards)
         lucky = [each for each in winners if each.name in other_order.stranded] or winners
-        outcome.rivalry = Rivalry(sorted(each.name for each in (*beaten, *lucky)), len(lucky))
+        outcome.rivalry = Rivalry(sorted(each.name for each in (*beaten, *lucky)), len(lucky), [e.name for e in lucky])
     return outcome
 
 
-def _in_turn(start: Outcome, nodes: Sequence[Removable], every: Sequence[Removable], rules: ScaleDownFlags) -> Outcome:
+def _in_turn(start: Outcome, nodes: Sequence[Removable], every: Sequence[Removable], afterwards: Emptied) -> Outcome:
     outcome = Outcome(start.layout, dict(start.unneeded), dict(start.stranded), dict(start.queued))
     spent = Counter(_key(budget) for each in every if each.name in start.unneeded for budget in each.budgets)
     deferred = []
@@ -72,17 +71,17 @@ def _in_turn(start: Outcome, nodes: Sequence[Removable], every: Sequence[Removab
         used_up = (e for e in node.budgets if e.status and spent[_key(e)] >= max(1, e.status.disruptions_allowed))
         if budget := next(used_up, None):
             deferred.append((node, budget))
-        elif (moves := _take(outcome, node, rules)) is not None:
+        elif (moves := _take(outcome, node, afterwards)) is not None:
             outcome.unneeded[node.name] = moves
             spent.update(map(_key, node.budgets))
     for node, budget in deferred:
-        if _take(outcome, node, rules) is not None:
+        if _take(outcome, node, afterwards) is not None:
             outcome.queued[node.name] = budget
     return outcome
 
 
-def _take(outcome: Outcome, node: Removable, rules: ScaleDownFlags) -> dict[str, str] | None:
-    moves = _empty(outcome.layout, node, rules)
+def _take(outcome: Outcome, node: Removable, afterwards: Emptied) -> dict[str, str] | None:
+    moves = _empty(outcome.layout, node, afterwards)
     if isinstance(moves, Stranded):
         outcome.stranded[node.name] = moves
         return None
@@ -90,10 +89,10 @@ def _take(outcome: Outcome, node: Removable, rules: ScaleDownFlags) -> dict[str,
     return moves.destinations
 
 
-def _empty(layout: Layout, node: Removable, rules: ScaleDownFlags) -> Moves | Stranded:
+def _empty(layout: Layout, node: Removable, afterwards: Emptied) -> Moves | Stranded:
     """Pods that earlier removals put on this node must move again."""
     arrived = (pod for pod in layout.pods.on(node.name) if pod.spec.node_name != node.name)
-    return layout.empty([node.name], [*node.pods, *arrived], rules.emptied_node)
+    return layout.empty([node.name], [*node.pods, *arrived], afterwards)
 
 
 def _key(budget: DisruptionBudget) -> tuple[str, str]:

@@ -96,7 +96,9 @@ class Extent:
             resources = [self.workload_view.hpa, self.workload_view.scaled_object, self.workload_view.workload]
         elif self.target.kind in (kinds.NODE.name, kinds.NODE_CLAIM.name, kinds.NODE_POOL.name) and self.nodes:
             view = self.nodes[0]
-            resources = [view.node] * (self.target.kind != kinds.NODE_POOL.name) + [view.is_karpenters and view.pool]
+            resources = [view.node] * (self.target.kind != kinds.NODE_POOL.name) + [
+                view.is_karpenters and view.karpenter.pool
+            ]
         marked = [marked_object(self.world, each) for each in resources if isinstance(each, Resource)]
         tags = self.group.group.tags if self.group else {}
         return [*marked, Marked(self.group.ref, tags, tags)] if self.group else marked

@@ -11,7 +11,7 @@ from playbooks.model.fix import Edit, Fix, FixRequest, Refusal
 from playbooks.model.report import Finding, Role, Wants
 from playbooks.rules.declaration import Check, Found
 from playbooks.views.group.view import GroupView
-from playbooks.views.launch.karpenter import ClaimView, PoolView
+from playbooks.views.karpenter.launches import ClaimView, PoolView
 from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.view import WorkloadView

@@ -43,6 +43,7 @@ def explain_from_log(world: World, target: Ref) -> Report:
         metadata = Metadata(target.name, labels={POOL_LABEL: ""} if is_karpenters else {})
         view = NodeView(world, Node(metadata=metadata, status=NodeStatus(conditions=(Condition("Ready", "True"),))))
         found = run(scopes.KARPENTER_ITSELF if is_karpenters else scopes.UNDER_CLUSTER_AUTOSCALER, view)
+        found = found or run(scopes.LOGGED_NODE, view)
     last = (
         f"Its last line about it, at {wording.moment(lines[-1].time, world.now)}: {wording.quoted(lines[-1].message)}"
     )

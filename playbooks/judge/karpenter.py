@@ -11,7 +11,7 @@ from playbooks.model import Gone, Node, Ref, Unread, World, or_empty
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.report import Finding, Link, Report, Verdict
 from playbooks.rules import scopes
-from playbooks.views.launch.karpenter import ClaimView, PoolView
+from playbooks.views.karpenter.launches import ClaimView, PoolView
 from playbooks.views.node.view import NodeView
 
 MOST_CLAIMS = 3

@@ -9,9 +9,10 @@ from playbooks.fixes.build import build_for
 from playbooks.fixes.kinds.node_drain import DrainNodes
 from playbooks.judge.chain import hpas_of, links_above, links_below
 from playbooks.judge.evidence import with_doubts
+from playbooks.judge.karpenter_node import leaving_findings, staying_findings
 from playbooks.judge.registry import codes_of
 from playbooks.judge.report import Answer, ranked, report, unknown, verdict_of
-from playbooks.judge.running import as_notes, run
+from playbooks.judge.running import as_notes, run, unless_needed
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Link, Report, Role, Verdict
 from playbooks.rules import scopes
@@ -51,25 +52,13 @@ def first_cause(view: NodeView) -> Finding | None:
 
 def _of_leaving_node(view: NodeView) -> list[Finding]:
     """Once removal has begun, only what blocks that is a finding."""
-    if not view.is_karpenters:
-        return ranked(run(scopes.LEAVING_UNDER_CLUSTER_AUTOSCALER, view))
-    found, end = run(scopes.LEAVING_UNDER_KARPENTER, view), view.forced_end
-    if end and end > view.world.now:
-        told = f"Karpenter ends it at {wording.moment(end, view.world.now)} in any case (terminationGracePeriod)."
-        found = [replace(e, role=Role.WAITS, fixes=(), ends_at=end, headline=f"{e.headline} {told}") for e in found]
-    return ranked(run(scopes.KARPENTER_ITSELF, view, found))
+    return ranked(leaving_findings(view) if view.is_karpenters else run(scopes.LEAVING_UNDER_CLUSTER_AUTOSCALER, view))
 
 
 def _of_staying_node(view: NodeView) -> list[Finding]:
-    if view.is_karpenters:
-        found = run(scopes.UNDER_KARPENTER, view, run(scopes.KARPENTER_ITSELF, view))
-    else:
-        found = _under_cluster_autoscaler(view)
-    roles, pauses = {each.role for each in found}, cooldown.among(found)
-    if Role.EXPLAINS in roles:
-        # The node is needed, so nothing else holds it.
-        found = [each if each.role is Role.EXPLAINS else each.as_note() for each in found]
-    elif Role.HOLDS in roles or pauses == found:
+    found = staying_findings(view) if view.is_karpenters else unless_needed(_under_cluster_autoscaler(view))
+    pauses = cooldown.among(found)
+    if any(each.role is Role.HOLDS for each in found) or pauses == found:
         # A pause delays only a node that is known to be free to go.
         found = [each.as_note() if each in pauses else each for each in found]
     found = ranked(run(scopes.NODE_ADVICE, view, found))
@@ -115,8 +104,8 @@ def _headline_of_many(name: str, views: Sequence[NodeView], first: Finding, verd
     if first.role is Role.HOLDS:
         return f"{name} has {verdicts[Verdict.HELD]} of its {len(views)} nodes held: {first.headline}"
     # Of the nodes that compete for the last places above the minimum, some will stay.
-    rivals = next((each for view in views if (each := view.rivals_at_minimum)), None)
-    going = verdicts[Verdict.WAITING] - (len(rivals.nodes) - rivals.going if rivals else 0)
+    rivalries = [each for view in views if (each := view.rivals_at_minimum)]
+    going = min(verdicts[Verdict.WAITING], rivalries[0].going) if rivalries else verdicts[Verdict.WAITING]
     return f"{name} has {max(1, going)} of its {len(views)} nodes that could go next: {first.headline}"
 
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from playbooks.judge.findings import finding
 from playbooks.judge.registry import RULES, checks_in_order, codes_of
-from playbooks.model.report import Finding
+from playbooks.model.report import Finding, Role
 from playbooks.rules.declaration import Supersedes
 from playbooks.rules.scopes import Scope
 
@@ -42,3 +42,9 @@ def _is_hidden(code: str, found: Sequence[Finding]) -> bool:
 
 def _supersessions(by: Finding, *, hides: bool) -> list[Supersedes]:
     return [how for how in RULES[by.code].supersedes if how.hides is hides and by.role in how.when]
+
+
+def unless_needed(found: Sequence[Finding]) -> list[Finding]:
+    """Of a node that is needed, nothing else holds it."""
+    is_needed = any(each.role is Role.EXPLAINS for each in found)
+    return [each.as_note() if is_needed and each.role is not Role.EXPLAINS else each for each in found]

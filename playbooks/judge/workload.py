@@ -13,7 +13,7 @@ from playbooks.judge.registry import codes_of
 from playbooks.judge.report import ranked, report, unknown
 from playbooks.judge.running import as_notes, run, with_demotions
 from playbooks.model import Ref, World
-from playbooks.model.report import Finding, Link, Report, Role
+from playbooks.model.report import Finding, Link, Report, Role, Wants
 from playbooks.rules import scopes
 from playbooks.rules.hpa.load import load
 from playbooks.rules.keda.active import active, is_made_up
@@ -58,11 +58,13 @@ def _with_unstarted_pods(view: WorkloadView, found: list[Finding]) -> list[Findi
     pods = unstarted_pods(view)
     if not pods:
         return found
-    samples = {bool(pod.spec.node_name): pod for pod in reversed(pods)}.values()
-    outlooks = (outlook_of(PodView(view.world, pod)) for pod in samples)
-    causes = [each for outlook in outlooks for each in outlook.found if each.role is not Role.NOTE]
+    # A node that is on its way may take the oldest and leave the newest.
+    unbound, bound = ([pod for pod in pods if bool(pod.spec.node_name) is is_bound] for is_bound in (False, True))
+    samples = {pod.name: pod for pod in (*unbound[:1], *unbound[-1:], *bound[:1])}.values()
+    every = [each for pod in samples for each in outlook_of(PodView(view.world, pod)).found]
+    causes = list({(e.code, e.role): e for e in reversed(every) if e.role is not Role.NOTE}.values())
     *_, shortage = run(scopes.UNSTARTED_PODS, UnstartedPods(view, pods, causes))
-    told = [replace(each, headline=f"{shortage.headline} {each.headline}") for each in causes]
+    told = [replace(each, headline=f"{shortage.headline} {each.headline}", wants=Wants.MORE) for each in causes]
     return with_demotions([*found, *told, shortage])
 
 

@@ -1,5 +1,6 @@
 """KEDA's ScaledObject."""
 
+import math
 import re
 from typing import Any
 
@@ -28,6 +29,14 @@ class Trigger(Fact):
     @property
     def is_resource(self) -> bool:
         return self.type in ("cpu", "memory")
+
+    @property
+    def activation(self) -> float:
+        """The value that it must exceed to be active. One that isn't a number can't be exceeded."""
+        written = (str(value) for key, value in self.metadata.items() if key.startswith("activation"))
+        return max(
+            (float(each) if re.fullmatch(r"\d{1,18}(\.\d+)?", each) else math.inf for each in written), default=0
+        )
 
 
 class Fallback(Fact):

@@ -78,8 +78,13 @@ class PodTerm(Fact):
         return is_any or namespace in self.namespaces or self.namespace_selector.matches(labels_of(namespace))
 
 
+class WeightedPodTerm(Fact):
+    pod_affinity_term: PodTerm = field(default_factory=PodTerm)
+
+
 class PodAffinity(Fact):
     required: tuple[PodTerm, ...] = field(default=(), name=_REQUIRED)
+    preferred: tuple[WeightedPodTerm, ...] = field(default=(), name=PREFERRED)
 
 
 class Affinity(Fact):

@@ -10,6 +10,8 @@ from playbooks.model.meta import Fact, Int64, ObjectName, Resource, Status, Time
 from playbooks.model.placement import Affinity, Spread, Toleration
 from playbooks.model.quantity import Quantity
 
+KARPENTERS_SETTINGS = ("FEATURE_GATES", "PREFERENCE_POLICY", "IGNORE_DRA_REQUESTS")
+LONGEST_START = timedelta(minutes=10)
 DEFAULT_GRACE = 30
 LONGEST_GRACE = 2**31 - 1  # 68 years, which can still be added to a date
 
@@ -45,10 +47,11 @@ class Container(Fact):
     env: tuple[Variable, ...] = ()
 
     def __post_init__(self) -> None:
-        # An environment holds secrets, so only the variables that the command line refers to are kept.
+        # An environment holds secrets, so only Karpenter's settings and what the command line refers to are kept.
         if self.env:
             line = " ".join(map(str, (*self.command, *self.args)))
-            self.env = tuple(each for each in self.env if each.value and f"$({each.name})" in line)
+            kept = (each for each in self.env if each.name in KARPENTERS_SETTINGS or f"$({each.name})" in line)
+            self.env = tuple(each for each in kept if each.value)
 
     def request(self, resource: str) -> int | None:
         quantity = self.resources.requests.get(resource)
@@ -132,6 +135,7 @@ class ContainerStatus(Fact):
 
 class PodStatus(Status):
     phase: str = ""
+    nominated_node_name: str = ""
     start_time: Time | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
@@ -147,10 +151,19 @@ class Pod(Resource, kw_only=True):
         return self.status.phase == "Running" and self.status.condition("Ready").is_true
 
     @property
-    def is_unstarted(self) -> bool:
-        """It is Pending, or one of its containers waits to be started again."""
+    def is_crashing(self) -> bool:
+        """Between its crashes a container runs for moments, so its state alone doesn't show this."""
+        restarts = max((each.restart_count for each in self.status.container_statuses), default=0)
+        is_down = any(not each.state.running for each in self.status.container_statuses)
+        return not self.is_ready and (self.trouble == "CrashLoopBackOff" or (restarts >= 3 and is_down))
+
+    def is_unstarted(self, now: datetime) -> bool:
+        """It is Pending, or a container isn't running, or it has been unready for longer than a start takes."""
+        if self.is_ready or self.status.phase == "Pending":
+            return not self.is_ready
+        since = self.status.condition("Ready").last_transition_time
         is_waiting = any(each.state.waiting for each in self.status.container_statuses)
-        return self.status.phase == "Pending" or (is_waiting and not self.is_ready)
+        return is_waiting or self.is_crashing or (since is not None and now - since > LONGEST_START)
 
     @property
     def is_finished(self) -> bool:

@@ -119,8 +119,9 @@ class Report:
     def wants(self) -> Wants | None:
         if self.verdict not in (Verdict.HELD, Verdict.WAITING):
             return None
-        wants = Wants.MORE if self.target.kind == kinds.POD.name else Wants.FEWER
-        wants = self.findings[0].wants if self.findings else wants
+        if self.target.kind == kinds.POD.name:
+            return Wants.MORE
+        wants = self.findings[0].wants if self.findings else Wants.FEWER
         return None if wants is Wants.NEITHER else wants
 
     @property

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from operator import ge, gt, le, lt
 
 from msgspec import Struct
 
+_COMPARISONS = {"Gt": (">", gt), "Lt": ("<", lt), "Gte": (">=", ge), "Lte": ("<=", le)}
 _TERM = re.compile(r"(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([\w\s.,-]*)\))?")
 
 
@@ -16,18 +18,18 @@ class Requirement(Struct, frozen=True):
     def matches(self, labels: Mapping[str, str]) -> bool:
         if self.operator in ("In", "NotIn"):
             return (labels.get(self.key) in self.values) == (self.operator == "In")
-        if self.operator in ("Gt", "Lt"):  # node affinity only
+        if self.operator in _COMPARISONS:  # node affinity and NodePools only
             pair = (labels.get(self.key, ""), *self.values)
             if len(pair) != 2 or not all(re.fullmatch(r"[+-]?\d{1,19}", each) for each in pair):
                 return False
-            return int(pair[0]) > int(pair[1]) if self.operator == "Gt" else int(pair[0]) < int(pair[1])
+            return bool(_COMPARISONS[self.operator][1](int(pair[0]), int(pair[1])))
         return (self.key in labels) == (self.operator == "Exists")
 
     def __str__(self) -> str:
         if self.operator in ("In", "NotIn"):
             return f"{self.key} {self.operator.lower()} ({','.join(self.values)})"
-        if self.operator in ("Gt", "Lt"):
-            return f"{self.key}{'>' if self.operator == 'Gt' else '<'}{','.join(self.values)}"
+        if self.operator in _COMPARISONS:
+            return f"{self.key}{_COMPARISONS[self.operator][0]}{','.join(self.values)}"
         return self.key if self.operator == "Exists" else f"!{self.key}"
 
 

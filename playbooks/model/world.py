@@ -28,7 +28,7 @@ EVENT_LIFETIME = timedelta(hours=1)  # the API server's default; older ones in a
 
 
 class Source(Protocol):
-    """An empty namespace means all of them."""
+    """An empty namespace means all of them, and so does an empty name."""
 
     @property
     def is_partial(self) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from playbooks.views.evidence.reassurance import Reassurance
 from playbooks.views.group.view import GroupView, Instances
-from playbooks.views.launch.karpenter import ClaimView, PoolView
+from playbooks.views.karpenter.launches import ClaimView, PoolView
 from playbooks.views.launch.pod import GroupForPod, PodView
 from playbooks.views.launch.view import LaunchView
 from playbooks.views.node.view import NodeView
@@ -44,11 +44,16 @@ LEFT_BEHIND = _scope("the nodes that remain after a scale-in", LeftBehind)
 UNMANAGED_NODE = _scope("whether any autoscaler manages a node", NodeView)
 UNDER_CLUSTER_AUTOSCALER = _scope("a node that Cluster Autoscaler keeps", NodeView)
 UNDER_KARPENTER = _scope("a node that Karpenter keeps", NodeView)
+DRIFTED_NODE = _scope("what stands between a drifted node and its replacement", NodeView)
+DRIFT = _scope("a drifted node, once it is known what stands in its way", NodeView)
+EXPIRY = _scope("a node of Karpenter's that will expire", NodeView)
 STAYING_NODE = UNDER_CLUSTER_AUTOSCALER | UNDER_KARPENTER
 LEAVING_UNDER_CLUSTER_AUTOSCALER = _scope("a node in its group whose removal has begun", NodeView)
 LEAVING_UNDER_KARPENTER = _scope("a node that Karpenter has begun to remove", NodeView)
+AWAITING_REPLACEMENT = _scope("a node that Karpenter has tainted, and not yet deleted", NodeView)
 LEAVING_NODE = LEAVING_UNDER_CLUSTER_AUTOSCALER | LEAVING_UNDER_KARPENTER
 KARPENTER_ITSELF = _scope("Karpenter's own health, for any of its nodes", NodeView)
+LOGGED_NODE = _scope("a node of which there is only the autoscaler's log", NodeView)
 NODE_ADVICE = _scope("notes on any node that stays", NodeView)
 
 INSTANCES = _scope("a group's instances, or one of them", Instances)

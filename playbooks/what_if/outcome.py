@@ -19,6 +19,7 @@ class Outcome:
     within_seconds: int | None  # None if the count stays, or waits for a rollout
     unread: tuple[Unread, ...]
     place: Place
+    nodes_going: tuple[str, ...] | None = None  # for a NodePool
 
 
 class Unanswerable(Exception):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.sources.decode import Document
-from playbooks.model.pods import Container
+from playbooks.model.pods import KARPENTERS_SETTINGS, Container
 from playbooks.model.secrets import REMOVED, redact, sounds_secret
 from playbooks.views.autoscaler.flags import MADE_UP, SINCE, Flag, expanded, flags_in, is_autoscaler, is_shell_wrapped
 
@@ -45,6 +45,8 @@ def without_command_line(document: Document) -> Document:
     if not lines:
         return document
     rest = {key: value for key, value in document.items() if key not in (*lines, "env")}
+    if settings := [each for each in document.get("env", ()) if each["name"] in KARPENTERS_SETTINGS]:
+        rest["env"] = settings
     container = Container(name="", image=document.get("image", ""), command=tuple(lines.get("command", ())))
     if not is_autoscaler(container):
         return rest

@@ -60,7 +60,9 @@ class LiveSource:
         return self._list(kind, namespace, query)
 
     def events(self, namespace: str, kind: str, name: str) -> Sequence[Event] | Unread:
-        query = {"fieldSelector": _fields({"involvedObject.kind": kind, "involvedObject.name": name})}
+        query = {
+            "fieldSelector": _fields({"involvedObject.kind": kind} | ({"involvedObject.name": name} if name else {}))
+        }
         return cast(Sequence[Event] | Unread, self._list(kinds.EVENT, namespace, query))
 
     def pods_on(self, node: str) -> Sequence[Pod] | Unread:

@@ -25,7 +25,7 @@ from playbooks.model.placement import NamespaceLabels
 
 @dataclass(frozen=True)
 class Obstacle:
-    kind: str  # selector, taint, room, port, volume, affinity, anti-affinity, spread, cordon or going
+    kind: str  # selector, taint, room, port, volume, affinity, anti-affinity, spread, or why its node is closed
     text: str
     taint_key: str = ""
 
@@ -83,7 +83,28 @@ class Layout:
 
     def empty(self, nodes: Collection[str], pods: Sequence[Pod], afterwards: Emptied) -> Moves | Stranded:
         """Finds a new node for each of these pods of those nodes, the largest pod first."""
-        hosts, destinations = dict(self.hosts), {}
+        moves = Moves({}, self._closing(nodes, pods, afterwards))
+        for pod, destination, layout in moves.layout._placing(pods):
+            if destination is None:
+                return layout._stranded(pod, nodes)
+            moves = Moves(moves.destinations | {pod.path: destination}, layout)
+        return moves
+
+    def left_over(self, nodes: Collection[str], pods: Sequence[Pod], afterwards: Emptied) -> list[Pod]:
+        """Those that find no node once all the others have."""
+        placed = self._closing(nodes, pods, afterwards)._placing(pods)
+        return [pod for pod, destination, _ in placed if destination is None]
+
+    def reserving(self, pods: Sequence[Pod]) -> "Layout":
+        """With the room taken that these pods, which have no node yet, would get."""
+        hosts = dict(self.hosts)
+        for pod in sorted(pods, key=_bulk):
+            if host := replace(self, hosts=hosts)._destination(pod):
+                hosts[host.name] = _with_room(host, requests_of(pod.spec), -1)
+        return replace(self, hosts=hosts)
+
+    def _closing(self, nodes: Collection[str], pods: Sequence[Pod], afterwards: Emptied) -> "Layout":
+        hosts = dict(self.hosts)
         for name in hosts.keys() & nodes:
             if afterwards is Emptied.IS_REMOVED:
                 del hosts[name]
@@ -91,16 +112,24 @@ class Layout:
                 hosts[name] = _cordoned(hosts[name])
         closed = {**self.closed, **dict.fromkeys(nodes, GOES_FIRST)}
         domains = self.domains if afterwards is Emptied.STAYS else self.domains.changing(nodes)
-        layout = replace(self, hosts=hosts, pods=self.pods.without(pods), domains=domains, closed=closed)
+        return replace(self, hosts=hosts, pods=self.pods.without(pods), domains=domains, closed=closed)
+
+    def _placing(self, pods: Sequence[Pod]) -> Iterator[tuple[Pod, str | None, "Layout"]]:
+        """Each pod with its destination, and the layout once it is there."""
+        hosts = dict(self.hosts)
+        layout = replace(self, hosts=hosts)
         for pod in sorted(pods, key=_bulk):
-            against, requests = layout._against(pod), requests_of(pod.spec)
-            roomy = (host for host in hosts.values() if _may_have_room(host, requests) and host.name not in closed)
-            destination = next((host for host in roomy if not against(host)), None)
-            if destination is None:
-                return layout._stranded(pod, nodes)
-            destinations[pod.path], hosts[destination.name] = destination.name, _with_room(destination, requests, -1)
-            layout = replace(layout, pods=layout.pods.moving(pod, destination.name))
-        return Moves(destinations, layout)
+            if host := layout._destination(pod):
+                hosts[host.name] = _with_room(host, requests_of(pod.spec), -1)
+                layout = replace(layout, pods=layout.pods.moving(pod, host.name))
+            yield pod, host.name if host else None, layout
+
+    def _destination(self, pod: Pod) -> Host | None:
+        against, requests = self._against(pod), requests_of(pod.spec)
+        roomy = (
+            host for host in self.hosts.values() if _may_have_room(host, requests) and host.name not in self.closed
+        )
+        return next((host for host in roomy if not against(host)), None)
 
     def _stranded(self, pod: Pod, emptied: Collection[str]) -> Stranded:
         others = {name: found for name, found in self.obstacles(pod) if name not in emptied}

@@ -6,6 +6,7 @@ from itertools import chain
 
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
+from playbooks.controllers.karpenter.budgets import EMPTY
 from playbooks.controllers.scheduler.layout import Emptied
 from playbooks.fixes import AnyTarget, Draft, Effect, FixKind, Refused, StoredEdit, Undoable, builds, may, removal
 from playbooks.fixes.safety.evictions import owner_of, shortfall, why_it_must_stay, why_stranded
@@ -119,12 +120,14 @@ def _counts(group: Group, node: Node) -> bool:
 def _is_removal_off(view: NodeView) -> bool:
     if not view.is_karpenters:
         return not view.options.flags.switch("scale-down-enabled", True)
-    if not isinstance(view.pool, NodePool):
-        return False
-    disruption = view.pool.spec.disruption
-    closed = (each for each in disruption.budgets if str(each.nodes) in ("0", "0%") and not each.schedule)
-    is_closed = any(not each.reasons or "Empty" in each.reasons for each in closed)
-    return is_closed or disruption.consolidate_after == "Never" or view.pool.spec.replicas is not None
+    node = view.karpenter
+    # DaemonSets' pods stay through our drain, and Karpenter obeys their opt-outs and budgets.
+    if any(not pod.is_work for pod in node.blocking_pods) or node.lacks_claim or not node.is_initialized:
+        return True
+    if not isinstance(node.pool, NodePool):
+        return node.pool is None and not view.world.is_partial
+    is_closed = node.allowance(EMPTY).opens_at is None
+    return is_closed or node.pool.spec.disruption.consolidate_after == "Never" or node.pool.is_static
 
 
 def _what_follows(view: NodeView) -> str:

@@ -4,7 +4,7 @@ from playbooks.fixes.kinds.asg_resume_process import ResumeProcess
 from playbooks.model import Unread, or_empty
 from playbooks.model.aws.groups import Suspension
 from playbooks.model.secrets import redact
-from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules import Found, Rank, Role, Wants, rule, scopes
 from playbooks.rules.asg.commands import autoscaling
 from playbooks.views.group.policies import asking_for_less, policy_statuses
 from playbooks.views.group.schedules import lowers, upcoming
@@ -36,11 +36,14 @@ def _holding(view: GroupView, suspension: Suspension) -> Found:
     process, reason = suspension.process_name, redact(suspension.suspension_reason)
     commands = [autoscaling(view, "DescribeScalingActivities", MaxItems=5)] if _is_by_aws(reason) else []
     facts = {"processes": [process], "reason": reason, "is_by_aws": _is_by_aws(reason)}
-    return Found(Role.HOLDS, facts, edits=[ResumeProcess(process)], commands=commands)
+    wants = Wants.MORE if process == "Launch" or (process == "AlarmNotification" and _would_grow(view)) else None
+    return Found(Role.HOLDS, facts, edits=[ResumeProcess(process)], commands=commands, wants=wants)
 
 
 def _has_work(view: GroupView, process: str) -> bool:
     group = view.group
+    if process in ("Launch", "AlarmNotification") and _would_grow(view):
+        return True
     if process == "Launch":
         return group.surplus < 0
     if process in ("Terminate", "ReplaceUnhealthy") and any(e.counts and not e.is_healthy for e in group.instances):
@@ -55,6 +58,11 @@ def _has_work(view: GroupView, process: str) -> bool:
     if process == "ScheduledActions":
         return any(lowers(view, action) for _, action in upcoming(view))
     return process == "InstanceRefresh" and any(e.is_live for e in or_empty(view.world.account.refreshes(group.name)))
+
+
+def _would_grow(view: GroupView) -> bool:
+    has_room = view.group.desired_capacity < view.group.max_size
+    return has_room and any(each.growing for each in or_empty(policy_statuses(view)))
 
 
 def _is_by_aws(reason: str) -> bool:

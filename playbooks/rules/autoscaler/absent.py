@@ -6,8 +6,8 @@ from playbooks.model import Ref, Workload
 from playbooks.model.fix import FixRequest
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
 from playbooks.views.autoscaler.flags import MADE_UP
-from playbooks.views.autoscaler.karpenter import HOMES, has_karpenter, karpenter_deployment
 from playbooks.views.autoscaler.loop import DRAINING_TAINT
+from playbooks.views.karpenter.install import has_karpenter, karpenter_deployment
 from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 
@@ -39,8 +39,8 @@ def in_the_middle_of_its_drain(view: NodeView) -> Iterator[Found]:
 
 @absent.also(scopes.KARPENTER_ITSELF | scopes.KARPENTER_FOR_POD)
 def karpenter(view: NodeView | PodView) -> Iterator[Found]:
-    """Under EKS Auto Mode there is no Deployment to see."""
-    deployment = karpenter_deployment(view.world, *HOMES)
+    """Under EKS Auto Mode there is no Deployment to see, and one that was left behind has no say."""
+    deployment = None if view.is_auto_modes else karpenter_deployment(view.world)
     if deployment is None:
         return
     is_off, ref = deployment.spec.replicas == 0, view.world.ref(deployment)

@@ -2,6 +2,7 @@ import re
 from collections.abc import Iterator
 
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.autoscaler.logs import last_loop_at
 from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 
@@ -30,7 +31,10 @@ def denied(view: NodeView | PodView) -> Iterator[Found]:
     is_pod = isinstance(view, PodView)
     told = [(each.last_seen or world.now, each.message) for each in (*events, *autoscaler.events)]
     log = autoscaler.log
-    told += world.derived("denials", lambda: [(line.time, line.text) for line in log if _DENIAL.search(line.text)])
+    logged, loop_at = world.derived("denials", lambda: ([e for e in log if _DENIAL.search(e.text)], last_loop_at(log)))
+    # A loop that has got through since shows that it can do without that call, unless it is the one that acts.
+    acting = "SetDesiredCapacity" if is_pod else "TerminateInstanceInAutoScalingGroup"
+    told += ((each.time, each.text) for each in logged if acting in each.text or loop_at is None or each.time > loop_at)
     irrelevant = ("TerminateInstanceInAutoScalingGroup", "DescribeNodegroup") if is_pod else _ONLY_FOR_GROWING
     denials = [
         (time, text)

@@ -1,18 +1,20 @@
 import re
 from collections.abc import Iterator
+from datetime import timedelta
 
 from playbooks import wording
 from playbooks.model import World, or_empty
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.autoscaler.denied import denied
-from playbooks.views.autoscaler.karpenter import karpenter_log
 from playbooks.views.autoscaler.logs import Repeated, last_loop_at, loop_error, repeated_error
 from playbooks.views.autoscaler.view import STATUS_LIFE_SECONDS
+from playbooks.views.karpenter.install import karpenter_log
 from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 
 FAILING = "autoscaler/halted_by_errors.jinja"
 _ABOUT_ONE = re.compile(r"\b(Pod|Node|NodeClaim|NodePool)=")
+SAID_WITHIN = timedelta(minutes=6)
 STARTING_SECONDS = 900  # until then a node is only not started yet
 
 
@@ -39,7 +41,9 @@ def halted(view: NodeView | PodView) -> Iterator[Found]:
     is_counted = (
         len(unready) > most and len(unready) > total * percent / 100 and (counts is None or counts.total <= total)
     )
-    if is_counted or (health and health.status == "Unhealthy"):
+    said = (each.last_seen or view.world.now for each in autoscaler.events if each.reason == "ClusterUnhealthy")
+    is_said = health is None and any(view.world.now - time <= SAID_WITHIN for time in said)
+    if is_counted or is_said or (health and health.status == "Unhealthy"):
         count, total = (len(unready), total) if is_counted or counts is None else (counts.unready.total, counts.total)
         facts = {"unready": unready, "count": count, "total": total, "most": int(most), "percent": percent}
         yield Found(Role.HOLDS, facts, subject=autoscaler.ref)
@@ -48,7 +52,7 @@ def halted(view: NodeView | PodView) -> Iterator[Found]:
 @halted.also(scopes.UNDER_CLUSTER_AUTOSCALER | scopes.PENDING_POD, template=FAILING)
 def loop_fails(view: NodeView | PodView) -> Iterator[Found]:
     """Its pod stays Ready while every loop returns early."""
-    if (autoscaler := view.autoscaler) is None or denied(view):
+    if (autoscaler := view.autoscaler) is None or denied(view) or halted(view):
         return
     now, log = view.world.now, autoscaler.log
     look = [wording.kubectl("logs", autoscaler.ref, "--since=10m")]
@@ -66,7 +70,7 @@ def loop_fails(view: NodeView | PodView) -> Iterator[Found]:
 @halted.also(scopes.KARPENTER_ITSELF | scopes.KARPENTER_FOR_POD, template=FAILING)
 def karpenter_fails(view: NodeView | PodView) -> Iterator[Found]:
     """An error about one pod or node stops nothing else, but a cluster that is out of sync stops everything."""
-    if isinstance(view, NodeView) and view.is_leaving:
+    if view.is_auto_modes or (isinstance(view, NodeView) and view.is_leaving):
         return
     controller = "provisioner" if isinstance(view, PodView) else "disruption"
     general = (each for each in karpenter_log(view.world) if each.is_error and not _ABOUT_ONE.search(each.message))

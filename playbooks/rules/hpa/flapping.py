@@ -28,8 +28,9 @@ _LAGGING = re.compile(
     supersedes=[demotes("hpa.stabilizing", "hpa.rate-limited", "hpa.rounding", "hpa.tolerance")],
 )
 def flapping(view: WorkloadView) -> Iterator[Found]:
-    """The count has risen and fallen by a fifth or more at least three times within the hour, going by the HPA's
-    events or by samples. It is only a note once the stabilization window is longer than a swing.
+    """The count has risen and fallen by a fifth or more three times within the hour, or five times in three hours,
+    going by the HPA's events or by samples.
+    It is only a note once the stabilization window is longer than a swing.
     """
     if view.hpa is None or view.next_pass is None:
         return

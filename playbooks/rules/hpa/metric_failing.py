@@ -6,7 +6,7 @@ from playbooks.controllers.hpa.readings import Failure, Fault
 from playbooks.fixes.kinds.hpa_remove_metric import RemoveMetric
 from playbooks.fixes.kinds.hpa_set_target import SetTarget
 from playbooks.model.fix import Edit
-from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules import Found, Rank, Role, Wants, rule, scopes
 from playbooks.rules.hpa.unmeasured_pods import first_samples_due
 from playbooks.views.workload.reported import is_about
 from playbooks.views.workload.view import WorkloadView
@@ -41,7 +41,9 @@ def metric_failing(view: WorkloadView) -> Iterator[Found]:
             yield Found(max(Role.WAITS, fault_role(view)), facts, ends_at=due)
         else:
             look = wording.kubectl("describe", subject)
-            yield Found(fault_role(view), facts, edits=edits, commands=[look])
+            # At its minimum it has nothing to give up, and what it can't do is grow.
+            wants = Wants.FEWER if next_pass.current > next_pass.minimum else Wants.NEITHER
+            yield Found(fault_role(view), facts, edits=edits, commands=[look], wants=wants)
 
 
 def fault_role(view: WorkloadView) -> Role:
@@ -84,4 +86,10 @@ def _trigger_error(view: WorkloadView) -> Iterator[Found]:
     }
     subject = view.world.ref(owner)
     role = Role.NOTE if owner.idle_count is None else Role.HOLDS
-    yield Found(role, facts, subject=subject, commands=[wording.kubectl("describe", subject)])
+    yield Found(
+        role,
+        facts,
+        subject=subject,
+        commands=[wording.kubectl("describe", subject)],
+        wants=None if view.replicas else Wants.NEITHER,
+    )

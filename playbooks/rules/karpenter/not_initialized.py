@@ -10,7 +10,7 @@ STARTING_SECONDS = 900
 
 @rule(
     "karpenter.not-initialized",
-    applies_to=scopes.UNDER_KARPENTER,
+    applies_to=scopes.UNDER_KARPENTER | scopes.DRIFTED_NODE,
     rank=Rank.FAILED_START + 3,
     supersedes=[
         hides("karpenter.timer", "karpenter.no-cheaper", "node.no-room"),
@@ -21,13 +21,18 @@ def not_initialized(view: NodeView) -> Iterator[Found]:
     """Karpenter leaves a node alone until it is Ready, has lost its start-up taints and offers every resource. That
     is a wait for 15 minutes, and held after that.
     """
-    condition = view.claim.status.condition("Initialized") if view.claim else None
-    if view.labels.get("karpenter.sh/initialized") == "true" or (condition and condition.is_true):
+    condition = view.karpenter.claim.status.condition("Initialized") if view.karpenter.claim else None
+    if view.karpenter.is_initialized:
         return
     created = view.node.metadata.creation_timestamp
     is_young = created is not None and (view.world.now - created).total_seconds() <= STARTING_SECONDS
     said = (condition.message or condition.reason) if condition else ""
     plugin = plugin_facts(view.world, view.node) if any(map(is_gpu, said.split('"'))) else {"cause": None, "look": []}
     look = plugin.pop("look")
-    facts = {"said": said, "since": created, "claim": view.claim.name if view.claim else None, **plugin}
+    facts = {
+        "said": said,
+        "since": created,
+        "claim": view.karpenter.claim.name if view.karpenter.claim else None,
+        **plugin,
+    }
     yield Found(Role.WAITS if is_young else Role.HOLDS, facts, commands=look)

@@ -1,10 +1,16 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from playbooks import wording
+from playbooks.controllers.karpenter.consolidation import BALANCED_FROM, Move, balanced_score
+from playbooks.controllers.karpenter.pods import disruption_cost
+from playbooks.controllers.karpenter.swaps import cpus_of
 from playbooks.fixes.kinds.node_drain import DrainNodes
-from playbooks.model.karpenter import POOL_LABEL, NodePool
+from playbooks.model.karpenter import INSTANCE_TYPE, POOL_LABEL, NodePool
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
+from playbooks.rules.node.no_room import MOSTLY_IDLE
 from playbooks.views.node.view import NodeView
+
+PRICES_DIFFER_BY = 1.5  # between families, for a vCPU
 
 
 @rule(
@@ -14,9 +20,11 @@ from playbooks.views.node.view import NodeView
     supersedes=[hides("karpenter.timer")],
 )
 def policy(view: NodeView) -> Iterator[Found]:
-    """The node's NodePool removes only empty nodes, never consolidates, is static, or is gone."""
-    pool, name = view.pool, view.labels[POOL_LABEL]
-    facts = {"pool": name, "pods": [pod.path for pod in view.work]}
+    """The node's NodePool removes only empty nodes, never consolidates, is static, or is gone. Or its policy is
+    `Balanced`, and the move saves too little for the disruption that it causes.
+    """
+    node = view.karpenter
+    pool, facts = node.pool, {"pool": view.labels[POOL_LABEL], "pods": [pod.path for pod in node.reschedulable]}
     if pool is None and not view.world.is_partial:
         yield Found(Role.HOLDS, facts | {"cause": "missing"})
     if not isinstance(pool, NodePool):
@@ -25,10 +33,41 @@ def policy(view: NodeView) -> Iterator[Found]:
         return
     ref, settings = view.world.ref(pool), pool.spec.disruption
     commands = [wording.kubectl("edit", ref)]
-    if pool.spec.replicas is not None:
-        yield Found(Role.EXPLAINS, facts | {"cause": "static", "replicas": pool.spec.replicas}, subject=ref)
+    if pool.is_static:
+        yield _static(view, pool, facts)
     elif settings.consolidate_after == "Never":
         yield Found(Role.HOLDS, facts | {"cause": "never"}, subject=ref, commands=commands)
-    elif settings.consolidation_policy == "WhenEmpty" and view.work:
+    elif settings.consolidation_policy == "WhenEmpty" and not node.is_empty:
         edits = [DrainNodes((view.node.name,))]
         yield Found(Role.HOLDS, facts | {"cause": "empty"}, subject=ref, edits=edits, commands=commands)
+    elif settings.consolidation_policy == "Balanced" and not node.is_empty and isinstance(view.move, Move):
+        yield from _not_worth_it(view, view.move, facts)
+
+
+def _static(view: NodeView, pool: NodePool, facts: Mapping[str, object]) -> Found:
+    """It deletes its surplus, the empty nodes first."""
+    staying = [each for each in view.karpenter.siblings if not each.is_leaving]
+    surplus = len(staying) - (pool.spec.replicas or 0)
+    may_go = surplus > 0 and (view.karpenter.is_empty or surplus > sum(each.is_empty for each in staying))
+    told = {**facts, "cause": "static", "replicas": pool.spec.replicas, "surplus": max(0, surplus)}
+    return Found(Role.WAITS if may_go else Role.EXPLAINS, told, subject=view.world.ref(pool))
+
+
+def _not_worth_it(view: NodeView, move: Move, facts: Mapping[str, object]) -> Iterator[Found]:
+    """Within one family the price follows the vCPUs. Across families that is an estimate."""
+    node, members = view.karpenter, view.karpenter.siblings
+    if not move.is_possible or not members:
+        return
+    price, disruption = view.node.capacity_of("cpu") / 1000, disruption_cost(node.reschedulable)
+    pool_price = sum(each.node.capacity_of("cpu") for each in members) / 1000
+    pool_disruption = sum(disruption_cost(each.reschedulable) for each in members)
+    saved = price - (cpus_of(move.swap.replacement) or 0) / max(1, len(move.partners))
+    score = balanced_score(saved, pool_price, disruption, pool_disruption)
+    is_exact = len({each.labels.get(INSTANCE_TYPE, "").partition(".")[0] for each in members}) == 1
+    margin = 1 if is_exact else PRICES_DIFFER_BY
+    if score >= BALANCED_FROM * margin:
+        return
+    role = Role.HOLDS if view.utilization.own_share <= MOSTLY_IDLE else Role.EXPLAINS
+    shares = {"saves": round(100 * saved / pool_price), "disrupts": round(100 * disruption / pool_disruption)}
+    told = {**facts, **shares, "cause": "balanced", "score": score, "is_exact": is_exact}
+    yield Found(role if score < BALANCED_FROM / margin else Role.UNCLEAR, told)

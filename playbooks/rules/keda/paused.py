@@ -34,7 +34,7 @@ def scale_out(view: WorkloadView) -> Iterator[Found]:
     owner = view.scaled_object
     if owner is None or owner.is_frozen or not owner.is_marked(PAUSED_SCALE_OUT):
         return
-    is_asleep = view.replicas == 0 and owner.status.condition("Active").is_true
+    is_asleep = view.replicas == 0 and not view.is_idle_under_keda
     role = Role.HOLDS if is_asleep or view.wants is Wants.MORE else Role.NOTE
     facts = {"scaled_object": owner.name, "annotation": PAUSED_SCALE_OUT}
     yield Found(role, facts, edits=[RemoveKedaMarks((PAUSED_SCALE_OUT,))], wants=Wants.MORE)

@@ -11,6 +11,7 @@ from playbooks.views.group.template import next_capacity
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.candidates import candidate
 from playbooks.views.launch.pod import AT_MAXIMUM, GroupForPod, PodView
+from playbooks.views.launch.view import LaunchView
 
 PODS_TRIED = 10
 
@@ -48,6 +49,13 @@ def _at_a_resource_limit(view: GroupView, pod: Pod) -> Iterator[Found]:
             if total + added > int(most) or total >= int(most):
                 facts = {"pod": pod.path, "flag": flag, "maximum": int(most), "total": total, "added": added}
                 yield Found(Role.HOLDS, facts)
+
+
+@at_max.also(scopes.GROUP_FOR_POD, unless=lambda found: not any_finding(Role.WAITS)(found) or bool(at_max.among(found)))
+def beside_a_launch(wanted: GroupForPod) -> Iterator[Found]:
+    """The autoscaler counts on the nodes that are coming, so if it turns this pod away, they won't hold it."""
+    if AT_MAXIMUM in PodView(wanted.view.world, wanted.pod).autoscalers_refusal and LaunchView(wanted.view).unjoined:
+        yield from at_max(wanted)
 
 
 @at_max.also(scopes.GROUP_GROWTH, unless=any_finding(Role.HOLDS, Role.WAITS))

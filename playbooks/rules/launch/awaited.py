@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
 from playbooks.views.launch.pod import GroupForPod, PodView
-from playbooks.views.launch.view import LaunchView
+from playbooks.views.launch.view import LONGEST_BACKOFF, LaunchView
 
 
 @rule(
@@ -16,6 +16,10 @@ def awaited(wanted: GroupForPod) -> Iterator[Found]:
     in a backoff after a failed scale-up.
     """
     pod, backoff = PodView(wanted.view.world, wanted.pod), LaunchView(wanted.view).backoff
-    if backoff or pod.is_new:
-        ends_at = backoff[0] if backoff else pod.noticed_by
-        yield Found(Role.WAITS, {"pod": wanted.pod.path, "is_backoff": bool(backoff)}, ends_at=ends_at)
+    verdict, now = pod.autoscalers_verdict, pod.world.now
+    said_at = verdict.last_seen or now if verdict and "backoff" in verdict.message else None
+    retry = backoff[0] if backoff else said_at and said_at + LONGEST_BACKOFF
+    if retry and retry > now:
+        yield Found(Role.WAITS, {"pod": wanted.pod.path, "is_backoff": True}, ends_at=retry)
+    elif pod.is_new:
+        yield Found(Role.WAITS, {"pod": wanted.pod.path, "is_backoff": False}, ends_at=pod.noticed_by)

@@ -7,11 +7,13 @@ from functools import partial
 from typing import Any
 
 from playbooks import wording
+from playbooks.controllers.karpenter.consolidation import NO_DEVICE_CLAIMS
 from playbooks.controllers.scheduler.fit import requests_of, size, spelled
 from playbooks.model import Ref
-from playbooks.rules import Found, Role, scopes
+from playbooks.rules import Found, Role, any_finding, scopes
 from playbooks.rules.declaration import Rule
 from playbooks.rules.launch.at_max import at_max
+from playbooks.rules.launch.awaited import awaited
 from playbooks.rules.launch.failed import no_capacity, quota, rejected
 from playbooks.rules.launch.gpu_missing import gpu_missing
 from playbooks.rules.launch.in_progress import in_progress
@@ -19,8 +21,9 @@ from playbooks.rules.launch.not_ready import not_ready
 from playbooks.rules.launch.taint import taint
 from playbooks.rules.launch.template_mismatch import template_mismatch
 from playbooks.rules.launch.unregistered import unregistered
+from playbooks.views.karpenter.install import settings_of
+from playbooks.views.karpenter.launches import ClaimView, PoolView
 from playbooks.views.launch.errors import cause_of
-from playbooks.views.launch.karpenter import ClaimView, PoolView
 from playbooks.views.launch.pod import PodView
 
 TEMPLATE = "launch/under_karpenter.jinja"
@@ -39,21 +42,46 @@ def pool_is_not_ready(view: PoolView) -> Iterator[Found]:
 
 @at_max.also(scopes.NODE_POOL, template=TEMPLATE)
 def pool_is_at_its_limit(view: PoolView) -> Iterator[Found]:
-    asked = requests_of(view.pod.spec) if view.pod else Counter()
-    used = {name: quantity.milli for name, quantity in view.pool.status.resources.items()}
-    for name, limit in sorted(view.pool.spec.limits.items()):
-        if used.get(name, 0) + max(1, asked[name]) > limit.milli and not view.starting:
-            facts = _facts(view) | {"resource": name, "used": size(name, used.get(name, 0)), "limit": limit.text}
-            yield _holds(view.ref, facts) if view.pod else Found(Role.NOTE, facts)
+    pool, asked = view.pool, +requests_of(view.pod.spec) if view.pod else Counter()
+    if pool.is_static and view.pod and not view.starting:
+        yield _holds(view.ref, _facts(view) | {"replicas": pool.spec.replicas})
+    elif (name := pool.exceeded_limit(asked)) and not view.starting and not pool.is_static:
+        used = pool.status.resources.get(name)
+        figures = {
+            "resource": name,
+            "used": size(name, used.milli if used else 0),
+            "limit": pool.spec.limits[name].text,
+        }
+        yield _holds(view.ref, _facts(view) | figures) if view.pod else Found(Role.NOTE, _facts(view) | figures)
+
+
+def _why_claims_vanish(view: PoolView) -> Iterator[tuple[Rule[Any], Found]]:
+    if view.shortages:
+        latest = view.shortages[-1]
+        facts = _facts(view) | {
+            "claim": latest.involved_object.name,
+            "said": latest.message,
+            "tries": len(view.shortages),
+        }
+        yield quota if cause_of(latest.message) == "quota" else no_capacity, _holds(view.ref, facts)
+
+
+@awaited.also(scopes.POD_WITHOUT_POOL, unless=any_finding(), template=TEMPLATE)
+def karpenter_has_yet_to_act(view: PodView) -> Iterator[Found]:
+    if view.is_new and (fitting := next((each for each in view.pools if each.fits), None)):
+        yield Found(Role.WAITS, _facts(fitting), ends_at=view.noticed_by)
 
 
 def _why_no_pool_works(view: PodView) -> Iterator[tuple[Rule[Any], Found]]:
     fitting = [each for each in view.pools if each.fits]
+    said = next((each.message for each in reversed(view.events) if "instance type" in each.message), "")
     if not fitting:
         closest = min(view.pools, key=lambda each: (len(each.unmet), len(each.taints), each.pool.name))
         facts = _facts(closest) | {"needs": [*map(spelled, closest.unmet)], "taints": [*map(str, closest.taints)]}
-        yield template_mismatch if closest.unmet else taint, _holds(closest.ref, facts)
-    elif said := next((each.message for each in reversed(view.events) if "instance type" in each.message), ""):
+        yield taint if closest.taints and not closest.unmet else template_mismatch, _holds(closest.ref, facts)
+    elif view.pod.spec.resource_claims and (view.is_auto_modes or settings_of(view.world).refuses_device_claims):
+        yield template_mismatch, _holds(fitting[0].ref, _facts(fitting[0]) | {"needs": [], "fault": NO_DEVICE_CLAIMS})
+    elif said:
         named = next((e for e in fitting if f'"{e.pool.name}"' in said or f"={e.pool.name})" in said), fitting[0])
         facts = _facts(named) | {"needs": [], "said": said, "limits": _limits(named)}
         yield at_max if "exceed limits" in said else template_mismatch, _holds(named.ref, facts)
@@ -82,10 +110,12 @@ def _if_caused_by(
     return (found for its_cause, found in why(view) if its_cause is cause)
 
 
-# Each of the two functions above picks one cause, so every rule that it may pick asks it.
+# Each of the functions above picks one cause, so every rule that it may pick asks it.
 _cause: Rule[Any]
 for _cause in (template_mismatch, taint, at_max):
     _cause.also(scopes.POD_WITHOUT_POOL, template=TEMPLATE)(partial(_if_caused_by, _cause, _why_no_pool_works))
+for _cause in (quota, no_capacity):
+    _cause.also(scopes.NODE_POOL, template=TEMPLATE)(partial(_if_caused_by, _cause, _why_claims_vanish))
 for _cause in (*_REFUSALS.values(), in_progress, unregistered, gpu_missing, not_ready):
     _cause.also(scopes.NODE_CLAIM, template=TEMPLATE)(partial(_if_caused_by, _cause, _why_claim_has_no_node))
 

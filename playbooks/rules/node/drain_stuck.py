@@ -18,12 +18,13 @@ def drain_stuck(view: NodeView) -> Iterator[Found]:
     attached for 6 minutes, if it has taken 15 minutes, or if attempts keep failing.
     """
     now, since = view.world.now, view.leaving_since
-    ends = {pod.path: due for pod in view.work if (due := pod.metadata.deletion_timestamp)}
-    overdue = [pod for pod in view.work if pod.path in ends and now > ends[pod.path] + CLEAN_UP]
+    pods = [pod for pod in view.awaited if pod.is_work]
+    ends = {pod.path: due for pod in pods if (due := pod.metadata.deletion_timestamp)}
+    overdue = [pod for pod in pods if pod.path in ends and now > ends[pod.path] + CLEAN_UP]
     facts = {
         "since": since,
-        "pods": [pod.path for pod in view.work],
-        "returning": [pod.path for pod in view.work if pod.is_live and _has_come_back(view, pod)],
+        "pods": [pod.path for pod in pods],
+        "returning": [pod.path for pod in pods if pod.is_live and _has_come_back(view, pod)],
         "overdue": [pod.path for pod in overdue],
         "finalizers": sorted({each for pod in overdue for each in pod.metadata.finalizers}),
         "volumes": []
@@ -31,7 +32,7 @@ def drain_stuck(view: NodeView) -> Iterator[Found]:
         else [e.name for e in view.node.status.volumes_attached],
         "said": next((e.message for e in reversed(view.events) if e.reason in _FAILURES), None),
     }
-    is_in_grace = len(ends) == len(view.work) > 0 and not overdue
+    is_in_grace = len(ends) == len(pods) > 0 and not overdue
     is_late = since is not None and now > since + (DETACH if facts["volumes"] else LONGEST_DRAIN) and not is_in_grace
     if facts["returning"] or overdue or is_late:
         yield Found(Role.HOLDS, facts)
@@ -51,5 +52,7 @@ def _has_come_back(view: NodeView, pod: Pod) -> bool:
     """It tolerates whatever is meant to keep pods off, and was made after the drain began."""
     since, created = view.leaving_since, pod.metadata.creation_timestamp
     host = Host.of(view.node)
+    if view.is_karpenters:
+        return False  # it waits for no pod that tolerates its taint
     is_let_in = any(taint.repels for taint in host.taints) and not untolerated(pod.spec, host)
     return is_let_in and (since is None or created is None or created >= since)

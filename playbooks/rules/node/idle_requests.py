@@ -3,10 +3,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from playbooks.controllers.scheduler.fit import requests_of, size
-from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.model import Pod, kinds
 from playbooks.rules import Found, Rank, Role, demotes, rule, scopes
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
+from playbooks.views.karpenter.consolidation import is_stranded
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.owners import top_owner
 
@@ -22,7 +22,7 @@ WARMING_UP = timedelta(minutes=10)
 )
 def idle_requests(view: NodeView) -> Iterator[Found]:
     """Its workloads' requests fill more than half of the node, and they use less than a tenth of each resource that
-    does so. Every pod must have run for 10 minutes. GPU nodes aren't judged so, since no GPU usage is read.
+    does so. A pod counts as idle only after 10 minutes. GPU nodes aren't judged so, since no GPU usage is read.
     """
     sizes, pods = view.node.status.allocatable, [pod for pod in view.work if pod.is_live]
     requested = sum((requests_of(pod.spec) for pod in pods), Counter[str]())
@@ -32,8 +32,8 @@ def idle_requests(view: NodeView) -> Iterator[Found]:
     if not full or view.node.gpus or not _is_kept_by_them(view):
         return
     asking = [pod for pod in pods if any(requests_of(pod.spec)[name] for name in full)]
-    usages = {name: _usage(view, asking, name) for name in full}
-    if any(usage is None or usage >= requested[name] * HARDLY_USED for name, usage in usages.items()):
+    usages = {name: sum(_usage(view, pod, name) for pod in asking) for name in full}
+    if any(usage >= requested[name] * HARDLY_USED for name, usage in usages.items()):
         return
     resource = max(full, key=lambda name: requested[name] / sizes[name].milli)
     by_owner = Counter[str]()
@@ -43,8 +43,8 @@ def idle_requests(view: NodeView) -> Iterator[Found]:
         "resource": resource,
         "percent": round(100 * requested[resource] / sizes[resource].milli),
         "requested": size(resource, requested[resource]),
-        "used": size(resource, usages[resource] or 0),
-        "used_percent": 100 * (usages[resource] or 0) / requested[resource],
+        "used": size(resource, usages[resource]),
+        "used_percent": 100 * (usages[resource]) / requested[resource],
         "workloads": [name for name, _ in by_owner.most_common()],
         "largest": [f"{name} ({size(resource, milli)})" for name, milli in by_owner.most_common(3)],
     }
@@ -53,19 +53,15 @@ def idle_requests(view: NodeView) -> Iterator[Found]:
 
 def _is_kept_by_them(view: NodeView) -> bool:
     """Karpenter has no threshold, so there the requests keep a node only if they fit nowhere else."""
-    return isinstance(view.destinations, Stranded) if view.is_karpenters else view.is_needed
+    return is_stranded(view) if view.is_karpenters else view.is_needed
 
 
-def _usage(view: NodeView, pods: list[Pod], resource: str) -> int | None:
-    """None unless every pod is measured. A pod of negative priority is a placeholder, and idle on purpose."""
-    total = 0
-    for pod in pods:
-        is_new = pod.running_since is not None and view.world.now - pod.running_since < WARMING_UP
-        sample = None if is_new or pod.spec.priority < 0 else view.world.usage_of(pod)
-        if sample is None or (usage := sample.usage(resource)) is None:
-            return None
-        total += usage
-    return total
+def _usage(view: NodeView, pod: Pod, resource: str) -> int:
+    """A pod that is new or unmeasured is taken to use its whole request, and so is a placeholder of negative priority."""
+    is_new = pod.running_since is not None and view.world.now - pod.running_since < WARMING_UP
+    sample = None if is_new or pod.spec.priority < 0 else view.world.usage_of(pod)
+    usage = sample.usage(resource) if sample else None
+    return requests_of(pod.spec)[resource] if usage is None else usage
 
 
 def _owner(view: NodeView, pod: Pod) -> str:

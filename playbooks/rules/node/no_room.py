@@ -4,7 +4,6 @@ from dataclasses import asdict
 
 from playbooks.controllers.scheduler.layout import GOES_FIRST, Obstacle, Stranded
 from playbooks.rules import Found, Rank, Role, rule, scopes
-from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
 from playbooks.views.node.view import NodeView
 
 MOSTLY_IDLE = 0.25
@@ -56,14 +55,6 @@ def no_room(view: NodeView) -> Iterator[Found]:
     is_in_use = view.utilization.own_share > MOSTLY_IDLE and view.node.is_ready
     role = Role.EXPLAINS if is_in_use and not constraints and not are_nodes_unsaved else Role.HOLDS
     yield Found(role, facts, subject=view.world.ref(stranded.pod))
-
-
-@no_room.also(scopes.UNDER_KARPENTER)
-def no_room_at_any_price(view: NodeView) -> Iterator[Found]:
-    """Karpenter can swap a node for a cheaper one, so only a constraint, or a fault of the pod's own, holds it."""
-    has_fault = isinstance(view.destinations, Stranded) and view.destinations.fault
-    if has_fault or view.utilization.own_share <= DEFAULT_THRESHOLD:
-        yield from (each for each in no_room(view) if has_fault or each.facts["constraints"])
 
 
 def _is_out_of_bounds(obstacle: Obstacle) -> bool:

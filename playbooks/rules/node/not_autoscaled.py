@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from playbooks.fixes.kinds.asg_tag import TagGroup
 from playbooks.rules import Found, Rank, Role, rule, scopes
-from playbooks.views.autoscaler.karpenter import has_karpenter, runs_karpenter
+from playbooks.views.karpenter.install import has_karpenter, runs_karpenter
 from playbooks.views.node.view import NodeView
 
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import is_movable
 from playbooks.controllers.eviction import refusing_budgets
+from playbooks.controllers.karpenter.pods import is_budgeted
 from playbooks.model import Pod, Unread, or_empty
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.selector import EVERYTHING
@@ -22,6 +23,8 @@ def pdb(view: NodeView) -> Iterator[Found]:
     blocked: dict[tuple[str, ...], tuple[list[DisruptionBudget], list[Pod]]] = {}
     is_simulated = not view.is_karpenters and not view.is_leaving
     pods = list(filter(is_movable, view.counted)) if is_simulated else view.work
+    if view.is_karpenters:
+        pods = list(filter(is_budgeted, view.karpenter.pods))
     for pod in sorted((each for each in pods if each.is_live), key=lambda each: each.path):
         if budgets := refusing_budgets(pod, view.budgets_of(pod), in_autoscalers_simulation=is_simulated):
             blocked.setdefault((pod.namespace, *(each.name for each in budgets)), (budgets, []))[1].append(pod)
@@ -35,10 +38,18 @@ def pdb(view: NodeView) -> Iterator[Found]:
             "rule": budgets[0].rule,
             "healthy": status.current_healthy if status else 0,
             "expected": status.expected_pods if status else 0,
+            "is_daemon": pods[0].is_daemon,
+            "is_karpenters": view.is_karpenters,
             "selects_primary": _selects_only_a_primary(view, budgets[0], pods[0]),
         }
         role = Role.WAITS if len(budgets) == 1 and _is_pacing(view, budgets[0]) else Role.HOLDS
         yield Found(role, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+
+
+@pdb.also(scopes.DRIFTED_NODE)
+def against_drift(view: NodeView) -> Iterator[Found]:
+    """With a grace period, a budget only delays the eviction."""
+    yield from pdb(view) if view.karpenter.grace_period is None else ()
 
 
 @pdb.also(

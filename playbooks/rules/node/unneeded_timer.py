@@ -48,7 +48,7 @@ def unneeded_timer(view: NodeView) -> Iterator[Found]:
         "pods": None if isinstance(view.pods, Unread) else [pod.path for pod in view.work],
         "failure": next((e.message for e in reversed(view.events) if e.reason == "ScaleDownFailed"), None),
         "rivalry": asdict(rivals) if rivals else None,
-        "minimum": view.group.minimum if view.group and view.rivals_at_minimum else None,
+        "is_at_minimum": view.rivals_at_minimum is not None,
     }
     is_long = option.value >= LONG_SECONDS and due - now > timedelta(seconds=DEFAULT_UNNEEDED_SECONDS)
     shorter = option_edit(option, wording.go_duration(DEFAULT_UNNEEDED_SECONDS))

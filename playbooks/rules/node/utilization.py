@@ -9,7 +9,10 @@ from playbooks.model.fix import Edit
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
 from playbooks.rules.node.options import option_edit
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD, Option
+from playbooks.views.evidence.of_nodes import OVER_THRESHOLD, latest_verdict
 from playbooks.views.node.view import NodeView
+
+SURELY_NEEDED = 75
 
 
 @rule(
@@ -50,6 +53,14 @@ def utilization(view: NodeView) -> Iterator[Found]:
     edits = [] if is_load or isinstance(view.destinations, Stranded) else _remedies(view, threshold)
     facts["is_ready"] = view.node.is_ready
     yield Found(Role.EXPLAINS if is_load else Role.HOLDS, facts, edits=edits)
+
+
+@utilization.also(scopes.LOGGED_NODE, template="node/utilization_logged.jinja")
+def as_logged(view: NodeView) -> Iterator[Found]:
+    """The log doesn't tell DaemonSets from workloads, so only a node that is well over the threshold is called needed."""
+    line = latest_verdict(view)
+    if line and (found := OVER_THRESHOLD.search(line.message)) and float(found[1]) >= SURELY_NEEDED:
+        yield Found(Role.EXPLAINS, {"percent": round(float(found[1])), "line": line.message})
 
 
 def _remedies(view: NodeView, threshold: Option) -> list[Edit]:

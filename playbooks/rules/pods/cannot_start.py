@@ -3,16 +3,18 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from playbooks import wording
+from playbooks.model import or_empty
 from playbooks.model.cluster import Event
+from playbooks.model.pods import LONGEST_START
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.launch.pod import PodView
 from playbooks.views.node.volumes import Volumes
 
 FIRST_TRIES = timedelta(minutes=2)  # in which an address or a volume often fails once
-LONGEST_START = timedelta(minutes=10)
 _STARTING = ("ContainerCreating", "PodInitializing", "Pending", "not Ready")
 # The scheduler counts nodes for each reason, except where it refuses the pod before it looks at any.
 _ON_EVERY_NODE = re.compile(r"nodes are available: (?:\d+ (?=persistentvolumeclaim|pod has unbound))?([^\d\s].*)")
+_PROGRESS = ("Pulling", "Pulled", "Created", "Started", "SuccessfulAttachVolume")
 _BEING_MADE = re.compile(r"unbound immediate|waiting for|has no volume yet")
 
 
@@ -28,16 +30,26 @@ def cannot_start(view: PodView) -> Iterator[Found]:
 def _on_its_node(view: PodView) -> Iterator[Found]:
     pod = view.pod
     warnings = [each for each in view.events if each.reason != "FailedScheduling" and _is_trouble(each)]
+    if pod.trouble in _STARTING and view.events and view.events[-1].reason in _PROGRESS:
+        warnings = []  # it has got past them
     facts = {"node": pod.spec.node_name, "trouble": pod.trouble, "said": warnings[-1].message if warnings else None}
     since = max(filter(None, [pod.metadata.creation_timestamp, *_transitions(view)]), default=None)
     is_failing = pod.trouble not in _STARTING or any(each.reason != "Unhealthy" for each in warnings)
     due = since + (FIRST_TRIES if is_failing else LONGEST_START) if since else None
-    # A container that keeps crashing is Ready for moments, so each crash would look like a new start.
-    is_looping = pod.trouble == "CrashLoopBackOff"
-    yield _found(view, facts, None if is_looping else due)
+    yield _found(view, facts, None if pod.is_crashing else due)
 
 
 def _on_any_node(view: PodView) -> Iterator[Found]:
+    if node := view.pod.status.nominated_node_name:
+        # No autoscaler acts for a pod that the scheduler is making room for.
+        ends = [each.metadata.deletion_timestamp for each in or_empty(view.world.pods_on(node))]
+        if due := max(filter(None, ends), default=None):
+            yield _found(
+                view,
+                {"node": None, "trouble": f"the pods that it preempts on {node} have yet to stop", "said": None},
+                due + FIRST_TRIES,
+            )
+            return
     faults = [each.fault for each in Volumes(view.world).mounts(view.pod) if each.fault]
     refusal = _ON_EVERY_NODE.search(view.schedulers_verdict)
     if view.pod.status.condition("PodScheduled").reason == "SchedulingGated":

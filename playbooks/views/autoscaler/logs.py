@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from playbooks.model.autoscaler_reports import LogLine
 
 REPEATS = 3
@@ -16,9 +18,13 @@ _GOT_THROUGH = re.compile(
     r"No unschedulable pods|Calculating unneeded nodes|Scale down status|Starting scale down|is unneeded since"
     r"|was unneeded for|Final scale-up plan|No expansion options|Scale-up: setting|Scale-down: removing"
 )
+# It ends its loop at these too, though they aren't logged as errors.
+_RETURNS_EARLY = re.compile(
+    r"skipping (the )?iteration|Cluster is not ready for autoscaling|Cluster has no (ready )?nodes"
+)
 # It carries on after these.
 _HARMLESS = re.compile(
-    r"DescribeNodegroup|managed nodegroup|leaderelection|event\.go|status configmap|AutoscalingStatusProcessor"
+    r"DescribeNodegroup|managed nodegroup|event\.go|status configmap|AutoscalingStatusProcessor"
     r"|Failed to (parse pod|set pod scale up delay)|Couldn't find node group for|couldn't get resource list",
     re.IGNORECASE,
 )
@@ -61,7 +67,8 @@ def repeated_error(lines: Iterable[LogLine], now: datetime) -> Repeated | None:
 def loop_error(log: Sequence[LogLine], now: datetime) -> Repeated | None:
     """An error that Cluster Autoscaler has repeated since its loop last got through."""
     last = next((at for at in reversed(range(len(log))) if _GOT_THROUGH.search(log[at].text)), -1)
-    return repeated_error((line for line in log[last + 1 :] if not _HARMLESS.search(line.text)), now)
+    since = (line for line in log[last + 1 :] if not _HARMLESS.search(line.text))
+    return repeated_error((replace(e, is_error=True) if _RETURNS_EARLY.search(e.text) else e for e in since), now)
 
 
 def last_loop_at(log: Sequence[LogLine]) -> datetime | None:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import accumulate
 
 from playbooks.controllers import cluster_autoscaler
 from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, SCALE_DOWN_DISABLED
@@ -10,7 +12,7 @@ from playbooks.controllers.scale_down_loop import CORDONED, Outcome, Removable, 
 from playbooks.controllers.scheduler.layout import GOES_FIRST, Layout
 from playbooks.model import Group, Node, Pod, Unread, World, cached_property, ids, or_empty
 from playbooks.model.karpenter import POOL_LABEL
-from playbooks.views.autoscaler.options import Options
+from playbooks.views.autoscaler.options import CLUSTER_LIMITS, Options
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.node.blockers import blockers_of, budgets_of
 from playbooks.views.node.destinations import layout_of, reading_through
@@ -51,10 +53,10 @@ class _Cluster:
         ]
         start = reading_through(self.world, layout).without(expendable)
         removable = [found for node in nodes if (found := self._removable(node, start.pods.on(node.name)))]
-        cordoned = [node.name for node in nodes if node.spec.unschedulable]
-        outcome = simulate(start, sorted(removable, key=lambda each: each.name), rules, cordoned)
+        start = replace(start, closed={node.name: CORDONED for node in nodes if node.spec.unschedulable})
+        outcome = simulate(start, sorted(removable, key=lambda each: each.name), rules.emptied_node)
         empty = {each.name: GOES_FIRST for each in removable if not each.pods}
-        closed = replace(start, closed=dict.fromkeys(cordoned, CORDONED) | empty)
+        closed = replace(start, closed={**start.closed, **empty})
         going = [each for each in nodes if each.name in outcome.unneeded or each.name in outcome.queued]
         return Loop(outcome, closed, self._at_minimum(going), [e for e in self.world.unread if e.only_corroborates])
 
@@ -100,7 +102,16 @@ class _Cluster:
         budgets = [
             each for pod, own in movable for each in own if pod.metadata.annotations.get(SAFE_TO_EVICT) != "true"
         ]
-        return Removable(node.name, [pod for pod, _ in movable], budgets, UNNEEDED_TAINT in taints)
+        return Removable(
+            node.name, [pod for pod, _ in movable], budgets, UNNEEDED_TAINT in taints or self._is_logged(node)
+        )
+
+    def _is_logged(self, node: Node) -> bool:
+        """As unneeded, which it does for a node whose mark it hasn't written yet."""
+        lines = self.autoscaler.lines_about(node.name) if self.autoscaler else []
+        return any(
+            "unneeded" in line.message for line in lines[-2:] if self.world.now - line.time <= timedelta(minutes=5)
+        )
 
     def _at_minimum(self, going: Sequence[Node]) -> dict[str, Rivalry]:
         """The autoscaler marks them all as unneeded, and looks at the minimum only as it removes each."""
@@ -113,4 +124,16 @@ class _Cluster:
             if len(nodes) > places:
                 names = sorted(node.name for node in nodes)
                 found |= dict.fromkeys(names, Rivalry(names, places))
-        return found
+        return self._at_cluster_minimum(going) | found
+
+    def _at_cluster_minimum(self, going: Sequence[Node]) -> dict[str, Rivalry]:
+        """Each removal is taken off what --cores-total and --memory-total leave to spare."""
+        places, flags = len(going), Options(self.autoscaler, None).flags
+        for flag, (resource, unit) in CLUSTER_LIMITS.items():
+            least = flags.text(flag).partition(":")[0]
+            if least.isdecimal() and int(least):
+                spare = sum(node.capacity_of(resource) for node in or_empty(self.world.nodes())) - int(least) * unit
+                taken = accumulate(sorted(node.capacity_of(resource) for node in going))
+                places = min(places, sum(total <= spare for total in taken))
+        names = sorted(node.name for node in going)
+        return dict.fromkeys(names, Rivalry(names, places)) if 0 < places < len(names) else {}

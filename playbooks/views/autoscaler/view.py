@@ -19,6 +19,7 @@ STATUS_NAME = "cluster-autoscaler-status"
 PROVISION_TIME = "max-node-provision-time"
 DEFAULT_PROVISION_SECONDS = 900
 _TIMED_OUT = re.compile(r"(?:failed to register within|timed out for node group \S+ after) ([\d.hms]+s)")
+_LOGGED_FLAG = re.compile(r'FLAG: (--(?:scale-down|skip-nodes)-[\w-]+)="(.*)"')
 STATUS_LIFE_SECONDS = 600  # it is rewritten every ten seconds
 
 
@@ -36,7 +37,11 @@ class Autoscaler:
 
     @cached_property
     def flags(self) -> Flags:
-        return Flags(self.container)
+        """Where its container wasn't read, its log may still have the lines that it writes at start-up."""
+        if self.container or not self.world.is_partial:
+            return Flags(self.container)
+        logged = (found for line in self.log if (found := _LOGGED_FLAG.match(line.message)))
+        return Flags(Container("", args=tuple(f"{found[1]}={found[2]}" for found in logged)))
 
     @property
     def version(self) -> Version | None:
@@ -84,8 +89,13 @@ class Autoscaler:
         """Of the first replica that does any work: the others only wait for the lease."""
         name = self.container.name if self.container else ""
         replicas: list[Pod | None] = [*self.pods[:3]] or [None]
-        logs = (self.world.autoscaler_log(pod, name) for pod in replicas)
-        working = next((log for log in logs if any("leaderelection" not in line.text for line in log[-20:])), [])
+        working: list[LogLine] = []
+        for log in (self.world.autoscaler_log(pod, name) for pod in replicas):
+            if any("leaderelection" not in line.text for line in log[-20:]):
+                working = log
+                break
+            if any(line.is_error for line in log[-20:]):
+                working = log  # unless another replica has the lease, that error is why none does
         return self.world.derived(
             ("own log", self.ref, len(working)), lambda: [each for each in working if not each.is_karpenters]
         )

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from playbooks.model.autoscaler_reports import LogLine
-from playbooks.views.autoscaler.karpenter import karpenter_log
-from playbooks.views.autoscaler.logs import STILL_FAILING, mentions, repeated_error
+from playbooks.views.autoscaler.logs import REPEATS, STILL_FAILING, mentions, repeated_error
 from playbooks.views.evidence.reassurance import Objection, Reassurance, is_recent, is_since
+from playbooks.views.karpenter.install import karpenter_log
 from playbooks.views.launch.pod import PodView
+from playbooks.views.launch.view import LONGEST_BACKOFF
 
 REPEATED_WITHIN = timedelta(minutes=15)  # a repeated event is recorded only every five minutes
 SAME_LOOP = timedelta(seconds=5)
@@ -22,6 +23,11 @@ def objections(answer: Reassurance[PodView]) -> Iterator[Objection]:
             yield Objection.of_event("Cluster Autoscaler", verdict)
     elif not is_launching and (line := _logged_refusal(view)):
         yield Objection.of_line(line)
+    if view.autoscaler and not is_launching:
+        failures = [each for each in view.autoscaler.events if each.reason == "FailedToScaleUpGroup"]
+        own = [each for each in failures if any(mentions(each.message, e.group.name) for e in view.usable_groups)]
+        if sum(each.count for each in own) >= REPEATS and is_recent(view.world, own[-1].last_seen, LONGEST_BACKOFF):
+            yield Objection.of_event("Cluster Autoscaler", own[-1])
     yield from _of_karpenter(view)
 
 

@@ -1,10 +1,12 @@
 """Settings and states that bear on an answer, and that no replay here models."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from playbooks.controllers.keda_cron import window_of
 from playbooks.model import Pod, Unread, or_empty
 from playbooks.model.karpenter import KNOWN_POLICIES, NodePool
+from playbooks.model.pods import LONGEST_START
 from playbooks.model.secrets import redact
 from playbooks.views.autoscaler.known_flags import Step, unmodelled_flags
 from playbooks.views.autoscaler.view import Autoscaler
@@ -27,8 +29,8 @@ def of_node(answer: Reassurance[NodeView]) -> Iterator[str]:
         yield f"its instance's lifecycle state {view.member.lifecycle_state}"
     if view.is_leaving or (answer.is_fine and answer.has("node.not-autoscaled", "node.group-at-min")):
         return
-    if view.is_karpenters and isinstance(view.pool, NodePool):
-        yield from _of_pool(view.pool)
+    if view.is_karpenters and isinstance(view.karpenter.pool, NodePool):
+        yield from _of_pool(view.karpenter.pool)
     if not answer.is_fine:
         yield from _device_claims(view.work)
     if view.is_karpenters:
@@ -72,7 +74,16 @@ def of_group(answer: Reassurance[GroupView]) -> Iterator[str]:
 
 def of_workload(answer: Reassurance[WorkloadView]) -> Iterator[str]:
     view, hpa = answer.view, answer.view.hpa
-    owner = view.scaled_object
+    owner, workload = view.scaled_object, view.workload
+    is_settled = view.next_pass is not None and math.inf > view.next_pass.since_rescale > LONGEST_START.total_seconds()
+    if (
+        is_settled
+        and answer.is_fine
+        and workload
+        and workload.running is not None
+        and workload.running < (view.replicas or 0)
+    ):
+        yield f"why its controller has made only {workload.running} of its {view.replicas} pods"
     if owner and owner.spec.advanced.scaling_modifiers.formula and answer.is_fine and answer.has("hpa.load"):
         windows = filter(None, (window_of(each, view.world.now) for each in owner.triggers_in_force))
         if any(each.is_open for each in windows) and are_pods_busy(view) is False:

@@ -9,8 +9,8 @@ from playbooks.model.cluster import Event
 from playbooks.views.autoscaler.flags import Flags, seconds_in
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 from playbooks.views.group.view import GroupView
+from playbooks.views.karpenter.launches import PoolView
 from playbooks.views.launch.candidates import Candidate, candidates
-from playbooks.views.launch.karpenter import PoolView
 
 NOTICED_WITHIN_SECONDS = 120
 AT_MAXIMUM = "max node group size reached"
@@ -80,13 +80,19 @@ class PodView:
     @property
     def usable_groups(self) -> list[GroupView]:
         """Without those that the autoscaler ignores, unless they are growing anyway."""
+        autoscaler = self.autoscaler
         return [
-            each for each in self.fitting_groups if each.autoscaler or not self.autoscaler or each.group.surplus < 0
+            e for e in self.fitting_groups if not autoscaler or autoscaler.may_manage(e.group) or e.group.surplus < 0
         ]
 
     @cached_property
     def pools(self) -> list[PoolView]:
         return [PoolView(self.world, pool, self.pod) for pool in or_empty(self.world.node_pools())]
+
+    @property
+    def is_auto_modes(self) -> bool:
+        """A pool of EKS Auto Mode could take it, so no Karpenter in the cluster is needed."""
+        return any(each.fits and each.pool.spec.template.spec.is_auto_modes for each in self.pools)
 
 
 class GroupForPod(NamedTuple):

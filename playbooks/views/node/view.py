@@ -1,28 +1,30 @@
 """One node, its pods, and whoever would remove it. Each part is read when a rule first asks for it."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from playbooks.controllers import cluster_autoscaler
 from playbooks.controllers.cluster_autoscaler import Blocker
+from playbooks.controllers.karpenter.consolidation import Move
+from playbooks.controllers.karpenter.pods import is_awaited
 from playbooks.controllers.scale_down_loop import Rivalry
-from playbooks.controllers.scheduler.layout import Emptied, Stranded
+from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.model import Gone, Group, Member, Node, Pod, Unread, World, cached_property, or_empty
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.aws.groups import LEAVING
 from playbooks.model.cluster import Event
-from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
-from playbooks.views.autoscaler.flags import seconds_in
+from playbooks.model.karpenter import POOL_LABEL
 from playbooks.views.autoscaler.loop import DRAINING_TAINT, UNNEEDED_TAINT, Loop, loop_of
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD, Options
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 from playbooks.views.group.view import GroupView
+from playbooks.views.karpenter.loop import move_of
+from playbooks.views.karpenter.node import KarpenterNode
 from playbooks.views.node.blockers import blockers_of, budgets_of
-from playbooks.views.node.destinations import Destinations, find_destinations, reading_through
+from playbooks.views.node.destinations import Destinations, reading_through
 from playbooks.views.node.volumes import Volumes
 
 _STARTUP_PREFIXES = tuple(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore"))
-_DISRUPTED_TAINTS = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
 
 
 class NodeView:
@@ -133,9 +135,8 @@ class NodeView:
     def destinations(self) -> Destinations:
         """Where its pods would go: in Cluster Autoscaler's loop, or else once the empty nodes have gone."""
         if self.is_karpenters:
-            return find_destinations(
-                self.world, [pod for pod in self.work if pod.is_live], [self.node.name], Emptied.IS_REMOVED
-            )
+            moved = self.move if isinstance(self.move, Unread) else self.move.destinations
+            return (isinstance(moved, dict) and Volumes(self.world).gap(self.karpenter.reschedulable)) or moved
         pods, name = [pod for pod in self.counted if cluster_autoscaler.is_movable(pod)], self.node.name
         if not pods or isinstance(self.loop, Unread):
             return self.loop if pods and isinstance(self.loop, Unread) else {}
@@ -158,7 +159,7 @@ class NodeView:
     @property
     def rivals_at_minimum(self) -> Rivalry | None:
         """Where more of its group's nodes are unneeded than the minimum lets go."""
-        if self.is_karpenters or self.is_leaving or self.group is None or isinstance(self.loop, Unread):
+        if self.is_karpenters or self.is_leaving or isinstance(self.loop, Unread):
             return None
         return self.loop.at_minimum.get(self.node.name)
 
@@ -174,14 +175,6 @@ class NodeView:
         return self.node.is_ready and not is_tainted and (bool(self.node.gpus) or not self.is_gpu_node)
 
     @property
-    def forced_end(self) -> datetime | None:
-        """When Karpenter ends a node that it is deleting, whatever blocks its drain."""
-        claim = self.claim if self.is_karpenters else None
-        began = (claim.metadata.deletion_timestamp or self.node.metadata.deletion_timestamp) if claim else None
-        grace = seconds_in(claim.spec.termination_grace_period, 0) if claim else 0
-        return began + timedelta(seconds=grace) if began and grace else None
-
-    @property
     def cloud(self) -> str:
         provider = self.node.spec.provider_id.partition(":")[0]
         return provider if provider not in ("", "aws") else self.options.flags.text("cloud-provider", "aws")
@@ -195,14 +188,25 @@ class NodeView:
         return POOL_LABEL in self.labels
 
     @cached_property
-    def pool(self) -> NodePool | Unread | None:
-        pools = self.world.node_pools()
-        name = self.labels.get(POOL_LABEL)
-        return pools if isinstance(pools, Unread) else next((each for each in pools if each.name == name), None)
+    def karpenter(self) -> KarpenterNode:
+        return KarpenterNode(self.world, self.node)
+
+    @property
+    def is_auto_modes(self) -> bool:
+        return self.is_karpenters and self.karpenter.is_auto_modes
 
     @cached_property
-    def claim(self) -> NodeClaim | None:
-        return next((e for e in or_empty(self.world.node_claims()) if e.status.node_name == self.node.name), None)
+    def move(self) -> Move | Unread:
+        """What Karpenter's consolidation would do with it."""
+        return move_of(self.karpenter)
+
+    @cached_property
+    def awaited(self) -> list[Pod]:
+        """The pods that its drain waits for. Karpenter's also evicts DaemonSets', and those are listed last."""
+        if not self.is_karpenters:
+            return self.work
+        pods = (pod for pod in or_empty(self.pods) if is_awaited(pod, self.world.now))
+        return sorted(pods, key=lambda pod: (pod.is_daemon, pod.path))
 
     def marked_at(self, taint_key: str) -> datetime | None:
         """The autoscaler's taints hold the time as their value."""
@@ -211,12 +215,16 @@ class NodeView:
 
     @property
     def is_leaving(self) -> bool:
-        is_tainted = any(taint.key in (DRAINING_TAINT, *_DISRUPTED_TAINTS) for taint in self.node.spec.taints)
+        if self.is_karpenters:
+            return self.karpenter.is_leaving
+        is_tainted = any(taint.key == DRAINING_TAINT for taint in self.node.spec.taints)
         is_terminating = self.member is not None and self.member.lifecycle_state in LEAVING
         return is_tainted or is_terminating or self.node.metadata.deletion_timestamp is not None
 
     @property
     def leaving_since(self) -> datetime | None:
+        if self.is_karpenters:
+            return self.karpenter.deleted_at or self.karpenter.chosen_at
         times = [self.marked_at(DRAINING_TAINT), self.node.metadata.deletion_timestamp]
         times += (taint.time_added for taint in self.node.spec.taints if taint.key.endswith("/unschedulable"))
         times += [self.group.in_state_since(self.node.instance_id)] if self.group and self.member else []

@@ -12,13 +12,13 @@ from playbooks.views.workload.view import WorkloadView
 class UnstartedPods(NamedTuple):
     view: WorkloadView
     pods: Sequence[Pod]
-    causes: Sequence[Finding]  # of the oldest that has no node, and of the oldest that has one
+    causes: Sequence[Finding]  # of a few of those pods
 
 
 def unstarted_pods(view: WorkloadView) -> list[Pod]:
     """The oldest first. A scale-in takes such pods before any that runs."""
     live = [pod for pod in view.own_pods if pod.is_live]
-    unstarted = [pod for pod in live if pod.is_unstarted]
+    unstarted = [pod for pod in live if pod.is_unstarted(view.world.now)]
     if not unstarted or view.replicas is None:
         return []
     if min([view.replicas, *coming_counts(view)]) <= len(live) - len(unstarted):

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from playbooks.controllers.hpa.decision import Gauge, Pass, ScaleDownBehavior
 from playbooks.controllers.hpa.proposals import Standing
-from playbooks.controllers.hpa.readings import Failure, Fault
-from playbooks.model import Pod, Ref, Unread, Workload, World, cached_property, kinds
+from playbooks.controllers.hpa.readings import Failure, Fault, Total
+from playbooks.controllers.keda_cron import window_of
+from playbooks.model import Pod, Ref, ScaledObject, Unread, Workload, World, cached_property, kinds
 from playbooks.model.hpa import Behavior
 from playbooks.model.meta import Owner
 from playbooks.model.report import Wants
@@ -18,6 +20,8 @@ from playbooks.views.workload.chain import follow
 from playbooks.views.workload.containers import application_container
 from playbooks.views.workload.gauges import MetricReader
 from playbooks.views.workload.rivals import rivals_of
+
+POLLS_WITHIN = timedelta(minutes=2)
 
 
 class WorkloadView:
@@ -50,14 +54,31 @@ class WorkloadView:
     def is_keda_owned(self) -> bool:
         return self.scaled_object is not None or bool(self.hpa and self.hpa.scaled_object_name)
 
-    @property
+    @cached_property
     def is_idle_under_keda(self) -> bool:
         owner = self.scaled_object
         if not self.is_keda_owned or self.replicas != 0:
             return False
-        return (
-            owner is None or owner.is_frozen or (owner.idle_count == 0 and not owner.status.condition("Active").is_true)
-        )
+        if owner is None or owner.is_frozen:
+            return True
+        return owner.idle_count == 0 and not owner.status.condition("Active").is_true and not self._has_work(owner)
+
+    def _has_work(self, owner: ScaledObject) -> bool:
+        """A KEDA that has stopped leaves Active as it was, so the triggers are looked at too."""
+        windows = (window_of(each, self.world.now) for each in owner.triggers_in_force)
+        earlier = (window_of(each, self.world.now - POLLS_WITHIN) for each in owner.triggers_in_force)
+        if any(
+            now and then and now.is_open and then.is_open and now.replicas
+            for now, then in zip(windows, earlier, strict=True)
+        ):
+            return True
+        for metric in self.hpa.metrics if self.hpa and self.reader else ():
+            trigger = owner.trigger_of(metric)
+            if trigger and trigger.type != "cron" and not trigger.is_resource and self.reader:
+                reading = self.reader.measure(metric)
+                if isinstance(reading, Total) and reading.value > max(metric.target, trigger.activation * 1000):
+                    return True
+        return False
 
     @cached_property
     def replicas(self) -> int | None:

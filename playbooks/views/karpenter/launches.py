@@ -1,15 +1,26 @@
 """What Karpenter is launching: NodePools, their NodeClaims, and whether a pool could take a pod."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from playbooks.controllers.scheduler.fit import Host, unmet_selectors, untolerated
-from playbooks.model import Pod, Ref, World, cached_property, or_empty
+from playbooks.controllers.karpenter.swaps import largest_listed
+from playbooks.controllers.scheduler.fit import Host, requests_of, unmet_selectors, untolerated
+from playbooks.controllers.scheduler.volumes import Mount
+from playbooks.model import Pod, Ref, World, cached_property, kinds, or_empty
+from playbooks.model.cluster import Event
 from playbooks.model.karpenter import POOL_LABEL, NodeClaim, NodePool
-from playbooks.model.placement import Taint
+from playbooks.model.placement import ZONE, Taint
 from playbooks.model.selector import Requirement
+from playbooks.views.node.volumes import Volumes
 
 RECENT = timedelta(hours=2)
+STILL_SHORT = timedelta(minutes=15)
+_EBS_ZONES = (
+    "topology.ebs.csi.aws.com/zone",
+    "topology.ebs.csi.eks.amazonaws.com/zone",
+    "failure-domain.beta.kubernetes.io/zone",
+)
 _WELL_KNOWN = (
     "kubernetes.io/",
     "beta.kubernetes.io/",
@@ -33,6 +44,10 @@ class ClaimView:
     @property
     def is_starting(self) -> bool:
         return not self.claim.status.condition("Initialized").is_true and not self.claim.metadata.deletion_timestamp
+
+    def is_since(self, time: datetime | None) -> bool:
+        created = self.claim.metadata.creation_timestamp
+        return time is None or created is None or created >= time - timedelta(minutes=1)
 
     @property
     def stage(self) -> str:
@@ -67,7 +82,7 @@ class PoolView:
 
     @cached_property
     def unmet(self) -> list[Requirement]:
-        return _unmet(self.pod, self.pool) if self.pod else []
+        return _unmet(self.pod, self.pool, Volumes(self.world).mounts(self.pod)) if self.pod else []
 
     @cached_property
     def taints(self) -> list[Taint]:
@@ -76,10 +91,50 @@ class PoolView:
 
     @property
     def fits(self) -> bool:
-        return not self.unmet and not self.taints
+        return not self.unmet and not self.taints and not self.is_too_small
+
+    @property
+    def is_too_small(self) -> bool:
+        """Known only where the pool lists its instance types."""
+        largest = largest_listed(self.pool)
+        return self.pod is not None and largest is not None and requests_of(self.pod.spec)["cpu"] >= largest * 1000
+
+    @cached_property
+    def shortages(self) -> list[Event]:
+        """EC2's refusals since the last launch that worked. Such a claim is deleted at once, but its events stay."""
+        claims = [each for each in or_empty(self.world.node_claims()) if each.pool == self.pool.name]
+        launches = [each.metadata.creation_timestamp for each in claims if each.is_launched]
+        since = max(filter(None, [self.world.now - STILL_SHORT, *launches]))
+        events = self.world.events(Ref(self.world.cluster, kinds.NODE_CLAIM.name, "", ""))
+        refusals = (
+            each for each in events if each.reason == "InsufficientCapacityError" and (each.last_seen or since) >= since
+        )
+        gone = (each for each in refusals if all(claim.name != each.involved_object.name for claim in claims))
+        return [each for each in gone if each.involved_object.name.rpartition("-")[0] == self.pool.name]
 
 
-def _unmet(pod: Pod, pool: NodePool) -> list[Requirement]:
+def _unmet(pod: Pod, pool: NodePool, mounts: Sequence[Mount]) -> list[Requirement]:
+    zones = [
+        Requirement(ZONE, each.operator, each.values)
+        for mount in mounts
+        for each in _places(mount)
+        if each.key in (ZONE, *_EBS_ZONES)
+    ]
+    offered = [each for each in pool.spec.template.spec.requirements if each.key == ZONE]
+    out_of_reach = (
+        e
+        for e in zones
+        if e.operator == "In" and not any(all(o.matches({ZONE: zone}) for o in offered) for zone in e.values)
+    )
+    return [*_unmet_selectors(pod, pool), *out_of_reach]
+
+
+def _places(mount: Mount) -> list[Requirement]:
+    terms = mount.reach.node_selector_terms if mount.reach else ()
+    return [*mount.places, *(terms[0].match_expressions if len(terms) == 1 else ())]
+
+
+def _unmet_selectors(pod: Pod, pool: NodePool) -> list[Requirement]:
     """A pool offers its labels, any value that its requirements allow, and the well-known labels."""
     template, terms = pool.spec.template, pod.spec.affinity.node_affinity.required
     wanted = [Requirement(key, "In", (value,)) for key, value in pod.spec.node_selector.items()]

@@ -1,0 +1,68 @@
+"""One pass of Karpenter's consolidation over the whole cluster, from which every node's answer is taken."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from playbooks.controllers.karpenter import budgets
+from playbooks.controllers.karpenter.consolidation import SETTLING, UNINITIALIZED, Move, alone, consolidate
+from playbooks.controllers.scheduler.fit import requests_of
+from playbooks.controllers.scheduler.layout import GOES_FIRST, Layout, Obstacle
+from playbooks.model import Unread, World, or_empty
+from playbooks.model.karpenter import POOL_LABEL
+from playbooks.views.karpenter.node import KarpenterNode
+from playbooks.views.node.destinations import layout_of, reading_through
+
+MOST_WAITING = 200  # pods for which room is set aside
+_OF_A_START = ("node.kubernetes.io/not-ready", "node.cloudprovider.kubernetes.io/", "karpenter.sh/unregistered")
+
+
+@dataclass(frozen=True)
+class _Pass:
+    layout: Layout
+    moves: Mapping[str, Move]
+
+
+def move_of(node: KarpenterNode) -> Move | Unread:
+    """For a node that is no candidate now, what would happen once it is."""
+    world, candidate = node.world, node.as_candidate
+    if node.is_empty:
+        return Move({})
+    layout = layout_of(world)
+    if isinstance(layout, Unread):
+        return layout
+    # What can't be read of other nodes is their own answers' gap, so it is read through a World of its own.
+    shared = world.derived("Karpenter's pass", lambda: _pass(world.afresh(), layout))
+    return shared.moves.get(node.node.name) or alone(reading_through(world, shared.layout), candidate)
+
+
+def _pass(world: World, layout: Layout) -> _Pass:
+    nodes = [KarpenterNode(world, each) for each in or_empty(world.nodes()) if POOL_LABEL in each.metadata.labels]
+    closed = {each.node.name: obstacle for each in nodes if (obstacle := _why_closed(each))}
+    hosts = dict(layout.hosts)
+    for name in (name for name, obstacle in closed.items() if obstacle is UNINITIALIZED):
+        hosts[name] = replace(
+            hosts[name], taints=tuple(e for e in hosts[name].taints if not e.key.startswith(_OF_A_START))
+        )
+    # Pending pods, and those of nodes that are leaving, are placed in the same simulation.
+    waiting = [pod for pod in or_empty(world.pods_on("")) if pod.is_live and pod.is_work]
+    waiting += (pod for each in nodes if each.is_leaving for pod in each.reschedulable if pod.is_live)
+    layout = replace(reading_through(world, layout), hosts=hosts, closed=closed).reserving(waiting[:MOST_WAITING])
+    free = [each for each in nodes if each.node.name not in closed and each.may_be_consolidated]
+    one_of_each = {each.labels[POOL_LABEL]: each for each in free}
+    left = {pool: each.allowance(budgets.UNDERUTILIZED).left for pool, each in one_of_each.items()}
+    # Karpenter takes first what saves most for the least disruption, which the simulation's order by pods resembles.
+    by_saving = sorted(free, key=lambda each: (-each.node.capacity_of("cpu"), _requested_cpu(each), each.node.name))
+    candidates = [each.as_candidate for each in by_saving]
+    return _Pass(layout, consolidate(layout, candidates, left))
+
+
+def _why_closed(node: KarpenterNode) -> Obstacle | None:
+    if node.is_leaving or (node.is_empty and node.may_be_consolidated):
+        return GOES_FIRST
+    if not node.is_initialized:
+        return UNINITIALIZED
+    return SETTLING if node.is_settling and node.settings.is_from(1, 14) else None
+
+
+def _requested_cpu(node: KarpenterNode) -> int:
+    return sum(requests_of(pod.spec)["cpu"] for pod in node.reschedulable)
