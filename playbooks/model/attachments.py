@@ -65,6 +65,8 @@ class CsiSource(Fact):
 class PersistentVolumeSpec(Fact):
     csi: CsiSource | None = None
     aws_elastic_block_store: Fact | None = None
+    local: Fact | None = None
+    host_path: Fact | None = None
     node_affinity: VolumeAffinity = field(default_factory=VolumeAffinity)
 
 

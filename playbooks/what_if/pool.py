@@ -57,7 +57,7 @@ def suppose_of_pool(world: World, target: Ref, settings: Sequence[str]) -> Outco
     headline = f"With {told}, {len(going) or 'none'} of the {wording.plural(len(own), 'node')} of {pool.name} would go."
     unread = tuple({each.source: each for each in (*world.unread, *supposed.unread)}.values())
     return Outcome(
-        target, headline, changes, (), tuple(filter(None, remarks)), None, None, None, unread, world.place, tuple(going)
+        target, headline, lines, (), tuple(filter(None, remarks)), None, None, None, unread, world.place, tuple(going)
     )
 
 

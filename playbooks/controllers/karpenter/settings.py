@@ -15,6 +15,7 @@ class Settings:
     swaps_spot: bool | None = None  # the gate SpotToSpotConsolidation; None where it wasn't read
     ignores_preferences: bool = False
     ignores_device_claims: bool = True
+    keeps_buffers: bool = False  # the gate CapacityBuffer
 
     def is_from(self, *release: int) -> bool:
         return self.version is None or self.version >= release

@@ -26,12 +26,14 @@ class Mount:
     places: tuple[Requirement, ...] = ()  # from the volume's own labels
     driver: str = ""
     fault: str = ""  # why the scheduler refuses the pod on every node
+    is_local: bool = False  # it is a disk or folder of one node
 
     @classmethod
     def bound(cls, claim: str, volume: PersistentVolume) -> "Mount":
         labels = volume.metadata.labels.items()
         places = (Requirement(key, "In", tuple(value.split("__"))) for key, value in labels if key in _PLACE_LABELS)
-        return cls(claim, volume.spec.node_affinity.required, tuple(places), volume.driver)
+        is_local = volume.spec.local is not None or volume.spec.host_path is not None
+        return cls(claim, volume.spec.node_affinity.required, tuple(places), volume.driver, is_local=is_local)
 
     @classmethod
     def unbound(cls, claim: str, storage: StorageClass) -> "Mount":

@@ -57,7 +57,7 @@ def _is_kept_by_them(view: NodeView) -> bool:
 
 
 def _usage(view: NodeView, pod: Pod, resource: str) -> int:
-    """A pod that is new or unmeasured is taken to use its whole request, and so is a placeholder of negative priority."""
+    """A new or unmeasured pod is taken to use its whole request, and so is a placeholder of negative priority."""
     is_new = pod.running_since is not None and view.world.now - pod.running_since < WARMING_UP
     sample = None if is_new or pod.spec.priority < 0 else view.world.usage_of(pod)
     usage = sample.usage(resource) if sample else None

@@ -57,7 +57,7 @@ def utilization(view: NodeView) -> Iterator[Found]:
 
 @utilization.also(scopes.LOGGED_NODE, template="node/utilization_logged.jinja")
 def as_logged(view: NodeView) -> Iterator[Found]:
-    """The log doesn't tell DaemonSets from workloads, so only a node that is well over the threshold is called needed."""
+    """The log doesn't tell DaemonSets from workloads, so only a node well over the threshold is called needed."""
     line = latest_verdict(view)
     if line and (found := OVER_THRESHOLD.search(line.message)) and float(found[1]) >= SURELY_NEEDED:
         yield Found(Role.EXPLAINS, {"percent": round(float(found[1])), "line": line.message})

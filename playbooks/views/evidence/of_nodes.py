@@ -12,6 +12,7 @@ from playbooks.model.cluster import Event
 from playbooks.model.karpenter import NodePool
 from playbooks.views.autoscaler.logs import mentions, repeated_error
 from playbooks.views.autoscaler.loop import UNNEEDED_TAINT
+from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.evidence.reassurance import Objection, Reassurance, is_recent, is_since
 from playbooks.views.karpenter.install import karpenter_log
 from playbooks.views.node.view import NodeView
@@ -61,7 +62,9 @@ def _of_cluster_autoscaler(answer: Reassurance[NodeView]) -> Iterator[Objection]
         said.append(Objection.of_line(line))
     said += (Objection.of_event("Cluster Autoscaler", each) for each in view.events if _is_failure(each))
     if view.autoscaler and not view.is_leaving:
-        failures = (each for each in view.autoscaler.lines_about("Failed") if "to scale down" in each.message)
+        failures = (
+            each for each in view.autoscaler.lines_about("Failed") if _keeps_from_scale_down(view.autoscaler, each)
+        )
         if error := repeated_error(failures, view.world.now):
             said.append(Objection.of_line(error.latest))
         said += _if_always_forbidden(view.autoscaler.logged("scaleDownForbidden="))
@@ -71,6 +74,13 @@ def _of_cluster_autoscaler(answer: Reassurance[NodeView]) -> Iterator[Objection]
         is_current = is_recent(view.world, each.at, repeats) and is_since(each.at, *progress)
         if is_current and not _is_explained(answer, each.said) and not _is_mended(view, each.said):
             yield each
+
+
+def _keeps_from_scale_down(autoscaler: Autoscaler, line: LogLine) -> bool:
+    """A scale-up that fails ends the loop before it gets to scale-down."""
+    if "to scale up" not in line.message:
+        return "to scale down" in line.message
+    return all(each.time < line.time for each in autoscaler.lines_about("unneeded")[-1:])
 
 
 def _if_always_forbidden(statuses: Sequence[tuple[datetime, str]]) -> list[Objection]:

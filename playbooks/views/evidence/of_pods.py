@@ -38,14 +38,19 @@ def _logged_refusal(view: PodView) -> LogLine | None:
         return None
     if error := repeated_error((e for e in autoscaler.lines_about("Failed") if "to scale up" in e.message), now):
         return error.latest
+    capped = [each for each in autoscaler.lines_about("Max") if "total nodes in cluster reached" in each.message]
+    if capped and is_recent(view.world, capped[-1].time, STILL_FAILING):
+        return capped[-1]
     if not own or not is_recent(view.world, own[-1].time, STILL_FAILING):
         return None
     loop = [each for each in autoscaler.log if abs(each.time - own[-1].time) <= SAME_LOOP]
-    if any("backoff" in each.message or "Final scale-up plan" in each.message for each in loop):
+    backoffs = [each.message for each in loop if "backoff" in each.message]
+    is_backed_off = any(mentions(said, each.group.name) for said in backoffs for each in view.usable_groups)
+    if is_backed_off or any("Final scale-up plan" in each.message for each in loop):
         return None
     # It logs a misfit for each group that won't do, so only its conclusion makes that a refusal.
     conclusion = next((each for each in loop if "No expansion options" in each.message), None)
-    reasons = [each for each in loop if each.message.startswith("Skipping node group")]
+    reasons = [each for each in loop if each.message.startswith("Skipping node group") and each.message not in backoffs]
     reasons += (each for each in loop if each in own and "can't be scheduled" in each.message)
     return reasons[0] if conclusion and reasons else conclusion
 

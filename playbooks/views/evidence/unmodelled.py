@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator
 
+from playbooks.controllers.karpenter.consolidation import Move
 from playbooks.controllers.keda_cron import window_of
 from playbooks.model import Pod, Unread, or_empty
-from playbooks.model.karpenter import KNOWN_POLICIES, NodePool
+from playbooks.model.karpenter import CAPACITY_TYPE, KNOWN_POLICIES, NodePool
 from playbooks.model.pods import LONGEST_START
 from playbooks.model.secrets import redact
 from playbooks.views.autoscaler.known_flags import Step, unmodelled_flags
@@ -18,6 +19,7 @@ from playbooks.views.node.volumes import Volumes
 from playbooks.views.workload.activity import are_pods_busy
 from playbooks.views.workload.view import WorkloadView
 
+_WITHOUT_CONSOLIDATION = ("karpenter.drifted", "karpenter.expiring")
 _POLICY_TYPES = ("SimpleScaling", "StepScaling", "TargetTrackingScaling", "PredictiveScaling")
 _ADJUSTMENT_TYPES = ("ChangeInCapacity", "ExactCapacity", "PercentChangeInCapacity")
 _FORECAST_MODES = ("ForecastOnly", "ForecastAndScale")
@@ -29,8 +31,8 @@ def of_node(answer: Reassurance[NodeView]) -> Iterator[str]:
         yield f"its instance's lifecycle state {view.member.lifecycle_state}"
     if view.is_leaving or (answer.is_fine and answer.has("node.not-autoscaled", "node.group-at-min")):
         return
-    if view.is_karpenters and isinstance(view.karpenter.pool, NodePool):
-        yield from _of_pool(view.karpenter.pool)
+    if view.is_karpenters and not any(each.code in _WITHOUT_CONSOLIDATION for each in answer.waits):
+        yield from _of_consolidation(view, answer.is_fine)
     if not answer.is_fine:
         yield from _device_claims(view.work)
     if view.is_karpenters:
@@ -95,9 +97,16 @@ def of_workload(answer: Reassurance[WorkloadView]) -> Iterator[str]:
         yield "which resource each figure is of, which this row of kubectl get doesn't show"
 
 
-def _of_pool(pool: NodePool) -> Iterator[str]:
-    if (policy := pool.spec.disruption.consolidation_policy) not in KNOWN_POLICIES:
+def _of_consolidation(view: NodeView, is_fine: bool) -> Iterator[str]:
+    node, pool = view.karpenter, view.karpenter.pool
+    if isinstance(pool, NodePool) and (policy := pool.spec.disruption.consolidation_policy) not in KNOWN_POLICIES:
         yield f"consolidationPolicy {policy} of NodePool {pool.name}"
+    if is_fine:
+        return
+    if node.settings.keeps_buffers:
+        yield "the room that Karpenter keeps for CapacityBuffers"
+    if node.labels.get(CAPACITY_TYPE) == "reserved" and isinstance(view.move, Move) and view.move.swap.replacement:
+        yield "the price of its capacity reservation, and whether a smaller one is free"
 
 
 def _flags(autoscaler: Autoscaler | None, step: Step) -> Iterator[str]:

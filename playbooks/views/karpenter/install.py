@@ -44,6 +44,7 @@ def settings_of(world: World) -> Settings:
         "spottospotconsolidation=true" in setting("FEATURE_GATES"),
         setting("PREFERENCE_POLICY") == "ignore",
         setting("IGNORE_DRA_REQUESTS") != "false",
+        "capacitybuffer=true" in setting("FEATURE_GATES"),
     )
 
 

@@ -11,6 +11,7 @@ from playbooks.model import Unread, World, or_empty
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.views.karpenter.node import KarpenterNode
 from playbooks.views.node.destinations import layout_of, reading_through
+from playbooks.views.node.volumes import Volumes
 
 MOST_WAITING = 200  # pods for which room is set aside
 _OF_A_START = ("node.kubernetes.io/not-ready", "node.cloudprovider.kubernetes.io/", "karpenter.sh/unregistered")
@@ -32,7 +33,7 @@ def move_of(node: KarpenterNode) -> Move | Unread:
         return layout
     # What can't be read of other nodes is their own answers' gap, so it is read through a World of its own.
     shared = world.derived("Karpenter's pass", lambda: _pass(world.afresh(), layout))
-    return shared.moves.get(node.node.name) or alone(reading_through(world, shared.layout), candidate)
+    return shared.moves.get(node.node.name) or alone(_as_karpenter_reads(world, shared.layout), candidate)
 
 
 def _pass(world: World, layout: Layout) -> _Pass:
@@ -46,7 +47,7 @@ def _pass(world: World, layout: Layout) -> _Pass:
     # Pending pods, and those of nodes that are leaving, are placed in the same simulation.
     waiting = [pod for pod in or_empty(world.pods_on("")) if pod.is_live and pod.is_work]
     waiting += (pod for each in nodes if each.is_leaving for pod in each.reschedulable if pod.is_live)
-    layout = replace(reading_through(world, layout), hosts=hosts, closed=closed).reserving(waiting[:MOST_WAITING])
+    layout = replace(_as_karpenter_reads(world, layout), hosts=hosts, closed=closed).reserving(waiting[:MOST_WAITING])
     free = [each for each in nodes if each.node.name not in closed and each.may_be_consolidated]
     one_of_each = {each.labels[POOL_LABEL]: each for each in free}
     left = {pool: each.allowance(budgets.UNDERUTILIZED).left for pool, each in one_of_each.items()}
@@ -54,6 +55,10 @@ def _pass(world: World, layout: Layout) -> _Pass:
     by_saving = sorted(free, key=lambda each: (-each.node.capacity_of("cpu"), _requested_cpu(each), each.node.name))
     candidates = [each.as_candidate for each in by_saving]
     return _Pass(layout, consolidate(layout, candidates, left))
+
+
+def _as_karpenter_reads(world: World, layout: Layout) -> Layout:
+    return replace(reading_through(world, layout), storage=Volumes(world, ignores_local=True))
 
 
 def _why_closed(node: KarpenterNode) -> Obstacle | None:

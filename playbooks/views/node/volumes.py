@@ -12,9 +12,11 @@ from playbooks.model.unread import Gap
 @dataclass(frozen=True)
 class Volumes:
     world: World
+    ignores_local: bool = False  # as Karpenter does, which takes a new node's disk to be as good as the old one's
 
     def mounts(self, pod: Pod) -> list[Mount]:
-        return [each for each in self._reads(pod) if isinstance(each, Mount)]
+        mounts = (each for each in self._reads(pod) if isinstance(each, Mount))
+        return [each for each in mounts if not (each.is_local and self.ignores_local)]
 
     def attach_limit(self, node: str, driver: str) -> int | None:
         return self.world.attach_limit(node, driver)

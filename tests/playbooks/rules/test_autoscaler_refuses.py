@@ -88,6 +88,12 @@ def test_only_an_error_that_keeps_the_loop_from_getting_through_halts_it(how, ex
     assert codes(failing(Pair(), f"Failed to do a thing: {ODD}", **how).why()) == [expected]
 
 
+def test_a_scale_up_that_fails_in_every_loop_keeps_it_from_scale_down():
+    saved = failing(Pair(), f"Failed to scale up: {ODD}", then="Final scale-up plan: [{workers 2->3}]")
+    assert outcome(saved.why()) == REFUSED
+    assert outcome(saved.logs("Calculating unneeded nodes", 5, "I").why()) == WAITING
+
+
 def test_a_scale_down_that_keeps_failing_holds_though_the_loop_gets_that_far():
     assert outcome(failing(Pair(), f"Failed to scale down: {ODD}", then="Starting scale down").why()) == REFUSED
 

@@ -12,7 +12,7 @@ from playbooks.model.history import Sample
 from playbooks.model.report import Verdict
 from tests import manifests as m
 from tests.playbooks.rules.test_autoscaler_refuses import pending
-from tests.saved import NOW, Saved, ago, codes, notes, offers, outcome, world_of
+from tests.saved import NOW, Saved, ago, codes, notes, offers, outcome, reported, world_of
 from tests.saved_groups import SavedGroup
 
 CPU, MEMORY = m.resource("cpu", 80), m.resource("memory", 80)
@@ -156,7 +156,7 @@ def test_real_load_against_a_disabled_scale_up_is_held():
 @pytest.mark.parametrize(
     ("minimum", "condition", "first", "forecast"),
     [
-        (0, m.condition("ScaledToZero", True), "hpa.load", 9),
+        (0, m.condition("ScaledToZero", True), "hpa.rising", 9),
         (2, m.condition("ScaledToZero", True), "hpa.at-min", 2),
         (0, m.condition("ScalingActive", False, "ScalingDisabled"), "hpa.target-zero", 0),
     ],
@@ -165,3 +165,40 @@ def test_an_hpa_wakes_a_workload_only_from_its_own_zero(minimum, condition, firs
     saved = Saved(0, m.external("jobs", m.average("10")), minimum=minimum).external("jobs", 90)
     report = saved.status(condition).ask()
     assert (codes(report)[0], report.forecast_replicas) == (first, forecast)
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        (["Max total nodes in cluster reached"], "held"),
+        (["Pod shop/web is unschedulable", "Node group other is in backoff", "No expansion options"], "held"),
+        (["Pod shop/web is unschedulable", "Node group workers is in backoff", "No expansion options"], "waiting"),
+    ],
+)
+def test_only_its_own_groups_backoff_explains_why_the_log_brings_no_node(lines, verdict):
+    saved = pending(age=20)
+    for line in lines:
+        saved.logs(line, 5, "I")
+    assert saved.ask("pod/web").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("cpu", "conditions", "seen", "expected"),
+    [
+        (120, [], None, ("fine", "hpa.load")),
+        (400, [], None, ("waiting", "hpa.rising")),
+        (120, [m.condition("ScalingLimited", True, "ScaleUpLimit")], None, ("waiting", "hpa.rising")),
+        (400, [m.condition("AbleToScale", True, "ReadyForNewScale")], 400, ("held", "hpa.rising")),
+    ],
+)
+def test_a_workload_far_short_of_its_load_is_not_fine(cpu, conditions, seen, expected):
+    saved = Saved(2, CPU, cpu=cpu, maximum=20)
+    saved.status(*conditions, metrics=[reported("cpu", seen)] if seen else [], rescaled=3600)
+    assert outcome(saved.ask())[:2] == expected
+
+
+@pytest.mark.parametrize(("maximum", "is_held"), [(4, True), (6, False)])
+def test_a_group_at_its_maximum_under_load_is_held(maximum, is_held):
+    alarm = {"ComparisonOperator": "GreaterThanThreshold"}
+    report = SavedGroup(4, maximum=maximum).tracking(value=95, threshold=50, alarm=alarm).ask()
+    assert ("asg.at-max" in codes(report), "asg.set-capacity" in offers(report)) == (is_held, is_held)
