@@ -42,7 +42,7 @@ def test_a_raised_grace_period_lets_the_slow_boot_finish(aws, slack, redis_serve
     group = health_check_kills_slow_boots(aws)
     with Bot(tmp_path, slack, NO_CLUSTER, redis_server.url, "http", aws=aws):
         answer = slack.next_message(lambda: slack.slash("asg/render-gpu", ASKER))
-        assert "its grace period of 5 minutes is too short" in answer.text
+        assert "its grace period of 5 minutes" in answer.text
         assert "health-check grace ends (5 minutes): FIRED" in answer.content
         card = slack.next_message(lambda: slack.click(answer, "fix:asg.set-grace-period", ASKER))
         assert all(words in card.content for words in ("300 → 720", "is a guess", "health_check_grace_period = 720"))

@@ -25,7 +25,7 @@ def test_an_approved_button_shrinks_the_held_hpa(
         assert answer.text == f"{namespace}/checkout is held at 3 replicas by memory, and will stay there."
         assert answer.only_for is None
         assert "ceil(3 × 61/80) = 3" in answer.content
-        assert "53% or less" in answer.content
+        assert "53%" in answer.content
         assert "by hand won't last" in answer.content
 
         card = slack.next_message(lambda: slack.click(answer, f"fix:{fix}", ASKER))

@@ -35,27 +35,32 @@ _PLAIN_WORD = re.compile(r"([\w./-]*/)?cluster-autoscaler|true|false")
 
 
 def without_command_line(document: Document) -> Document:
-    """Variables are put in where the command line refers to them, and the environment itself is left out."""
-    values = {each["name"]: str(each["value"]) for each in document.get("env", ())}
-    lines = {
-        key: [expanded(word, values) if "$(" in str(word) else word for word in document[key]]
+    """Of the environment, only Karpenter's settings stay, and the figures that a kept flag refers to."""
+    environment = document.get("env", ())
+    figures = [each for each in environment if _FIGURE.fullmatch(str(each["value"]))]
+    others = {each["name"]: str(each["value"]) for each in environment if each not in figures}
+    lines: dict[str, list[Any]] = {
+        key: [expanded(word, others) if "$(" in str(word) else word for word in document[key]]
         for key in ("command", "args")
         if key in document
     }
-    if not lines:
-        return document
+    kept = _kept_of(lines, document.get("image", ""))
+    variables = [each for each in environment if each["name"] in KARPENTERS_SETTINGS]
+    variables += (each for each in figures if f"$({each['name']})" in str(kept))
     rest = {key: value for key, value in document.items() if key not in (*lines, "env")}
-    if settings := [each for each in document.get("env", ()) if each["name"] in KARPENTERS_SETTINGS]:
-        rest["env"] = settings
-    container = Container(name="", image=document.get("image", ""), command=tuple(lines.get("command", ())))
+    return rest | kept | ({"env": variables} if variables else {})
+
+
+def _kept_of(lines: dict[str, list[Any]], image: str) -> Document:
+    container = Container(name="", image=image, command=tuple(lines.get("command", ())))
     if not is_autoscaler(container):
-        return rest
+        return {}
     if not is_shell_wrapped(container):
-        return rest | {key: _scrubbed(words) for key, words in lines.items()}
+        return {key: _scrubbed(words) for key, words in lines.items()}
     words = _split(" ".join(str(word) for each in lines.values() for word in each))
     kept = [f"--{flag.name}={redact(flag.value)}" for flag in flags_in(words) if _is_plain(flag, words)]
     # Rules join the words and then split them, so a script is one word here as it was there.
-    return rest | {"command": [container.command[0], "-c", shlex.join(["cluster-autoscaler", *kept])]}
+    return {"command": [container.command[0], "-c", shlex.join(["cluster-autoscaler", *kept])]}
 
 
 def _scrubbed(words: Sequence[Any]) -> list[Any]:

@@ -122,7 +122,11 @@ def test_a_write_is_audited_first_and_leaves_an_event(plane, namespace, office, 
     assert (event["involvedObject"]["uid"], APPROVER in event["message"]) == (plan.fix.steps[0].uid, True)
 
 
-@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/")), ids=lambda path: path.name)
+# A pasted description of an HPA leaves its workload out, and a fix is only ever proposed on a live cluster.
+WITH_OBJECTS = [each for each in sorted(INCIDENTS.glob("*/*/")) if {e.suffix for e in each.glob("input/*")} != {".txt"}]
+
+
+@pytest.mark.parametrize("folder", WITH_OBJECTS, ids=lambda path: path.name)
 def test_the_reach_of_every_offered_fix_can_be_told(folder):
     world, target = incident(folder)
     for fix in why(world, target).fixes:

@@ -84,7 +84,7 @@ def test_a_state_that_is_new_to_us_is_shown_and_rules_out_a_decrement(aws):
     group.force_state(group.launched[0], "Hibernating:Soon")
     report = ask("asg/orders-worker")
     assert "1 Hibernating:Soon" in report.overview[0]
-    assert (codes(report)[0], offers(report)) == ("asg.launch-hook", ["asg.abandon"])
+    assert (report.verdict, codes(report)[0], offers(report)) == ("unknown", "autoscaler.unmodelled", [])
 
 
 def test_without_a_region_aws_is_not_asked(aws, monkeypatch):
