@@ -71,7 +71,7 @@ class BigPlane(ControlPlane):
         for name in {app.namespace for app in self.apps}:
             self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
         with ThreadPoolExecutor(6) as pool:
-            list(pool.map(self._create, population.everything(self.nodes)))
+            list(pool.map(self._create, population.everything(self.apps, self.nodes)))
 
     def _create(self, obj):
         path = self.path(obj)

@@ -29,6 +29,7 @@ class App:
     number: int
     mood: str
     nodes: list
+    home: str = ""  # its namespace, if not the usual one
 
     @property
     def name(self):
@@ -36,7 +37,7 @@ class App:
 
     @property
     def namespace(self):
-        return f"team-{self.number // APPS_A_NAMESPACE:02}"
+        return self.home or f"team-{self.number // APPS_A_NAMESPACE:02}"
 
     @property
     def labels(self):
@@ -48,8 +49,11 @@ class App:
 
     @property
     def usage(self):
-        cpu, memory = PERCENT[self.mood]
-        return {"cpu": f"{3_500_000 * cpu}n", "memory": f"{10240 * memory}Ki"}
+        return usage_at(*PERCENT[self.mood])
+
+
+def usage_at(cpu, memory):
+    return {"cpu": f"{3_500_000 * cpu}n", "memory": f"{10240 * memory}Ki"}
 
 
 def node_name(number):
@@ -128,7 +132,10 @@ def autoscaler_of(app):
             {"type": "External", "external": {"metric": {"name": "queue"}, "current": {"averageValue": "10"}}}
         )
     hpa = m.hpa(
-        m.workload(app.name, app.namespace, count), *metrics, minimum=count if app.mood == "rested" else 2, maximum=200
+        m.workload(app.name, app.namespace, count),
+        *metrics,
+        minimum=count if app.mood == "rested" else 2,
+        maximum=max(200, 2 * count),
     )
     able = "ScaleDownStabilized" if app.mood == "falling" else "ReadyForNewScale"
     conditions = [m.condition("AbleToScale", True, able), m.condition("ScalingActive", True, "ValidMetricFound")]
@@ -165,8 +172,7 @@ def objects_of(app):
         yield {"apiVersion": "v1", "kind": "Event", "metadata": m.metadata(f"{app.name}.{n}", app.namespace), **told}
 
 
-def everything(nodes):
-    population = apps(nodes)
+def everything(population, nodes):
     yield m.autoscaler("lab") | {"status": dict.fromkeys(("replicas", "readyReplicas", "updatedReplicas"), 1)}
     for number in range(nodes):
         yield node(number)

@@ -25,7 +25,8 @@ def course_of(workload: Workload, status: WorkloadStatus, replica_sets: Iterable
     if workload.spec.paused:
         return Course("paused", is_stalled=True)
     if status.abort:
-        return _until("aborted", deadline or _end_of_abort(workload, status), now)
+        end = _end_of_abort(workload, status)
+        return _until("aborted", None if end is None and status.aborted_at else deadline or end, now)
     if status.phase == "Paused" or status.pause_conditions:
         return _of_pause(workload, status, now)
     progressing = status.condition("Progressing")
@@ -73,7 +74,11 @@ def _of_pause(workload: Workload, status: WorkloadStatus, now: datetime) -> Cour
     length = _length_of_pause(workload, status) if pause.reason in ("", "CanaryPauseStep", "BlueGreenPause") else None
     if length is None or pause.start_time is None:
         return Course("paused", is_stalled=length is None)
-    return _until("paused", pause.start_time + length, now)
+    course, canary = _until("paused", pause.start_time + length, now), workload.spec.strategy.canary
+    later = canary.steps[(status.current_step_index or 0) + 1 :] if canary else ()
+    # The extra pods stay through the later steps too, and how long those take can't be told from here.
+    has_more_waits = any(each.pause is not None or each.analysis or each.experiment for each in later)
+    return course._replace(ends_at=None) if has_more_waits else course
 
 
 def _length_of_pause(workload: Workload, status: WorkloadStatus) -> timedelta | None:

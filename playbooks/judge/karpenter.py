@@ -1,20 +1,25 @@
 """The answer for a NodePool or a NodeClaim."""
 
 from dataclasses import replace
+from datetime import timedelta
+from itertools import islice
 
 from playbooks import wording
 from playbooks.judge.chain import links_above, links_below
 from playbooks.judge.node import explain_node, of_many
 from playbooks.judge.report import Answer, report, unknown
 from playbooks.judge.running import run
-from playbooks.model import Gone, Node, Ref, Unread, World, or_empty
-from playbooks.model.karpenter import POOL_LABEL
+from playbooks.model import Gone, Node, Pod, Ref, Unread, World, or_empty
+from playbooks.model.karpenter import POOL_LABEL, NodePool
 from playbooks.model.report import Finding, Link, Report, Verdict
 from playbooks.rules import scopes
 from playbooks.views.karpenter.launches import ClaimView, PoolView
+from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 
 MOST_CLAIMS = 3
+MOST_PENDING = 50
+LONGEST_TERMINATION = timedelta(minutes=30)
 
 
 def explain_pool(world: World, target: Ref) -> Report:
@@ -25,7 +30,7 @@ def explain_pool(world: World, target: Ref) -> Report:
     views = [NodeView(world, node) for node in or_empty(nodes) if node.metadata.labels.get(POOL_LABEL) == pool.name]
     name = f"NodePool {pool.name}"
     of_nodes, tally = of_many(name, views)
-    found = [*pool_findings(PoolView(world, pool)), *of_nodes]
+    found = [*pool_findings(PoolView(world, pool, _waiting_for(world, pool))), *of_nodes]
     counted = pool.status.resources.get("nodes")
     if views or isinstance(nodes, Unread) or (counted and counted.milli):
         otherwise = unknown(f"Can't tell what holds {name}: not enough of its nodes was read.")
@@ -37,6 +42,13 @@ def explain_pool(world: World, target: Ref) -> Report:
     return report(
         world, target, found, otherwise, parts=[view.node.name for view in views], overview=[tally], links=links
     )
+
+
+def _waiting_for(world: World, pool: NodePool) -> Pod | None:
+    """A pending pod that only this pool could take."""
+    pending = (PodView(world, pod) for pod in or_empty(world.pods_on("")) if pod.is_live and pod.is_work)
+    own = (each for each in islice(pending, MOST_PENDING) if [e.pool.name for e in each.pools if e.fits] == [pool.name])
+    return next((each.pod for each in own if not each.is_new and not each.usable_groups), None)
 
 
 def pool_findings(view: PoolView) -> list[Finding]:
@@ -55,6 +67,9 @@ def explain_claim(world: World, target: Ref) -> Report:
     otherwise = unknown(f"Can't tell what holds NodeClaim {claim.name}: its node wasn't read.")
     if claim.metadata.deletion_timestamp and node is None:
         going = f"NodeClaim {claim.name} has no node any more, and waits for its instance to terminate."
-        otherwise = Answer(Verdict.WAITING, going)
+        since = wording.moment(claim.metadata.deletion_timestamp, world.now)
+        stuck = f"NodeClaim {claim.name} has had no node, and a finalizer that Karpenter hasn't lifted, since {since}."
+        is_late = world.now - claim.metadata.deletion_timestamp > LONGEST_TERMINATION
+        otherwise = Answer(Verdict.HELD, stuck) if is_late else Answer(Verdict.WAITING, going)
     view = ClaimView(world, claim)
     return report(world, target, run(scopes.NODE_CLAIM, view) if view.is_starting else [], otherwise)

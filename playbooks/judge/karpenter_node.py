@@ -6,6 +6,7 @@ from dataclasses import replace
 from playbooks import wording
 from playbooks.judge.report import ranked
 from playbooks.judge.running import as_notes, run, unless_needed
+from playbooks.model import kinds
 from playbooks.model.report import Finding, Role, end_of_wait
 from playbooks.rules import scopes
 from playbooks.rules.karpenter.drifted import drifted
@@ -19,8 +20,13 @@ def staying_findings(view: NodeView) -> list[Finding]:
     consolidation = unless_needed(run(scopes.UNDER_KARPENTER, view, itself))
     drift = run(scopes.DRIFT, view, run(scopes.DRIFTED_NODE, view, itself)) if view.karpenter.drift else []
     expiry = run(scopes.EXPIRY, view, itself)
-    # A node that is needed is replaced when it expires, which changes nothing unless a pod is killed for it.
-    is_routine = _role_of(consolidation) is Role.EXPLAINS and not view.karpenter.blocking_pods
+    # A node that is needed, or that its pool's settings keep, has a successor after it expires. That changes nothing
+    # unless a pod is killed for it.
+    is_pools_doing = any(
+        each.role is Role.HOLDS and each.subject.kind == kinds.NODE_POOL.name for each in consolidation
+    )
+    has_successor = _role_of(consolidation) is Role.EXPLAINS or (is_pools_doing and not view.karpenter.is_empty)
+    is_routine = has_successor and not view.karpenter.blocking_pods
     ways = [consolidation, drift, as_notes(expiry) if is_routine else expiry]
     if open_ones := [way for way in ways if _role_of(way) is Role.WAITS]:
         soonest = min(open_ones, key=lambda way: end_of_wait(way) or view.world.now)

@@ -1,7 +1,7 @@
 """The answer for a node, and for the nodes of a group or a NodePool together."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from playbooks import wording
@@ -103,10 +103,14 @@ def _headline_of_many(name: str, views: Sequence[NodeView], first: Finding, verd
         return f"{name} is fine: its {len(views)} nodes are needed."
     if first.role is Role.HOLDS:
         return f"{name} has {verdicts[Verdict.HELD]} of its {len(views)} nodes held: {first.headline}"
-    # Of the nodes that compete for the last places above the minimum, some will stay.
-    rivalries = [each for view in views if (each := view.rivals_at_minimum)]
-    going = min(verdicts[Verdict.WAITING], rivalries[0].going) if rivalries else verdicts[Verdict.WAITING]
+    going = len(likely_to_go(view for view in views if (cause := first_cause(view)) and cause.role is Role.WAITS))
     return f"{name} has {max(1, going)} of its {len(views)} nodes that could go next: {first.headline}"
+
+
+def likely_to_go(waiting: Iterable[NodeView]) -> list[str]:
+    """Of those that compete for the same room, or for the last places above a minimum, only as many as can."""
+    contests = ((view.node.name, view.contest) for view in waiting)
+    return sorted(name for name, each in contests if not each or name in (each.likeliest or each.nodes[: each.going]))
 
 
 def _unexplained(view: NodeView) -> Answer:

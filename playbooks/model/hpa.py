@@ -89,6 +89,7 @@ class Hpa(Editable, kw_only=True):
         if self.status.condition("ScaledToZero").is_true:
             return True
         is_disabled = self.status.condition("ScalingActive").reason == "ScalingDisabled"
+        is_disabled |= self.status.condition("ScaledToZero").is_false
         return False if is_disabled and self.spec.min_replicas == 0 else None
 
     @property

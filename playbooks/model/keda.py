@@ -8,6 +8,7 @@ from msgspec import field
 
 from playbooks.model.meta import Count, Editable, Fact, Int32, ObjectName, Status, Time
 from playbooks.model.metrics import Metric
+from playbooks.model.steps import value_at
 
 PAUSED = "autoscaling.keda.sh/paused"
 PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"
@@ -50,6 +51,7 @@ class Modifiers(Fact):
 
 class Advanced(Fact):
     scaling_modifiers: Modifiers = field(default_factory=Modifiers)
+    horizontal_pod_autoscaler_config: dict[str, Any] = {}
 
 
 class ScaledObjectSpec(Fact):
@@ -105,6 +107,11 @@ class ScaledObject(Editable, kw_only=True):
     @property
     def pauses(self) -> list[str]:
         return [key for key in (PAUSED_REPLICAS, PAUSED, PAUSED_SCALE_IN) if self.is_marked(key)]
+
+    @property
+    def forbids_scale_down(self) -> bool:
+        config = self.spec.advanced.horizontal_pod_autoscaler_config
+        return bool(value_at(config, ("behavior", "scaleDown", "selectPolicy")) == "Disabled")
 
     @property
     def is_frozen(self) -> bool:

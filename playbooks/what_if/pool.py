@@ -7,18 +7,19 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from playbooks import wording
-from playbooks.judge.node import first_cause
+from playbooks.judge.node import first_cause, likely_to_go
 from playbooks.model import Gone, Ref, Unread, World, kinds, or_empty
 from playbooks.model.karpenter import POOL_LABEL, Budget, Disruption, NodePool
 from playbooks.model.kinds import Kind
 from playbooks.model.meta import FieldManager, Resource
-from playbooks.model.report import Finding, Role
+from playbooks.model.report import Role
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.world import Source
 from playbooks.views.node.view import NodeView
 from playbooks.what_if.outcome import Outcome, Unanswerable
 
 MOST_EXPLAINED = 3
+_REPLACEMENTS = ("karpenter.drifted", "karpenter.expiring")
 _POLICIES = {each.lower(): each for each in ("WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced")}
 _USAGE = "For a NodePool, give consolidationPolicy=WhenEmptyOrUnderutilized, consolidateAfter=5m or budget=20%."
 
@@ -39,12 +40,12 @@ def suppose_of_pool(world: World, target: Ref, settings: Sequence[str]) -> Outco
     )
     supposed = world.through(cast(Source, _WithPool(world.source, changed)), world.account.source)
     own = [node for node in nodes if node.metadata.labels.get(POOL_LABEL) == pool.name]
-    causes = {node.name: first_cause(NodeView(supposed, node)) for node in own}
-    going = _going(causes)
-    anyway = _going({node.name: first_cause(NodeView(world, node)) for node in own})
+    views = [NodeView(supposed, node) for node in own]
+    causes = {view.node.name: first_cause(view) for view in views}
+    going, anyway = _going(views), _going([NodeView(world, node) for node in own])
     swapped = [name for name in going if (cause := causes[name]) and cause.facts.get("replacement")]
     kept = [cause.headline for name, cause in causes.items() if cause and cause.role < Role.WAITS]
-    has_rivals = any(cause and cause.facts.get("rivalry") for cause in causes.values())
+    has_rivals = any(view.contest for view in views if view.node.name in going)
     remarks = [
         f"Going: {wording.names(going, 10)}." if going else "",
         f"Of those, {wording.names(swapped)} would probably be swapped for a cheaper node." if swapped else "",
@@ -61,10 +62,10 @@ def suppose_of_pool(world: World, target: Ref, settings: Sequence[str]) -> Outco
     )
 
 
-def _going(causes: dict[str, Finding | None]) -> list[str]:
-    """Of nodes that compete for the same room, only the likeliest."""
-    waits = {name: cause.facts.get("rivalry") for name, cause in causes.items() if cause and cause.role is Role.WAITS}
-    return sorted(name for name, rivalry in waits.items() if not rivalry or name in rivalry["likeliest"])
+def _going(views: Sequence[NodeView]) -> list[str]:
+    """A node that expires or has drifted is only replaced."""
+    causes = ((view, first_cause(view)) for view in views)
+    return likely_to_go(view for view, e in causes if e and e.role is Role.WAITS and e.code not in _REPLACEMENTS)
 
 
 def _changed(before: Disruption, settings: Sequence[str]) -> tuple[Disruption, dict[str, tuple[str, str]]]:

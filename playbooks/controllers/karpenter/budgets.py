@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from cronsim import CronSim, CronSimError
@@ -12,6 +12,7 @@ from playbooks.model.karpenter import Budget
 
 EMPTY, DRIFTED, UNDERUTILIZED = "Empty", "Drifted", "Underutilized"
 LOOK_AHEAD = timedelta(days=8)
+_STEP = timedelta(minutes=30)
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -62,6 +63,11 @@ class Allowance:
                 return time
             time = latest
         return None
+
+    def was_open_since(self, time: datetime) -> bool:
+        """Going by the schedules alone, at each half hour."""
+        steps = range(1, min(self.now - time, LOOK_AHEAD) // _STEP + 1)
+        return any(replace(self, disrupted=0, now=self.now - step * _STEP).left for step in steps)
 
     @property
     def opened_at(self) -> datetime | None:

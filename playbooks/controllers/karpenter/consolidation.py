@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 
 from playbooks.controllers.karpenter import pods as sets
 from playbooks.controllers.karpenter.settings import Settings
-from playbooks.controllers.karpenter.swaps import Swap, swap
+from playbooks.controllers.karpenter.swaps import Swap, Wanted, swap
 from playbooks.controllers.scale_down_loop import Removable, Rivalry, simulate
 from playbooks.controllers.scheduler.fit import Host
 from playbooks.controllers.scheduler.layout import Emptied, Layout, Moves, Obstacle, Stranded
+from playbooks.controllers.scheduler.volumes import Storage
 from playbooks.model import Node, Pod
 from playbooks.model.karpenter import INSTANCE_TYPE, NodePool
 from playbooks.model.placement import ZONE
@@ -28,7 +29,7 @@ AFTERWARDS = Emptied.STAYS
 @dataclass(frozen=True)
 class Candidate:
     node: Node
-    pool: NodePool
+    pools: Sequence[NodePool]  # that may make its replacement, its own first
     pods: Sequence[Pod]  # those that need another node
     daemons: Sequence[Pod]
     settings: Settings
@@ -81,7 +82,8 @@ def consolidate(layout: Layout, candidates: Sequence[Candidate], allowed: Mappin
         is_deleted = each.name in outcome.unneeded
         move = Move(outcome.unneeded[each.name]) if is_deleted else alone(layout, each)
         moves[each.name] = replace(move, rivalry=outcome.rivalry) if each.name in rivals else move
-    return moves | _merges([each for each in candidates if _may_merge(moves[each.name])], moves, allowed)
+    mergeable = [each for each in candidates if _may_merge(moves[each.name])]
+    return moves | _merges(mergeable, moves, allowed, layout.storage)
 
 
 def alone(layout: Layout, candidate: Candidate) -> Move:
@@ -99,7 +101,7 @@ def alone(layout: Layout, candidate: Candidate) -> Move:
     if found.fault or Move(found).only_room(UNINITIALIZED):
         return Move(found)  # it would put the pod there, and then give the whole move up
     left_over = layout.left_over([name], pods, AFTERWARDS)
-    cheaper = swap([candidate.node], left_over, candidate.daemons, candidate.pool, settings)
+    cheaper = swap(Wanted([candidate.node], left_over, candidate.daemons), candidate.pools, settings, layout.storage)
     return Move(found, cheaper, left_over, is_by_preference)
 
 
@@ -124,20 +126,23 @@ def _may_merge(move: Move) -> bool:
     return bool(specs) and not move.is_possible and not is_choosy
 
 
-def _merges(candidates: Sequence[Candidate], moves: Mapping[str, Move], allowed: Mapping[str, int]) -> dict[str, Move]:
+def _merges(
+    candidates: Sequence[Candidate], moves: Mapping[str, Move], allowed: Mapping[str, int], storage: Storage
+) -> dict[str, Move]:
     """Nodes of one pool and family, as many at once as its budget allows, whose pods one cheaper node would hold."""
     alike: dict[tuple[str, ...], list[Candidate]] = {}
     for each in sorted(candidates, key=lambda each: (len(each.pods), each.name)):
         labels = each.node.metadata.labels
         zone = labels.get(ZONE, "") if any(pod.claim_names for pod in each.pods) else ""
-        alike.setdefault((each.pool.name, labels.get(INSTANCE_TYPE, "").partition(".")[0], zone), []).append(each)
+        alike.setdefault((each.pools[0].name, labels.get(INSTANCE_TYPE, "").partition(".")[0], zone), []).append(each)
     merged: dict[str, Move] = {}
     for (pool, *_), nodes in alike.items():
         for count in range(min(len(nodes), allowed[pool], MOST_MERGED), 1, -1):
             first, names = nodes[0], [each.name for each in nodes[:count]]
             # They can't count on each other's room, so all of their pods go to the new node.
             pods = [pod for each in nodes[:count] for pod in each.pods]
-            cheaper = swap([each.node for each in nodes[:count]], pods, first.daemons, first.pool, first.settings)
+            wanted = Wanted([each.node for each in nodes[:count]], pods, first.daemons)
+            cheaper = swap(wanted, first.pools, first.settings, storage)
             if cheaper.replacement:
                 merged |= {name: replace(moves[name], swap=cheaper, partners=names) for name in names}
                 break

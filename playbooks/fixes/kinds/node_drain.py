@@ -11,10 +11,11 @@ from playbooks.controllers.scheduler.layout import Emptied
 from playbooks.fixes import AnyTarget, Draft, Effect, FixKind, Refused, StoredEdit, Undoable, builds, may, removal
 from playbooks.fixes.safety.evictions import owner_of, shortfall, why_it_must_stay, why_stranded
 from playbooks.fixes.safety.zones import harm_of_removing_nodes
-from playbooks.model import Group, Node, Unread, World, kinds
+from playbooks.model import Group, Node, Unread, World, kinds, or_empty
 from playbooks.model.fix import Fix, NodesEmptied, Removal
 from playbooks.model.karpenter import DO_NOT_DISRUPT, NodePool
 from playbooks.model.steps import Change, EvictPod, Patch
+from playbooks.views.karpenter.install import karpenter_deployment
 from playbooks.views.node.destinations import find_destinations
 from playbooks.views.node.view import NodeView
 
@@ -124,10 +125,20 @@ def _is_removal_off(view: NodeView) -> bool:
     # DaemonSets' pods stay through our drain, and Karpenter obeys their opt-outs and budgets.
     if any(not pod.is_work for pod in node.blocking_pods) or node.lacks_claim or not node.is_initialized:
         return True
+    if _is_karpenter_stopped(view):
+        return True
     if not isinstance(node.pool, NodePool):
         return node.pool is None and not view.world.is_partial
     is_closed = node.allowance(EMPTY).opens_at is None
     return is_closed or node.pool.spec.disruption.consolidate_after == "Never" or node.pool.is_static
+
+
+def _is_karpenter_stopped(view: NodeView) -> bool:
+    deployment = None if view.is_auto_modes else karpenter_deployment(view.world)
+    is_down = deployment is not None and deployment.status is not None and not deployment.status.ready_replicas
+    is_off = deployment is not None and deployment.spec.replicas == 0
+    claims = (each for each in or_empty(view.world.node_claims()) if each.spec.is_auto_modes == view.is_auto_modes)
+    return is_down or is_off or not all(each.is_launched for each in claims)
 
 
 def _what_follows(view: NodeView) -> str:

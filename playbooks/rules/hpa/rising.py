@@ -27,7 +27,11 @@ def rising(measured: MeasuredMetric) -> Iterator[Found]:
     able, limited = hpa.status.condition("AbleToScale"), hpa.status.condition("ScalingLimited")
     reason = next((each for each in (limited, able) if each.reason in ("ScaleUpLimit", "ScaleUpStabilized")), None)
     facts = measured.facts | {"wanted": wanted, "said": reason.message if reason else None}
-    if reason is None and able.reason == "ReadyForNewScale" and _controller_saw_it(measured):
+    policies = hpa.spec.behavior.scale_up.policies if hpa.spec.behavior else ()
+    facts["is_by_percent"] = next_pass.current == 0 and {each.type for each in policies} == {"Percent"}
+    if facts["is_by_percent"]:
+        yield Found(Role.HOLDS, facts, wants=Wants.MORE)
+    elif reason is None and able.reason == "ReadyForNewScale" and _controller_saw_it(measured):
         yield Found(Role.HOLDS, facts, commands=[wording.kubectl("describe", view.scaler_ref)], wants=Wants.MORE)
     elif reason or wanted > FAR_BEHIND * next_pass.current:
         yield Found(Role.WAITS, facts, wants=Wants.MORE)

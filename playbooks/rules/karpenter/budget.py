@@ -3,6 +3,7 @@ from datetime import timedelta
 
 from playbooks import wording
 from playbooks.controllers.karpenter.budgets import DRIFTED
+from playbooks.controllers.karpenter.pods import is_awaited
 from playbooks.model.karpenter import NodePool
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.karpenter.node import KarpenterNode
@@ -52,4 +53,6 @@ def _is_going(node: KarpenterNode) -> bool:
     since, end = node.deleted_at or node.chosen_at, node.forced_end
     if end and end > node.world.now:
         return True
+    if node.deleted_at and any(is_awaited(pod, node.world.now) for pod in node.lastingly_blocking_pods):
+        return False
     return node.world.now - since <= LONGEST_REMOVAL if since else node.node.is_ready

@@ -15,7 +15,8 @@ from playbooks.views.node.view import NodeView
 )
 def do_not_disrupt(view: NodeView) -> Iterator[Found]:
     """The node, or a pod on it, has opted out of disruption. From Karpenter 1.12 a pod may do so for a set time."""
-    yield from _of_the_node(view)
+    if view.karpenter.surplus is None:  # a static pool doesn't look at the node's own mark
+        yield from _of_the_node(view)
     for pod, until in view.karpenter.opt_outs:
         if view.is_leaving and pod not in view.awaited:
             continue

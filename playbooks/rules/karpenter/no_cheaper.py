@@ -11,7 +11,12 @@ from playbooks.views.karpenter.consolidation import is_stranded, refusal_to_swap
 from playbooks.views.node.view import NodeView
 
 # Karpenter's words for the obstacles that the replay knows.
-_SAID = {"is disabled": "spot-gate", "cheaper instance type options": "spot-variety", "minValues": "min-values"}
+_SAID = {
+    "is disabled": "spot-gate",
+    "cheaper instance type options": "spot-variety",
+    "minValues": "min-values",
+    "would schedule": "pool",
+}
 
 
 @rule("karpenter.no-cheaper", applies_to=scopes.UNDER_KARPENTER, rank=Rank.REMOVAL_BLOCKER + 3)
@@ -23,8 +28,9 @@ def no_cheaper(view: NodeView) -> Iterator[Found]:
     stranded, said = view.destinations, refusal_to_swap(view)
     if view.karpenter.is_empty or (isinstance(stranded, Stranded) and stranded.fault):
         return  # no new node would take such a pod, at any price
-    is_certain = isinstance(view.move, Move) and view.move.swap.is_certain
-    if said or (is_stranded(view) and (is_certain or view.utilization.own_share > DEFAULT_THRESHOLD)):
+    # Where the replay found an obstacle, the end of a timer or of a budget's window won't remove it.
+    is_lasting = isinstance(view.move, Move) and view.move.swap.obstacle != "unknown"
+    if said or (is_stranded(view) and (is_lasting or view.utilization.own_share > DEFAULT_THRESHOLD)):
         found = _finding(view, said)
         is_setting = found.facts["obstacle"] in _SAID.values()
         if (found.role is Role.HOLDS and (said or is_setting)) or not any(no_room_at_any_price(view)):
@@ -48,6 +54,7 @@ def _finding(view: NodeView, said: str | None) -> Found:
         "is_gated": obstacle == "spot-gate",
         "is_certain": bool(said) or swap.is_certain,
         "may_be_gated": is_spot and not obstacle and view.karpenter.settings.swaps_spot is None,
+        "refusal": swap.refusal,
         "smaller": swap.barred or swap.replacement,
         "pod": stranded.pod.path if isinstance(stranded, Stranded) else None,
         "own_percent": round(share * 100),

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Mapping
 from playbooks import wording
 from playbooks.controllers.karpenter.consolidation import BALANCED_FROM, Move, balanced_score
 from playbooks.controllers.karpenter.pods import disruption_cost
-from playbooks.controllers.karpenter.swaps import cpus_of
+from playbooks.controllers.karpenter.sizes import cpus_of
 from playbooks.fixes.kinds.node_drain import DrainNodes
 from playbooks.model.karpenter import INSTANCE_TYPE, POOL_LABEL, NodePool
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
@@ -45,12 +45,9 @@ def policy(view: NodeView) -> Iterator[Found]:
 
 
 def _static(view: NodeView, pool: NodePool, facts: Mapping[str, object]) -> Found:
-    """It deletes its surplus, the empty nodes first."""
-    staying = [each for each in view.karpenter.siblings if not each.is_leaving]
-    surplus = len(staying) - (pool.spec.replicas or 0)
-    may_go = surplus > 0 and (view.karpenter.is_empty or surplus > sum(each.is_empty for each in staying))
-    told = {**facts, "cause": "static", "replicas": pool.spec.replicas, "surplus": max(0, surplus)}
-    return Found(Role.WAITS if may_go else Role.EXPLAINS, told, subject=view.world.ref(pool))
+    surplus = view.karpenter.surplus
+    told = {**facts, "cause": "static", "replicas": pool.spec.replicas, "surplus": surplus.going if surplus else 0}
+    return Found(Role.WAITS if surplus else Role.EXPLAINS, told, subject=view.world.ref(pool))
 
 
 def _not_worth_it(view: NodeView, move: Move, facts: Mapping[str, object]) -> Iterator[Found]:

@@ -26,4 +26,5 @@ def replacing(view: NodeView) -> Iterator[Found]:
     if is_doomed or is_late:
         yield Found(Role.HOLDS, facts, commands=[wording.kubectl("describe", each.ref) for each in starting[:1]])
     else:
-        yield Found(Role.WAITS, facts)
+        # With no date and no replacement, the taint may be a leftover that Karpenter lifts.
+        yield Found(Role.WAITS if since or starting or view.karpenter.is_empty else Role.UNCLEAR, facts)

@@ -5,6 +5,7 @@ from playbooks import wording
 from playbooks.model import or_empty
 from playbooks.model.karpenter import NodeClaim, NodePool
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
+from playbooks.views.launch.pod import PodView
 from playbooks.views.node.view import NodeView
 
 LAUNCHES_WITHIN = timedelta(minutes=5)
@@ -38,7 +39,7 @@ def stopped(view: NodeView) -> Iterator[Found]:
         yield Found(Role.HOLDS, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
 
 
-def _out_of_sync(view: NodeView, claim: NodeClaim) -> Found:
+def _out_of_sync(view: NodeView | PodView, claim: NodeClaim) -> Found:
     launched, created, ref = (
         claim.status.condition("Launched"),
         claim.metadata.creation_timestamp,
@@ -52,3 +53,12 @@ def _out_of_sync(view: NodeView, claim: NodeClaim) -> Found:
     if due and due > view.world.now and not error:
         return Found(Role.WAITS, facts, subject=ref, ends_at=due)
     return Found(Role.HOLDS, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+
+
+@stopped.also(scopes.POD_WITHOUT_POOL)
+def for_a_pod(view: PodView) -> Iterator[Found]:
+    """It launches nothing either, whichever pool that claim is of."""
+    unlaunched = (each for each in or_empty(view.world.node_claims()) if not each.is_launched)
+    if any(each.fits for each in view.pools):
+        found = (_out_of_sync(view, each) for each in unlaunched if each.spec.is_auto_modes == view.is_auto_modes)
+        yield from [each for each in found if each.role is Role.HOLDS][:1]

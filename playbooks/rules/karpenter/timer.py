@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import timedelta
 from itertools import pairwise
 
@@ -7,7 +7,7 @@ from playbooks.controllers.karpenter.consolidation import SETTLING, Move
 from playbooks.model import Unread, kinds, or_empty
 from playbooks.model.karpenter import NodePool
 from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
-from playbooks.views.karpenter.consolidation import free_since, is_overdue, is_swapped, nodes_named
+from playbooks.views.karpenter.consolidation import OVERDUE, free_since, is_swapped, nodes_named
 from playbooks.views.node.view import NodeView
 
 
@@ -21,6 +21,7 @@ def timer(view: NodeView) -> Iterator[Found]:
     if not isinstance(pool, NodePool) or since is None or node.settles_at is None or not node.is_settling:
         return
     wait = node.settles_at - since
+    end = replace(node.allowance(node.reason), disrupted=0, now=node.settles_at).opens_at or node.settles_at
     jobs = [e for e in or_empty(view.pods) if e.metadata.controller and e.metadata.controller.kind == "Job"]
     starts = sorted({time for pod in jobs if (time := pod.metadata.creation_timestamp)})[-3:]
     gaps = [later - earlier for earlier, later in pairwise(starts)]
@@ -34,7 +35,7 @@ def timer(view: NodeView) -> Iterator[Found]:
         "every": max(gaps).total_seconds() if is_restarted else None,
         "job": max(jobs, key=lambda pod: pod.metadata.creation_timestamp or since).path if is_restarted else None,
     }
-    yield Found(Role.HOLDS if is_restarted else Role.WAITS, facts, ends_at=None if is_restarted else since + wait)
+    yield Found(Role.HOLDS if is_restarted else Role.WAITS, facts, ends_at=None if is_restarted else end)
 
 
 @timer.also(scopes.UNDER_KARPENTER, template="karpenter/timer_elsewhere.jinja")
@@ -69,5 +70,6 @@ def due(view: NodeView) -> Iterator[Found]:
         "rivalry": asdict(move.rivalry) if move.rivalry else None,
     }
     # Its budget lets only so many go at a time, so a node may be due for long while others are ahead of it.
-    is_late = is_overdue(view) and not view.karpenter.disrupted
+    free = free_since(view)
+    is_late = free is not None and view.world.now > free + OVERDUE + view.karpenter.patience
     yield Found(Role.HOLDS if is_late else Role.WAITS, facts)

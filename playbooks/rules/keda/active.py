@@ -1,6 +1,6 @@
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from playbooks import wording
 from playbooks.controllers.keda_cron import Window, window_of
@@ -13,6 +13,7 @@ from playbooks.views.workload.activity import are_pods_busy
 from playbooks.views.workload.metric import MeasuredMetric, readings
 from playbooks.views.workload.view import WorkloadView
 
+LOOK_AHEAD = timedelta(days=8)  # windows that follow one another for this long always do
 TRICKLE = 0.1  # of one replica's target
 PROBE_TRAFFIC = 0.01  # likewise: no more than health checks make
 # Transaction markers and the like leave these a lag that no consumer clears.
@@ -35,7 +36,10 @@ def active(view: WorkloadView) -> Iterator[Found]:
     if window := _open_window(owner, count or floor + 1, view.world.now):
         kept = count or min(window.replicas, owner.spec.max_replica_count)
         facts = window._asdict() | {"cause": "cron", "floor": floor, "kept": kept}
-        yield Found(Role.WAITS if window.closes_at else Role.HOLDS, facts, ends_at=window.closes_at)
+        # With an HPA at hand, its own rule tells of that.
+        facts["never_shrinks"] = view.hpa is None and floor > 0 and owner.forbids_scale_down
+        ends_at = None if facts["never_shrinks"] else window.closes_at
+        yield Found(Role.WAITS if ends_at else Role.HOLDS, facts, ends_at=ends_at)
     elif count is None or count > max(1, owner.spec.min_replica_count):
         return  # the HPA decides up here
     elif is_forced:
@@ -104,7 +108,16 @@ def _external_triggers(owner: ScaledObject, now: datetime) -> list[Trigger]:
 
 
 def _open_window(owner: ScaledObject, count: int, now: datetime) -> Window | None:
-    """Of the windows that ask for the present count, the one that closes last."""
-    windows = filter(None, (window_of(each, now) for each in owner.triggers_in_force))
+    """One that asks for the present count, with the end of the last that takes over from it."""
+    first = window = _longest_open(owner, count, now)
+    while first and window and window.closes_at and window.closes_at < now + LOOK_AHEAD:
+        if (following := _longest_open(owner, count, window.closes_at)) is None:
+            return first._replace(closes_at=window.closes_at)
+        window = following
+    return first and first._replace(closes_at=None if window is not first else first.closes_at)
+
+
+def _longest_open(owner: ScaledObject, count: int, time: datetime) -> Window | None:
+    windows = filter(None, (window_of(each, time) for each in owner.triggers_in_force))
     asking = (each for each in windows if each.is_open and min(each.replicas, owner.spec.max_replica_count) >= count)
-    return max(asking, key=lambda each: (each.closes_at is None, each.closes_at or now), default=None)
+    return max(asking, key=lambda each: (each.closes_at is None, each.closes_at or time), default=None)

@@ -33,7 +33,11 @@ _REFUSALS = {"quota": quota, "no-capacity": no_capacity, "rejected": rejected}
 
 @rejected.also(scopes.NODE_POOL, template=TEMPLATE)
 def pool_is_not_ready(view: PoolView) -> Iterator[Found]:
-    if failing := next((each for each in view.pool.status.conditions if each.is_false and each.type != "Ready"), None):
+    if view.pod and view.pool.metadata.deletion_timestamp:
+        yield _holds(view.ref, _facts(view) | {"fault": f"NodePool {view.pool.name} is being deleted"})
+    elif failing := next(
+        (each for each in view.pool.status.conditions if each.is_false and each.type != "Ready"), None
+    ):
         # That condition stays false until another node registers, however long ago the last one was tried.
         is_past = failing.type == "NodeRegistrationHealthy" and not (view.pod or view.starting)
         facts = _facts(view) | {"claim": None, "said": f"{failing.type}: {failing.message}"}
@@ -43,16 +47,22 @@ def pool_is_not_ready(view: PoolView) -> Iterator[Found]:
 @at_max.also(scopes.NODE_POOL, template=TEMPLATE)
 def pool_is_at_its_limit(view: PoolView) -> Iterator[Found]:
     pool, asked = view.pool, +requests_of(view.pod.spec) if view.pod else Counter()
+    nodes = pool.status.resources.get("nodes")
+    is_short = nodes is not None and nodes.milli < 1000 * (pool.spec.replicas or 0)
     if pool.is_static and view.pod and not view.starting:
         yield _holds(view.ref, _facts(view) | {"replicas": pool.spec.replicas})
-    elif (name := pool.exceeded_limit(asked)) and not view.starting and not pool.is_static:
+    elif (name := pool.exceeded_limit(asked)) and not view.starting and (is_short or not pool.is_static):
         used = pool.status.resources.get(name)
         figures = {
             "resource": name,
             "used": size(name, used.milli if used else 0),
             "limit": pool.spec.limits[name].text,
         }
-        yield _holds(view.ref, _facts(view) | figures) if view.pod else Found(Role.NOTE, _facts(view) | figures)
+        yield (
+            _holds(view.ref, _facts(view) | figures)
+            if view.pod or is_short
+            else Found(Role.NOTE, _facts(view) | figures)
+        )
 
 
 def _why_claims_vanish(view: PoolView) -> Iterator[tuple[Rule[Any], Found]]:
@@ -78,6 +88,7 @@ def _why_no_pool_works(view: PodView) -> Iterator[tuple[Rule[Any], Found]]:
     if not fitting:
         closest = min(view.pools, key=lambda each: (len(each.unmet), len(each.taints), each.pool.name))
         facts = _facts(closest) | {"needs": [*map(spelled, closest.unmet)], "taints": [*map(str, closest.taints)]}
+        facts["short_of"] = closest.short_of
         yield taint if closest.taints and not closest.unmet else template_mismatch, _holds(closest.ref, facts)
     elif view.pod.spec.resource_claims and (view.is_auto_modes or settings_of(view.world).refuses_device_claims):
         yield template_mismatch, _holds(fitting[0].ref, _facts(fitting[0]) | {"needs": [], "fault": NO_DEVICE_CLAIMS})

@@ -33,7 +33,9 @@ def drain_stuck(view: NodeView) -> Iterator[Found]:
         "said": next((e.message for e in reversed(view.events) if e.reason in _FAILURES), None),
     }
     is_in_grace = len(ends) == len(pods) > 0 and not overdue
-    is_late = since is not None and now > since + (DETACH if facts["volumes"] else LONGEST_DRAIN) and not is_in_grace
+    opt_outs = [until for _, until in view.karpenter.opt_outs] if view.is_karpenters else []
+    free = max(filter(None, [since, *opt_outs])) if since else None
+    is_late = free is not None and now > free + (DETACH if facts["volumes"] else LONGEST_DRAIN) and not is_in_grace
     if facts["returning"] or overdue or is_late:
         yield Found(Role.HOLDS, facts)
     else:

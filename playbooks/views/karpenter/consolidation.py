@@ -10,7 +10,7 @@ from playbooks.views.karpenter.node import KarpenterNode
 from playbooks.views.node.view import NodeView
 
 OVERDUE = timedelta(minutes=15)
-_NO_SWAP = ("cheaper", "Can't remove without creating", "SpotToSpotConsolidation", "minValues")
+_NO_SWAP = ("cheaper", "Can't remove without creating", "SpotToSpotConsolidation", "minValues", "would schedule")
 _VERDICTS = ("Unconsolidatable", "DisruptionBlocked")
 
 
@@ -28,7 +28,13 @@ def is_swapped(view: NodeView) -> bool:
     """A cheaper node looks possible. If Karpenter has long been free to swap it and hasn't, that look was wrong."""
     if not isinstance(view.move, Move) or not view.move.swap.replacement or refusal_to_swap(view):
         return False
-    return not (is_overdue(view) and view.karpenter.may_be_consolidated)
+    node = view.karpenter
+    if node.may_be_consolidated or not node.is_free_but_for_timers:
+        return not (is_overdue(view) and node.may_be_consolidated)
+    # Its budget is closed now, but may have been open since the node was ready.
+    edited = node.pool.edited_at if isinstance(node.pool, NodePool) else None
+    since = max(filter(None, [node.settles_at, edited])) + OVERDUE if node.settles_at else view.world.now
+    return not node.allowance(node.reason).was_open_since(since)
 
 
 def is_stranded(view: NodeView) -> bool:

@@ -11,6 +11,8 @@ def kill_facts(node: KarpenterNode, drain_starts: datetime) -> dict[str, Any]:
     """Karpenter deletes each pod early enough for that pod's own grace period to end with the node's."""
     pods, grace = [pod for pod in node.blocking_pods if is_awaited(pod, node.world.now)], node.grace_period
     end = node.forced_end or (drain_starts + grace if grace is not None else None)
+    outlasted = [pod for pod, until in node.opt_outs if until and end and until < end]
+    pods = [pod for pod in pods if pod not in outlasted]  # those are evicted in the usual way
     longest = timedelta(seconds=max((pod.spec.grace_seconds for pod in pods), default=0))
     return {
         "blocking": [pod.path for pod in pods],

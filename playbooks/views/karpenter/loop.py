@@ -32,13 +32,15 @@ def move_of(node: KarpenterNode) -> Move | Unread:
     if isinstance(layout, Unread):
         return layout
     # What can't be read of other nodes is their own answers' gap, so it is read through a World of its own.
-    shared = world.derived("Karpenter's pass", lambda: _pass(world.afresh(), layout))
+    is_later = node.is_free_but_for_timers and not node.may_be_consolidated
+    shared = world.derived(("Karpenter's pass", is_later), lambda: _pass(world.afresh(), layout, is_later))
     return shared.moves.get(node.node.name) or alone(_as_karpenter_reads(world, shared.layout), candidate)
 
 
-def _pass(world: World, layout: Layout) -> _Pass:
+def _pass(world: World, layout: Layout, is_later: bool) -> _Pass:
+    """The pass that it makes now, or a later one, once the timers have run and the budgets have opened."""
     nodes = [KarpenterNode(world, each) for each in or_empty(world.nodes()) if POOL_LABEL in each.metadata.labels]
-    closed = {each.node.name: obstacle for each in nodes if (obstacle := _why_closed(each))}
+    closed = {each.node.name: obstacle for each in nodes if (obstacle := _why_closed(each, is_later))}
     hosts = dict(layout.hosts)
     for name in (name for name, obstacle in closed.items() if obstacle is UNINITIALIZED):
         hosts[name] = replace(
@@ -48,9 +50,9 @@ def _pass(world: World, layout: Layout) -> _Pass:
     waiting = [pod for pod in or_empty(world.pods_on("")) if pod.is_live and pod.is_work]
     waiting += (pod for each in nodes if each.is_leaving for pod in each.reschedulable if pod.is_live)
     layout = replace(_as_karpenter_reads(world, layout), hosts=hosts, closed=closed).reserving(waiting[:MOST_WAITING])
-    free = [each for each in nodes if each.node.name not in closed and each.may_be_consolidated]
+    free = [each for each in nodes if each.node.name not in closed and _is_free(each, is_later)]
     one_of_each = {each.labels[POOL_LABEL]: each for each in free}
-    left = {pool: each.allowance(budgets.UNDERUTILIZED).left for pool, each in one_of_each.items()}
+    left = {pool: max(1, each.allowance(budgets.UNDERUTILIZED).left) for pool, each in one_of_each.items()}
     # Karpenter takes first what saves most for the least disruption, which the simulation's order by pods resembles.
     by_saving = sorted(free, key=lambda each: (-each.node.capacity_of("cpu"), _requested_cpu(each), each.node.name))
     candidates = [each.as_candidate for each in by_saving]
@@ -61,12 +63,16 @@ def _as_karpenter_reads(world: World, layout: Layout) -> Layout:
     return replace(reading_through(world, layout), storage=Volumes(world, ignores_local=True))
 
 
-def _why_closed(node: KarpenterNode) -> Obstacle | None:
-    if node.is_leaving or (node.is_empty and node.may_be_consolidated):
+def _is_free(node: KarpenterNode, is_later: bool) -> bool:
+    return node.is_free_but_for_timers if is_later else node.may_be_consolidated
+
+
+def _why_closed(node: KarpenterNode, is_later: bool) -> Obstacle | None:
+    if node.is_leaving or (node.is_empty and _is_free(node, is_later)):
         return GOES_FIRST
     if not node.is_initialized:
         return UNINITIALIZED
-    return SETTLING if node.is_settling and node.settings.is_from(1, 14) else None
+    return SETTLING if not is_later and node.is_settling and node.settings.is_from(1, 14) else None
 
 
 def _requested_cpu(node: KarpenterNode) -> int:

@@ -10,6 +10,7 @@ from playbooks.controllers.karpenter import pods as sets
 from playbooks.controllers.karpenter.budgets import Allowance
 from playbooks.controllers.karpenter.consolidation import Candidate
 from playbooks.controllers.karpenter.settings import Settings
+from playbooks.controllers.scale_down_loop import Rivalry
 from playbooks.model import Node, Pod, Unread, World, cached_property, or_empty
 from playbooks.model.karpenter import (
     CAPACITY_TYPE,
@@ -26,6 +27,7 @@ from playbooks.views.autoscaler.flags import seconds_in
 from playbooks.views.karpenter.install import settings_of
 from playbooks.views.node.blockers import budgets_of
 
+BEHIND_OTHERS = timedelta(hours=6)
 _FORCED_END = "karpenter.sh/nodeclaim-termination-timestamp"
 
 
@@ -168,6 +170,16 @@ class KarpenterNode:
         return [*opted_out, *(pod for pod in budgeted if refusing_budgets(pod, budgets_of(self.world, pod)))]
 
     @property
+    def lastingly_blocking_pods(self) -> list[Pod]:
+        """Without those whose opt-out runs out, and those whose budget recovers once a new pod is Ready."""
+        timed = [pod for pod, until in self.opt_outs if until]
+        return [pod for pod in self.blocking_pods if pod not in timed and not self._is_budget_recovering(pod)]
+
+    def _is_budget_recovering(self, pod: Pod) -> bool:
+        statuses = [each.status for each in refusing_budgets(pod, budgets_of(self.world, pod))]
+        return bool(statuses) and all(each and each.current_healthy < each.expected_pods for each in statuses)
+
+    @property
     def siblings(self) -> list["KarpenterNode"]:
         """The nodes that count for its pool's budgets. One whose instance is being terminated no longer does."""
 
@@ -197,24 +209,48 @@ class KarpenterNode:
         return max(filter(None, [since, *lifted])) if since else None
 
     @property
+    def replacing_pools(self) -> list[NodePool]:
+        """Those that may make its replacement, its own first. One that wasn't read is taken to allow any type."""
+        own = self.pool if isinstance(self.pool, NodePool) else NodePool(metadata=ManagedMetadata())
+        others = (each for each in or_empty(self.world.node_pools()) if each is not own and not each.is_static)
+        return [own, *(each for each in others if each.spec.template.spec.is_auto_modes == self.is_auto_modes)]
+
+    @property
     def as_candidate(self) -> Candidate:
-        """A pool that wasn't read is taken to allow any type."""
-        pool = self.pool if isinstance(self.pool, NodePool) else NodePool(metadata=ManagedMetadata())
         daemons = [pod for pod in self.pods if not pod.is_work and not pod.is_finished]
-        return Candidate(self.node, pool, self.reschedulable, daemons, self.settings)
+        return Candidate(self.node, self.replacing_pools, self.reschedulable, daemons, self.settings)
+
+    @property
+    def patience(self) -> timedelta:
+        """Karpenter takes one step at a time, so while others of its pool are leaving, its turn may come late."""
+        return BEHIND_OTHERS if any(each.is_leaving for each in self.disrupted) else timedelta()
+
+    @property
+    def surplus(self) -> Rivalry | None:
+        """In a static pool with too many nodes, those that may be deleted. The empty ones go first."""
+        if not isinstance(self.pool, NodePool) or self.pool.spec.replicas is None:
+            return None
+        staying = [each for each in self.siblings if not each.is_leaving]
+        count, empty = len(staying) - self.pool.spec.replicas, [each for each in staying if each.is_empty]
+        names = sorted(each.node.name for each in (empty if len(empty) >= count else staying))
+        return Rivalry(names, count, names[:count]) if count > 0 and self.node.name in names else None
 
     @property
     def may_be_consolidated(self) -> bool:
         """Now, going by everything but where its pods would fit."""
+        return self.is_free_but_for_timers and not self.is_settling and self.allowance(self.reason).left > 0
+
+    @property
+    def is_free_but_for_timers(self) -> bool:
+        """Its consolidateAfter and its pool's scheduled budgets aside."""
         pool = self.pool
         if not isinstance(pool, NodePool) or pool.is_static or pool.spec.disruption.consolidate_after == "Never":
             return False
-        is_kept = self.node.metadata.annotations.get(DO_NOT_DISRUPT) == "true" or self.is_settling or self.is_leaving
+        is_kept = self.node.metadata.annotations.get(DO_NOT_DISRUPT) == "true" or self.is_leaving
         is_allowed = self.is_empty or pool.spec.disruption.consolidation_policy != "WhenEmpty"
         is_known = self.is_initialized and not self.lacks_claim and bool(self.pods)
-        return (
-            is_known and is_allowed and not is_kept and not self.blocking_pods and self.allowance(self.reason).left > 0
-        )
+        will_open = self.allowance(self.reason).opens_at is not None
+        return is_known and is_allowed and not is_kept and not self.blocking_pods and will_open
 
     @property
     def _is_terminating(self) -> bool:

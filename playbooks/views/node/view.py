@@ -164,6 +164,13 @@ class NodeView:
         return self.loop.at_minimum.get(self.node.name)
 
     @property
+    def contest(self) -> Rivalry | None:
+        """The nodes among which it is one that could go, where they can't all."""
+        if not self.is_karpenters:
+            return self.rivals_at_minimum or self.rivalry
+        return self.karpenter.surplus or (self.move.rivalry if isinstance(self.move, Move) else None)
+
+    @property
     def is_at_group_minimum(self) -> bool:
         return self.group is not None and self.group.group.desired_capacity <= self.group.minimum
 

@@ -201,3 +201,20 @@ def test_no_activation_threshold_is_offered_for_a_scaler_that_we_dont_know():
 
 def test_the_answer_says_when_an_active_trigger_would_let_go():
     assert [each.code for each in told(consumer(1, 60, ACTIVE).ask())] == ["keda.active"]
+
+
+def window(start, end):
+    hours = {"start": f"0 {start} * * *", "end": f"0 {end} * * *"}
+    return {"type": "cron", "metadata": {"timezone": "UTC", "desiredReplicas": "4", **hours}}
+
+
+@pytest.mark.parametrize(("second", "hours"), [((19, 22), 6), ((17, 22), 10), ((18, 6), None)])
+def test_a_window_ends_with_the_last_that_takes_over_from_it(second, hours):
+    report = ask([m.scaled_object(m.workload("web", "shop", 4), window(6, 18), window(*second))])
+    assert (report.verdict, report.ends_at) == (("waiting", NOW + timedelta(hours=hours)) if hours else ("held", None))
+
+
+def test_the_end_of_a_window_is_no_end_where_the_hpa_may_not_scale_down():
+    advanced = {"horizontalPodAutoscalerConfig": {"behavior": {"scaleDown": {"selectPolicy": "Disabled"}}}}
+    alone = m.scaled_object(m.workload("web", "shop", 4), window(8, 18), minReplicaCount=1, advanced=advanced)
+    assert ask([alone]).verdict == "held"

@@ -202,3 +202,9 @@ def test_a_group_at_its_maximum_under_load_is_held(maximum, is_held):
     alarm = {"ComparisonOperator": "GreaterThanThreshold"}
     report = SavedGroup(4, maximum=maximum).tracking(value=95, threshold=50, alarm=alarm).ask()
     assert ("asg.at-max" in codes(report), "asg.set-capacity" in offers(report)) == (is_held, is_held)
+
+
+def test_a_percentage_of_zero_replicas_wakes_nothing():
+    saved = Saved(0, m.external("jobs", m.average("10")), minimum=0).external("jobs", 90)
+    saved.hpa["spec"]["behavior"] = {"scaleUp": {"policies": [m.policy("Percent", 100, 15)]}}
+    assert outcome(saved.status(m.condition("ScaledToZero", True)).ask())[:2] == ("held", "hpa.rising")

@@ -240,3 +240,26 @@ def test_an_argo_rollout_waits_only_where_it_goes_on_by_itself(strategy, status,
     saved.workload["spec"]["strategy"] = strategy
     report = saved.ask("rollout/web")
     assert (report.verdict, report.ends_at and (report.ends_at - NOW).total_seconds()) == (verdict, left)
+
+
+def mid_rollout(strategy, **status):
+    saved = Saved(2, m.resource("cpu", 80), kind="Rollout")
+    saved.add_pod(version="new")
+    saved.workload["spec"]["strategy"] = strategy
+    saved.workload["status"] |= {"replicas": 3, "updatedReplicas": 1, **status}
+    return saved
+
+
+@pytest.mark.parametrize(("last", "has_end"), [({"setWeight": 100}, True), ({"pause": {}}, False)])
+def test_a_pause_gives_the_end_only_where_no_other_follows(last, has_end):
+    paused = {"phase": "Paused", "pauseConditions": [{"reason": "CanaryPauseStep", "startTime": ago(60)}]}
+    saved = mid_rollout({"canary": {"steps": [{"pause": {"duration": "10m"}}, last]}}, currentStepIndex=0, **paused)
+    assert (saved.ask().verdict, saved.ask().ends_at is not None) == ("waiting", has_end)
+
+
+def test_an_abort_without_a_delay_lasts_whatever_an_older_replica_set_says():
+    saved = mid_rollout({"blueGreen": {"abortScaleDownDelaySeconds": 0}}, abort=True, abortedAt=ago(300))
+    older = m.workload("web-old", "shop", 1, kind="ReplicaSet")
+    older["metadata"] |= {"labels": {"app": "web"}, "annotations": {"scale-down-deadline": ago(-600)}}
+    saved.others.append(m.owned_by(older, "Rollout", "web", "argoproj.io/v1alpha1"))
+    assert outcome(saved.ask())[:2] == ("held", "workload.rollout-stuck")
