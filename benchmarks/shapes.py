@@ -54,9 +54,9 @@ def pinned_pods(nodes):
 
 
 def one_falling_deployment(nodes):
-    """It has a pod on every node."""
-    apps = population.apps(nodes)
-    return list(population.everything([replace(apps[0], mood="falling", nodes=[*range(nodes)]), *apps[1:]], nodes))
+    """It has a pod on every node, and half of the nodes to itself."""
+    apps = [population.App(1, "falling", [*range(nodes)]), population.App(2, "busy", [*range(0, nodes, 2)])]
+    return list(population.everything(apps, nodes))
 
 
 def save(folder, objects, nodes, *, log_bytes=0):

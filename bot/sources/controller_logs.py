@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
 from playbooks.model.autoscaler_reports import LogLine
 from playbooks.model.secrets import redact
+from playbooks.views.autoscaler.logs import MOST_REMEMBERED
 
 LONGEST_LINE = 2000
 LONGEST_RECORD = 20_000  # of JSON, which can't be read once it is cut
@@ -19,6 +21,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 _KLOG = re.compile(r"(?:^|[\s:-])([IWEF])(\d\d)(\d\d) (\d\d):(\d\d):(\d\d)\.\d+\s+\d+ (\S{1,80}\.go:\d+\] .*)")
 _RECORD = re.compile(r'\{"(?:level|ts)":.*')
 _LINE_NUMBER = re.compile(r"^(?:\S{1,200}?[:-])??\d+[:-]|^--$")
+_redacted = lru_cache(MOST_REMEMBERED)(redact)
 _KARPENTERS_OBJECTS = ("Pod", "Node", "NodeClaim", "NodePool")
 
 
@@ -38,7 +41,7 @@ def log_lines(text: str, now: datetime) -> Iterator[LogLine]:
         elif lines and lines[-1].is_error and not lines[-1].is_karpenters and len(lines[-1].text) < LONGEST_LINE:
             rest = _LINE_NUMBER.sub("", written[:LONGEST_LINE]).strip()
             lines[-1] = replace(lines[-1], text=f"{lines[-1].text} {rest}".rstrip())
-    return (replace(line, text=redact(line.text[:LONGEST_LINE])) for line in lines)
+    return (replace(line, text=_redacted(line.text[:LONGEST_LINE])) for line in lines)
 
 
 def as_text(line: LogLine) -> str:

@@ -29,7 +29,7 @@ class Index:
         if not namespace and name:
             candidates = [found for each in self._by_namespace if (found := self._by_name.get((each, name)))]
         elif not namespace:
-            candidates = [resource for group in self._by_namespace.values() for resource in group]
+            candidates = self._all
         elif name:
             candidates = [found] if (found := self._by_name.get((namespace, name))) else []
         else:
@@ -47,6 +47,10 @@ class Index:
     def pods_on(self, node: str) -> Sequence[Pod] | Unread:
         lacking = (each for each in self._undecoded if each.node in (None, node))
         return whole_or_unread(self._by_node.get(node, []), lacking)
+
+    @cached_property
+    def _all(self) -> list[Resource]:
+        return [resource for group in self._by_namespace.values() for resource in group]
 
     @cached_property
     def _by_node(self) -> dict[str, list[Pod]]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import groupby, repeat
 
@@ -28,7 +28,9 @@ class _Rank(Struct, frozen=True):
 
 def deletion_cost(pod: Pod) -> int:
     written = pod.metadata.annotations.get(DELETION_COST, "")
-    is_valid = re.fullmatch(r"-\d{1,20}|[1-9]\d{0,9}", written, re.ASCII) and -(2**31) <= int(written) < 2**31
+    is_valid = (
+        written and re.fullmatch(r"-\d{1,20}|[1-9]\d{0,9}", written, re.ASCII) and -(2**31) <= int(written) < 2**31
+    )
     return int(written) if is_valid else 0
 
 
@@ -43,14 +45,13 @@ def replica_set_order(
     return [tie for _, equal in groupby(ranks, key=lambda rank: rank.plain) for tie in _by_the_rest(list(equal))]
 
 
-def deciding_reason(victim: Pod, spared: Pod, siblings: Sequence[Pod], now: datetime) -> str:
-    """The first rank that separates the two."""
-    first, second = _ranks([victim, spared], siblings, now, {})
-    differing = (reason for reason, a, b in zip(REASONS, first.plain, second.plain, strict=True) if a != b)
-    return next(
-        differing,
-        "restarts" if first.ready_since == second.ready_since and first.restarts != second.restarts else "uid",
-    )
+def deciding_reasons(victims: Sequence[Pod], spared: Pod, siblings: Sequence[Pod], now: datetime) -> Iterator[str]:
+    """For each victim, the first rank that separates it from the spared pod."""
+    second, *firsts = _ranks([spared, *victims], siblings, now, {})
+    for first in firsts:
+        differing = (reason for reason, a, b in zip(REASONS, first.plain, second.plain, strict=True) if a != b)
+        is_by_restarts = first.ready_since == second.ready_since and first.restarts != second.restarts
+        yield next(differing, "restarts" if is_by_restarts else "uid")
 
 
 def stateful_set_order(pods: Sequence[Pod]) -> list[list[Pod]]:

@@ -1,11 +1,13 @@
 """The chain from HPA to group at a glance."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from playbooks import wording
 from playbooks.judge.registry import RULES
-from playbooks.model import Hpa, kinds, or_empty
+from playbooks.model import Hpa, World, kinds, or_empty
 from playbooks.model.karpenter import POOL_LABEL
 from playbooks.model.report import Finding, Link, Role
 from playbooks.views.group.view import GroupView
@@ -61,10 +63,17 @@ def _hpas_of(views: Sequence[NodeView]) -> list[Hpa]:
     pods = [pod for view in views for pod in view.work if pod.namespace != "kube-system"]
     found = []
     for namespace in sorted({pod.namespace for pod in pods})[:MOST_NAMESPACES]:
-        hpas = (each for each in or_empty(views[0].world.source.list(kinds.HPA, namespace)) if isinstance(each, Hpa))
+        hpas = views[0].world.derived(("HPAs by target", namespace), partial(_by_target, views[0].world, namespace))
         own = [pod for pod in pods if pod.namespace == namespace]
         owners = {
             (each.kind, each.name) for pod in own for each in (pod.metadata.controller, top_owner(pod, {})) if each
         }
-        found += [hpa for hpa in hpas if (hpa.spec.scale_target_ref.kind, hpa.spec.scale_target_ref.name) in owners]
+        found += sorted((hpa for owner in owners for hpa in hpas.get(owner, ())), key=lambda hpa: hpa.name)
+    return found
+
+
+def _by_target(world: World, namespace: str) -> dict[tuple[str, str], list[Hpa]]:
+    found = defaultdict(list)
+    for hpa in (each for each in or_empty(world.source.list(kinds.HPA, namespace)) if isinstance(each, Hpa)):
+        found[hpa.spec.scale_target_ref.kind, hpa.spec.scale_target_ref.name].append(hpa)
     return found

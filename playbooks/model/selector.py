@@ -1,11 +1,13 @@
 """Label selectors, in their structured and their text form."""
 
 import re
-from collections.abc import Mapping
-from operator import ge, gt, le, lt
+from collections.abc import Iterable, Mapping
+from operator import ge, gt, itemgetter, le, lt
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+T = TypeVar("T")
 _COMPARISONS = {"Gt": (">", gt), "Lt": ("<", lt), "Gte": (">=", ge), "Lte": ("<=", le)}
 _TERM = re.compile(r"(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([\w\s.,-]*)\))?")
 
@@ -70,3 +72,21 @@ class Selector(Struct, frozen=True, rename="camel"):
 
 
 EVERYTHING = Selector()
+
+
+class SelectorIndex(Generic[T]):
+    """Things that have selectors, found by the labels that those select, without trying each in turn."""
+
+    def __init__(self, things: Iterable[tuple[Selector | None, T]]) -> None:
+        self._by_keys: dict[tuple[str, ...], dict[tuple[str | None, ...], list[tuple[int, Selector, T]]]] = {}
+        for at, (selector, thing) in enumerate(things):
+            if selector is not None:
+                by_values = self._by_keys.setdefault(tuple(selector.match_labels), {})
+                by_values.setdefault(tuple(selector.match_labels.values()), []).append((at, selector, thing))
+
+    def selecting(self, labels: Mapping[str, str]) -> list[T]:
+        """In the order in which they were given."""
+        found = [
+            e for keys, by_values in self._by_keys.items() for e in by_values.get(tuple(map(labels.get, keys)), ())
+        ]
+        return [thing for _, selector, thing in sorted(found, key=itemgetter(0)) if selector.matches(labels)]

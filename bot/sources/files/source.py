@@ -40,6 +40,7 @@ class FileSource:
         self._custom: dict[tuple[str, str, str], Document] = {}
         self._values: dict[str, MetricValue] = {}
         self._logs: list[str] = []
+        self._lines: dict[datetime, Sequence[LogLine]] = {}  # by the time from which their year is told
         self._undecoded: dict[Kind, list[Undecoded]] = defaultdict(list)
         self._undecoded_values: dict[str, str] = {}  # why, by the metric's name if that is known
         self._complaints: list[str] = []
@@ -121,8 +122,10 @@ class FileSource:
         return (index.pods_on(node) if index else ()) or _not_saved(f"the pods on {node}" if index else "pods")
 
     def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Sequence[LogLine] | Unread:
-        lines = sorted((line for text in self._logs for line in log_lines(text, now)), key=lambda line: line.time)
-        return lines or _not_saved("the autoscaler's log")
+        if now not in self._lines:
+            lines = (line for text in self._logs for line in log_lines(text, now))
+            self._lines[now] = sorted(lines, key=lambda line: line.time)
+        return self._lines[now] or _not_saved("the autoscaler's log")
 
     def _is_claimed_twice(self, namespace: str, metric: Metric, values: Sequence[MetricValue]) -> bool:
         """External values carry no namespace, and often no labels: KEDA calls many metrics s0-prometheus."""

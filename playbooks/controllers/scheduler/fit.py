@@ -36,7 +36,7 @@ class Host:
 
 def requests_of(spec: PodSpec) -> Counter[str]:
     """Init containers run one at a time, beside the sidecars that started before them."""
-    total: Counter[str] = Counter()
+    total: Counter[str] = Counter.__new__(Counter)  # its own constructor is most of the cost, and has nothing to do
     peaks = []
     for container in spec.init_containers:
         if container.restart_policy == "Always":
@@ -96,6 +96,6 @@ def spelled(requirement: Requirement) -> str:
 
 def _add(total: Counter[str], resources: Resources) -> Counter[str]:
     """A limit without a request is its own request."""
-    for name, quantity in (resources.limits | resources.requests).items():
+    for name, quantity in (resources.limits | resources.requests if resources.limits else resources.requests).items():
         total[name] = total.get(name, 0) + quantity.milli
     return total

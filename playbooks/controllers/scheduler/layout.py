@@ -1,5 +1,6 @@
 """A cluster's nodes with their pods, and the scheduler's verdict on putting one more pod on one of them."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,7 @@ class Obstacle:
     taint_key: str = ""
 
 
+MOST_EXAMINED = 50  # of each sort of node, to say why a pod fits nowhere
 GOES_FIRST = Obstacle("going", "that node is removed first")
 
 
@@ -40,6 +42,7 @@ class Stranded:
     pod: Pod
     obstacles: Mapping[str, Sequence[Obstacle]]
     fault: str  # of its own, which a new node wouldn't mend either
+    unexamined: int = 0  # in a large cluster, the nodes that are left out of `obstacles`
 
 
 class Emptied(Enum):
@@ -125,16 +128,25 @@ class Layout:
             yield pod, host.name if host else None, layout
 
     def _destination(self, pod: Pod) -> Host | None:
-        against, requests = self._against(pod), requests_of(pod.spec)
-        roomy = (
-            host for host in self.hosts.values() if _may_have_room(host, requests) and host.name not in self.closed
-        )
-        return next((host for host in roomy if not against(host)), None)
+        requests, selector, closed = requests_of(pod.spec), pod.spec.node_selector.items(), self.closed
+        against, cpu, memory = self._against(pod), requests["cpu"] or -math.inf, requests["memory"] or -math.inf
+        for host in self.hosts.values():
+            # A quick look rules out most nodes of a packed cluster.
+            may_fit = host.room.get("cpu", 0) >= cpu and host.room.get("memory", 0) >= memory
+            if may_fit and host.name not in closed and selector <= host.labels.items() and not against(host):
+                return host
+        return None
 
     def _stranded(self, pod: Pod, emptied: Collection[str]) -> Stranded:
-        others = {name: found for name, found in self.obstacles(pod) if name not in emptied}
-        obstacles = {name: found or [self.closed[name]] for name, found in others.items()}
-        return Stranded(pod, obstacles, next((each.fault for each in self.storage.mounts(pod) if each.fault), ""))
+        """Some nodes of each sort are enough to tell why, and trying all for every node would take a square of time."""
+        against, requests, seen = self._against(pod), requests_of(pod.spec), Counter[object]()
+        obstacles = {}
+        for name, host in (each for each in self.hosts.items() if each[0] not in emptied):
+            seen[sort := (_may_have_room(host, requests), bool(host.taints), self.closed.get(name))] += 1
+            if seen[sort] <= MOST_EXAMINED:
+                obstacles[name] = against(host) or [self.closed[name]]
+        fault = next((each.fault for each in self.storage.mounts(pod) if each.fault), "")
+        return Stranded(pod, obstacles, fault, seen.total() - len(obstacles))
 
     def _against(self, pod: Pod) -> Callable[[Host], list[Obstacle]]:
         of_neighbours = neighbours.checks(pod, self.hosts, self.pods, self.domains, self.namespace_labels)
@@ -153,7 +165,6 @@ class Layout:
 
 
 def _may_have_room(host: Host, requests: Counter[str]) -> bool:
-    """A quick look, which rules out most nodes of a packed cluster."""
     room = host.room
     return max(0, room.get("cpu", 0)) >= requests["cpu"] and max(0, room.get("memory", 0)) >= requests["memory"]
 

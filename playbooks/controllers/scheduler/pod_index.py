@@ -1,15 +1,14 @@
 """Which pods run where, found by label, so that a question about one pod needn't look at all the others."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from playbooks.model import Pod, cached_property
-from playbooks.model.selector import Selector
+from playbooks.model.selector import Selector, SelectorIndex
 
 Seat = tuple[str, Pod]  # a node's name, and a pod on it
-Label = tuple[str, str]
 
 
 class _Index:
@@ -29,17 +28,10 @@ class _Index:
         return self._by_key[key].get(value, ())
 
     @cached_property
-    def repelling(self) -> dict[Label | None, list[Seat]]:
-        """Pods with anti-affinity, under each label that one of their terms needs. None: a term needs no one label."""
-        found: dict[Label | None, list[Seat]] = defaultdict(list)
-        for seat in self.seats:
-            for term in seat[1].spec.affinity.pod_anti_affinity.required:
-                key, values = _needed(term.label_selector)
-                for value in values:
-                    found[key, value].append(seat)
-                if not values:
-                    found[None].append(seat)
-        return found
+    def repelling(self) -> SelectorIndex[Seat]:
+        """Pods with anti-affinity, by what their terms select."""
+        terms = ((term, seat) for seat in self.seats for term in seat[1].spec.affinity.pod_anti_affinity.required)
+        return SelectorIndex((term.label_selector, seat) for term, seat in terms)
 
 
 @dataclass(frozen=True)
@@ -55,19 +47,20 @@ class PodIndex:
         return cls(_Index(by_node))
 
     def on(self, node: str) -> list[Pod]:
+        if not self._moved:
+            return list(self._index.by_node.get(node, ()))
         ever = (*self._index.by_node.get(node, ()), *self._arrived.get(node, ()))
         return [pod for pod in ever if self._moved.get(pod.path, node) == node]
 
     def perhaps_matching(self, selector: Selector | None) -> Iterator[Seat]:
-        """All that the selector matches, and maybe others."""
-        key, values = _needed(selector)
-        labelled = chain.from_iterable(self._index.labelled(key, value) for value in values)
-        return self._present(labelled if values else self._index.seats)
+        """All that the selector matches, and maybe others. It goes by the rarest label, since some are on every pod."""
+        options = ([self._index.labelled(key, value) for value in values] for key, values in _needed(selector))
+        fewest = min(options, key=lambda lists: sum(map(len, lists)), default=None)
+        return self._present(self._index.seats if fewest is None else chain.from_iterable(fewest))
 
     def perhaps_repelling(self, pod: Pod) -> Iterator[Seat]:
         """All whose anti-affinity selects this pod, and maybe others."""
-        labels = (None, *pod.metadata.labels.items())
-        return self._present(chain.from_iterable(self._index.repelling.get(label, ()) for label in labels))
+        return self._present(self._index.repelling.selecting(pod.metadata.labels))
 
     def without(self, pods: Iterable[Pod]) -> "PodIndex":
         return replace(self, _moved={**self._moved, **{pod.path: None for pod in pods}})
@@ -81,10 +74,8 @@ class PodIndex:
         return ((node, pod) for first, pod in seats if (node := self._moved.get(pod.path, first)))
 
 
-def _needed(selector: Selector | None) -> tuple[str, Sequence[str]]:
-    """A label's key, and values of which a matching pod has one."""
-    plain = ((key, (value,)) for key, value in (selector.match_labels if selector else {}).items())
-    among = (
-        (e.key, tuple(set(e.values))) for e in (selector.match_expressions if selector else ()) if e.operator == "In"
-    )
-    return next(chain(plain, among), ("", ()))
+def _needed(selector: Selector | None) -> Iterator[tuple[str, Collection[str]]]:
+    """Labels' keys, each with values of which a matching pod has one."""
+    if selector is not None:
+        yield from ((key, (value,)) for key, value in selector.match_labels.items())
+        yield from ((each.key, set(each.values)) for each in selector.match_expressions if each.operator == "In")

@@ -42,6 +42,7 @@ def no_room(view: NodeView) -> Iterator[Found]:
         "more_roomy": max(0, len(roomy) - MOST_NAMED),
         "shortages": shortages[:2],
         "full": len(others) - len(roomy),
+        "unexamined": stranded.unexamined,
         "going": going,
         "rivalry": asdict(view.rivalry) if view.rivalry else None,
         "is_ready": view.node.is_ready,
@@ -68,4 +69,4 @@ def _are_nodes_unsaved(view: NodeView) -> bool:
     status = view.autoscaler.status if view.autoscaler else None
     counts = status.cluster_wide.health.node_counts if status else None
     known = max(counts.registered.total if counts else 0, view.group.group.capacity if view.group else 0)
-    return len(view.destinations.obstacles) + 1 < (known or 2)
+    return len(view.destinations.obstacles) + view.destinations.unexamined + 1 < (known or 2)

@@ -1,7 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from playbooks.controllers.replica_set import deciding_reason
+from playbooks.controllers.replica_set import deciding_reasons
 from playbooks.fixes.kinds.pod_set_deletion_cost import SetDeletionCost
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.views.workload.placement import PodPlacement, steer
@@ -17,12 +17,13 @@ def removal_order(placement: PodPlacement) -> Iterator[Found]:
         return
     gone, costs = victims(view, counts), steer(placement, counts)
     emptied, could = placement.emptied_by(gone), placement.emptied_by(victims(view, counts, costs))
-    wasted = [pod for pod in gone if pod.spec.node_name and pod.spec.node_name not in placement.exclusive_nodes]
+    exclusive, going = set(placement.exclusive_nodes), {pod.name for pod in gone}
+    wasted = [pod for pod in gone if pod.spec.node_name and pod.spec.node_name not in exclusive]
     if len(could) <= len(emptied) or not wasted:
         return
     spared_nodes = [node for node in could if node not in emptied]
-    spared = [pod for node in spared_nodes for pod in placement.by_node[node] if pod not in gone]
-    reasons = Counter(deciding_reason(pod, spared[0], siblings(view, placement.pods), view.world.now) for pod in wasted)
+    spared = [pod for node in spared_nodes for pod in placement.by_node[node] if pod.name not in going]
+    reasons = Counter(deciding_reasons(wasted, spared[0], siblings(view, placement.pods), view.world.now))
     facts = {
         "to": counts[-1],
         "victims": [pod.name for pod in gone],

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from playbooks.model.autoscaler_reports import LogLine
 
 REPEATS = 3
+MOST_REMEMBERED = 12_000  # lines, since each loop writes much the same ones
 STILL_FAILING = timedelta(minutes=5)
 _WORD = re.compile(r"[\w./-]*\w")
 # Cluster Autoscaler writes these only once its loop is past everything that can make it return early.
@@ -45,9 +47,14 @@ def by_word(log: Sequence[LogLine]) -> dict[str, list[LogLine]]:
     """Lets each node of a scan find its lines without a search. They keep the log's order."""
     found = defaultdict(list)
     for line in log:
-        for word in set(_WORD.findall(line.message)):
+        for word in _words_of(line.text):
             found[word].append(line)
     return found
+
+
+@lru_cache(MOST_REMEMBERED)
+def _words_of(text: str) -> tuple[str, ...]:
+    return tuple(set(_WORD.findall(text.partition("] ")[2])))
 
 
 def repeated_error(lines: Iterable[LogLine], now: datetime) -> Repeated | None:

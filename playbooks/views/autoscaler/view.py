@@ -103,7 +103,8 @@ class Autoscaler:
     def said(self, fragment: str, about: str) -> list[tuple[datetime, str]]:
         """Events and log lines with this fragment that name this group, instance or node. Oldest first."""
         events = [(event.last_seen or self.world.now, event.message) for event in self.events]
-        lines = [*(e for e in events if fragment.lower() in e[1].lower()), *self.logged(fragment)]
+        logged = self.logged(fragment) if fragment else [(each.time, each.text) for each in self.lines_about(about)]
+        lines = [*(e for e in events if fragment.lower() in e[1].lower()), *logged]
         return sorted(line for line in lines if mentions(line[1], about))
 
     def lines_about(self, name: str) -> list[LogLine]:

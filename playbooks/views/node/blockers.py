@@ -5,14 +5,23 @@ from collections.abc import Sequence
 from playbooks.controllers.cluster_autoscaler import Blocker, ScaleDownFlags, blockers
 from playbooks.model import Pod, Unread, World, kinds, or_empty
 from playbooks.model.attachments import DisruptionBudget
+from playbooks.model.selector import SelectorIndex
 
 
 def budgets_of(world: World, pod: Pod, *, in_bulk: bool = False) -> list[DisruptionBudget]:
     """`in_bulk` is for a look at the whole cluster, where one list costs less than one for each namespace."""
-    budgets, likeness = world.budgets("" if in_bulk else pod.namespace), (pod.namespace, *pod.metadata.labels.items())
+    namespace = pod.namespace
+    budgets = world.budgets("" if in_bulk else namespace)
     if in_bulk and isinstance(budgets, Unread):
         return budgets_of(world, pod)
-    return world.derived(("budgets", likeness), lambda: [each for each in or_empty(budgets) if each.covers(pod)])
+
+    def index() -> SelectorIndex[DisruptionBudget]:
+        return SelectorIndex((each.spec.selector, each) for each in or_empty(budgets) if each.namespace == namespace)
+
+    def covering() -> list[DisruptionBudget]:
+        return world.derived(("budgets in", namespace), index).selecting(pod.metadata.labels)
+
+    return world.derived(("budgets", namespace, *pod.metadata.labels.items()), covering)
 
 
 def blockers_of(world: World, pod: Pod, budgets: Sequence[DisruptionBudget], rules: ScaleDownFlags) -> list[Blocker]:

@@ -61,6 +61,11 @@ class MetricReader:
         usages = self.world.pod_metrics(self.hpa.namespace, self.selector)
         if isinstance(usages, Unread):
             return usages
+        if self.world.is_partial and self.pods is not None:
+            # Files give the samples of the whole namespace, since saved ones may lack labels.
+            listed = usages
+            by_name = self.world.derived(("samples", self.hpa.namespace), lambda: {each.name: each for each in listed})
+            usages = [by_name[pod.name] for pod in self.pods if pod.name in by_name]
         return {
             usage.name: Sample(value, usage.timestamp and usage.timestamp - usage.window_length)
             for usage in usages

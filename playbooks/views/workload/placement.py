@@ -1,6 +1,6 @@
 """Which pods a scale-in should take, so that the most nodes empty and the zone spread holds."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -34,6 +34,11 @@ class PodPlacement:
     @cached_property
     def pods(self) -> list[Pod]:
         return [pod for pod in self.view.own_pods if pod.is_live]
+
+    @cached_property
+    def in_order(self) -> list[Pod]:
+        """As the controller would take them."""
+        return victims(self.view, [0])
 
     @cached_property
     def by_node(self) -> dict[str, list[Pod]]:
@@ -172,12 +177,14 @@ def costs_for(placement: PodPlacement, chosen: Sequence[Pod]) -> dict[str, int]:
 
 def _levelled(placement: PodPlacement, chosen: Sequence[Pod], counts: Sequence[int]) -> list[Pod]:
     """With the rest of the victims taken from the fullest zone, in the controller's own order."""
-    names = {pod.name for pod in chosen}
-    gone, others = list(chosen), [pod for pod in victims(placement.view, [0]) if pod.name not in names]
-    zones = placement.zones_without(gone)
-    while others and len(placement.pods) - len(gone) > counts[-1]:
-        # An unready pod goes first whatever its cost, and one that someone gave a cost to stay goes last.
-        pod = max(others, key=lambda each: (not each.is_ready, not is_protected(each), zones[placement.zone_of(each)]))
-        gone.append(others.pop(next(at for at, each in enumerate(others) if each is pod)))
-        zones[placement.zone_of(pod)] -= 1
+    names, gone, zones = {pod.name for pod in chosen}, list(chosen), placement.zones_without(chosen)
+    # An unready pod goes first whatever its cost, and one that someone gave a cost to stay goes last.
+    queues: dict[tuple[bool, bool, str], deque[tuple[int, Pod]]] = defaultdict(deque)
+    for at, pod in enumerate(placement.in_order):
+        if pod.name not in names:
+            queues[not pod.is_ready, not is_protected(pod), placement.zone_of(pod)].append((at, pod))
+    while any(queues.values()) and len(placement.pods) - len(gone) > counts[-1]:
+        key = max((e for e in queues if queues[e]), key=lambda e: (e[0], e[1], zones[e[2]], -queues[e][0][0]))
+        gone.append(queues[key].popleft()[1])
+        zones[key[2]] -= 1
     return gone

@@ -1,32 +1,59 @@
 """Other HPAs that select the same pods, which stops them all."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from playbooks.model import Hpa, Pod, Unread, Workload, World, kinds, or_empty
+from playbooks.model.selector import SelectorIndex
+
+
+class _Scalers(NamedTuple):
+    """A namespace's HPAs that have found their targets."""
+
+    names: set[str]
+    by_target: Mapping[str, Sequence[Hpa]]
+    by_selector: SelectorIndex[str]
+    gaps: Sequence[Unread]
 
 
 def rivals_of(world: World, hpa: Hpa, pods: Sequence[Pod]) -> list[str]:
     hpas = world.hpas(hpa.namespace)
-    others = [other for other in or_empty(hpas) if other.name != hpa.name and not other.cannot_find_target]
-    target = hpa.spec.scale_target_ref
-    unlike = list({tuple(pod.metadata.labels.items()): pod for pod in pods}.values())
-    found = {e.name for e in others if e.targets(target.kind, target.name) or _selects(world, e, unlike)}
-
+    target, scalers = hpa.spec.scale_target_ref, _scalers_in(world, hpa.namespace, with_selectors=bool(pods))
+    unlike = {tuple(pod.metadata.labels.items()): pod.metadata.labels for pod in pods}.values()
+    found = {each.name for each in scalers.by_target.get(target.name, ()) if each.targets(target.kind, target.name)}
+    found.update(name for labels in unlike for name in scalers.by_selector.selecting(labels))
+    found.discard(hpa.name)
     active = hpa.status.condition("ScalingActive")
     if active.reason == "AmbiguousSelector":
         named = set(re.findall(rf"{re.escape(hpa.namespace)}/([\w.-]+)", active.message.partition("HPAs:")[2]))
         is_list_whole = not world.is_partial and not isinstance(hpas, Unread)
-        found |= named & {other.name for other in others} if is_list_whole else named - {hpa.name}
+        found |= (named & scalers.names if is_list_whole else named) - {hpa.name}
     return sorted(found)
 
 
-def _selects(world: World, hpa: Hpa, pods: Sequence[Pod]) -> bool:
-    workload = _target_of(world, hpa) if pods else None
+def _scalers_in(world: World, namespace: str, *, with_selectors: bool) -> _Scalers:
+    """The answers of a scan share this, and each lists what it had to do without."""
+    scalers = world.derived(
+        ("scalers", namespace, with_selectors), lambda: _read(world.afresh(), namespace, with_selectors)
+    )
+    for gap in scalers.gaps:
+        world.lacks(gap)
+    return scalers
+
+
+def _read(world: World, namespace: str, with_selectors: bool) -> _Scalers:
+    hpas, by_target = (
+        [each for each in or_empty(world.hpas(namespace)) if not each.cannot_find_target],
+        defaultdict(list),
+    )
+    for each in hpas:
+        by_target[each.spec.scale_target_ref.name].append(each)
+    targets = [(_target_of(world, each), each.name) for each in hpas] if with_selectors and len(hpas) > 1 else []
     # The controller never gets as far as the selector of a target at zero.
-    if workload is None or workload.spec.selector is None or workload.spec.replicas == 0:
-        return False
-    return any(workload.spec.selector.matches(pod.metadata.labels) for pod in pods)
+    selectors = ((each.spec.selector, name) for each, name in targets if each and each.spec.replicas != 0)
+    return _Scalers({each.name for each in hpas}, by_target, SelectorIndex(selectors), world.unread)
 
 
 def _target_of(world: World, hpa: Hpa) -> Workload | None:
