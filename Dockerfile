@@ -38,8 +38,6 @@ ENV PATH=/opt/scalewhy/bin:${PATH} \
     PYTHONDONTWRITEBYTECODE=1 \
     PYTHONUNBUFFERED=1 \
     SCALEWHY_LISTEN=0.0.0.0:3000
-# Python's own allocator keeps most of a large scan's memory afterwards.
-ENV PYTHONMALLOC=malloc MALLOC_ARENA_MAX=1
 # Numeric, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001
 EXPOSE 3000

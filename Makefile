@@ -29,7 +29,7 @@ demo: $(READY)
 	@$(BIN)/python -m tests.demo
 
 bench: $(READY)
-	@$(BIN)/python -m benchmarks
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

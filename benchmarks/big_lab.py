@@ -6,6 +6,7 @@ No controller runs: on two cores they would be what gets measured.
 import itertools
 import shutil
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -22,6 +23,7 @@ from tests.lab.kubelets import serve_logs, stamp
 from tests.lab.metrics_apis import MetricsApis
 from tests.lab.processes import sealed_environment
 
+CHURN, LIVING_JOBS = "default", 200
 STORES = Path(__file__).parents[1] / ".bench"
 
 
@@ -47,8 +49,37 @@ class BigPlane(ControlPlane):
             self._fill()
             filled.touch()
         self._run_autoscaler()
-        for app in (each for each in self.apps if each.mood == "rested"):
-            self.patch(population.autoscaler_of(app), {"status": {"lastScaleTime": stamp(3600)}}, "status")
+        self.call("DELETE", f"/api/v1/namespaces/{CHURN}/pods?gracePeriodSeconds=0")
+        self.load(self.apps)
+
+    def load(self, apps):
+        """Gives these the usage, and their HPAs the settings and status, of their moods."""
+
+        def set_up(app):
+            hpa = population.autoscaler_of(app)
+            self.patch(hpa, {"spec": hpa["spec"]})
+            self.patch(hpa, {"status": hpa["status"]}, "status")
+
+        self.apps = apps
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(set_up, apps))
+
+    def churn(self, seconds, changes_a_second):
+        """Pods come and go, a few hundred at a time."""
+        app, start = self.apps[1], time.monotonic()
+
+        def pod(number):
+            where = f"job-{number}", CHURN, {"job": str(number // 50)}
+            return population.running_pod(
+                *where, population.pod_spec(app), number % self.nodes, ("Job", f"job-{number // 50}")
+            )
+
+        # Each pod is made, started and deleted, which is three changes.
+        for number in range(seconds * changes_a_second // 3):
+            time.sleep(max(0, start + 3 * number / changes_a_second - time.monotonic()))
+            self._create(pod(number))
+            if number >= LIVING_JOBS:
+                self.call("DELETE", f"{self.path(pod(number - LIVING_JOBS))}?gracePeriodSeconds=0")
 
     def _run_autoscaler(self):
         """Its pod, with as long a log as scalewhy reads."""

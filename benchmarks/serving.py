@@ -3,19 +3,18 @@
 import statistics
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
-from benchmarks.population import node_name
-from benchmarks.terminal import kubectl
+from benchmarks.terminal import kubectl, light_node
 from benchmarks.timing import resident_mebibytes, seconds_of
 from tests.lab.bot_process import ASKER, Bot
 from tests.lab.processes import wait_for
 from tests.lab.redis_server import RedisServer
 from tests.lab.slack import Slack
 
-HPAS_TIMED, BURST, WARM_UP, QUESTIONS, REST_SECONDS = 40, 100, 500, 1000, 10
-AS_IN_THE_IMAGE = {"PYTHONMALLOC": "malloc", "MALLOC_ARENA_MAX": "1"}
+HPAS_TIMED, BURST, REST_SECONDS, RUNS = 40, 400, 10, 5
+CHURN_SECONDS, CHANGES_A_SECOND = 600, 20
 
 
 class Serving:
@@ -42,46 +41,63 @@ class Serving:
         ]
         return [(statistics.median(times), max(times)) for times in zip(*pairs, strict=True)]
 
-    def calls_for_one_hpa(self):
-        """The median and the most, over the same HPAs in a cluster of any size."""
-        counts = []
-        for app in self.lab.plane.apps[:20]:
-            before = self.lab.plane.calls()
-            self.ask(app.name)
-            counts.append(self.lab.plane.calls() - before)
-        return statistics.median(counts), max(counts)
+    def wait_for_the_mirror(self):
+        """Until a question about a node lists no pods."""
 
-    def memory(self):
-        """At rest: after the warm-up, and after a thousand more questions. Each hundred has a node."""
-        apps, figures = self.lab.plane.apps, []
-        for count in (WARM_UP, QUESTIONS):
-            for number in range(count):
-                self.ask(apps[number % len(apps)].name if number % 100 else f"node/{node_name(number)}")
-            figures.append(self.at_rest())
-        return figures
+        def is_warm():
+            before = len(self.lab.plane.audit_log())
+            self.ask(f"node/{light_node(self.lab)}")
+            return not any(
+                e["verb"] == "list" and "/v1/pods" in e["requestURI"] for e in self.lab.plane.audit_log()[before:]
+            )
+
+        time.sleep(REST_SECONDS)
+        wait_for(is_warm, 300)
+
+    def median_seconds(self, text):
+        return statistics.median(seconds_of(lambda: self.ask(text)) for _ in range(RUNS))
+
+    def scans(self):
+        """The first, and one that may use its verdicts."""
+        return [seconds_of(lambda: self.ask("scan")) for _ in range(2)]
+
+    def memory_under_churn(self):
+        """The most in the second fifth of the time, and in the last. A node is asked about every half minute."""
+        figures = []
+        with ThreadPoolExecutor(1) as pool:
+            churning = pool.submit(self.lab.plane.churn, CHURN_SECONDS, CHANGES_A_SECOND)
+            while wait([churning], 30).not_done:
+                self.ask(f"node/{light_node(self.lab)}")
+                figures.append(self.resident())
+            churning.result()
+        fifth = len(figures) // 5
+        return max(figures[fifth : 2 * fifth]), max(figures[-fifth:])
 
     def burst_during_a_scan(self):
         """The slowest acknowledgement, how many were answered and told "busy", and when the last reply came."""
         seen, apps = len(self.slack.messages), self.lab.plane.apps
-        self.slack.slash("scan", ASKER)
-        time.sleep(2)
+        self.slack.slash("digest now", ASKER)  # a scan that uses no earlier verdict
+        time.sleep(1)
 
         def replies(word):
             return [each for each in self.slack.messages[seen:] if word in each.text]
 
-        assert not replies(" nodes: "), "the scan was over before the burst"
+        assert not replies(" held in cluster"), "the scan was over before the burst"
         start = time.perf_counter()
         with ThreadPoolExecutor(BURST) as pool:
             acks = list(pool.map(lambda app: seconds_of(lambda: self.slack.slash(app.name, ASKER)), apps[:BURST]))
         wait_for(lambda: len(replies("/app-")) + len(replies("is busy")) >= BURST, 300)
         last = time.perf_counter() - start
-        wait_for(lambda: replies(" nodes: "), 300)
+        wait_for(lambda: replies(" held in cluster"), 300)
         assert not [each for each in self.slack.messages[seen:] if "Couldn't read" in each.content]
         return max(acks), len(replies("/app-")), len(replies("is busy")), last
 
     def at_rest(self):
         time.sleep(REST_SECONDS)
-        return resident_mebibytes(self.bot.process)
+        return self.resident()
+
+    def resident(self):
+        return sum(map(resident_mebibytes, (self.bot.process.pid, self.bot.worker_pid())))
 
     def _by_hand(self, app):
         scope, label = ("-n", app.namespace), f"app={app.name}"
@@ -97,7 +113,7 @@ class Serving:
 @contextmanager
 def serving(lab):
     with RedisServer() as redis, Slack() as slack:
-        setting = {"aws": lab.aws, "clusters": [{"name": "lab"}], "variables": AS_IN_THE_IMAGE}
+        setting = {"aws": lab.aws, "clusters": [{"name": "lab"}]}
         with Bot(lab.folder, slack, lab.kubeconfig, redis.url, **setting) as bot:
             yield Serving(lab, slack, bot)
         assert slack.refusals == []

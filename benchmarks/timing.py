@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 MEBIBYTE = 2**20
 # A child's peak counts from its fork, so it is started by a small process and not by ours.
@@ -14,8 +14,8 @@ _MEASURING = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 status = subprocess.call(sys.argv[2:])
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
-open(sys.argv[1], "w").write(f"{time.perf_counter() - start} {peak}")
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+open(sys.argv[1], "w").write(f"{time.perf_counter() - start} {used.ru_maxrss / 1024} {used.ru_utime + used.ru_stime}")
 sys.exit(status)
 """
 
@@ -24,6 +24,7 @@ sys.exit(status)
 class Run:
     seconds: float
     mebibytes: float
+    cpu_seconds: float
 
 
 def run(command, environment, output=os.devnull):
@@ -35,7 +36,7 @@ def run(command, environment, output=os.devnull):
 
 
 def median(runs):
-    return Run(statistics.median(each.seconds for each in runs), statistics.median(each.mebibytes for each in runs))
+    return Run(*map(statistics.median, zip(*map(astuple, runs), strict=True)))
 
 
 def seconds_of(act):
@@ -44,6 +45,6 @@ def seconds_of(act):
     return time.perf_counter() - start
 
 
-def resident_mebibytes(process):
-    with open(f"/proc/{process.pid}/statm") as figures:  # noqa: PTH123
+def resident_mebibytes(pid):
+    with open(f"/proc/{pid}/statm") as figures:  # noqa: PTH123
         return int(figures.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / MEBIBYTE

@@ -50,11 +50,11 @@ class Environment(StoreEnvironment):
         return None
 
 
-def load_environment() -> Environment:
+def load_environment(*, takes_requests: bool = True) -> Environment:
     try:
         environment = Environment()  # type: ignore[call-arg]
     except ValidationError as error:
         raise BadInput("; ".join(complaint(each, upper=True) for each in error.errors())) from None
-    if not environment.slack_app_token and not environment.slack_signing_secret:
+    if takes_requests and not environment.slack_app_token and not environment.slack_signing_secret:
         raise BadInput("Set SLACK_APP_TOKEN for Socket Mode, or SLACK_SIGNING_SECRET for HTTP.")
     return environment

@@ -120,6 +120,7 @@ class ClusterSettings(_Section):
     role_arn: str | None = None
     channels: list[Channel] = []
     hpa_defaults: ControllerFlags = ControllerFlags()
+    mirror: bool = True
 
     @property
     def controller(self) -> HpaDefaults:

@@ -57,8 +57,10 @@ accessOnly:
 
 replicas: 2
 resources:
-  requests: {cpu: 100m, memory: 256Mi}
-  limits: {memory: 1Gi}
+  requests: {cpu: 100m, memory: 512Mi}
+  limits: {memory: 2Gi}
+# Pods of their own for some clusters' work, such as {name: eu, clusters: [prod-eu], replicas: 1, resources: {}}.
+workers: []
 env: []
 podAnnotations: {}
 podLabels: {}

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Iterable
 
 from bot.changes.execution import LEASE
 from bot.changes.lifecycle import Lifecycle
@@ -15,12 +16,12 @@ OUTAGE_SECONDS = 2
 
 
 class Workers:
-    def __init__(self, lifecycle: Lifecycle) -> None:
+    def __init__(self, lifecycle: Lifecycle, clusters: Iterable[str]) -> None:
         self._lifecycle = lifecycle
         self._stopped = lifecycle.stopping
         self._threads = [
             threading.Thread(target=self._work, args=(cluster,), name=f"plans-{cluster}", daemon=True)
-            for cluster in lifecycle.desk.clusters
+            for cluster in clusters
             for _ in range(THREADS_A_CLUSTER)
         ]
 

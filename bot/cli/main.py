@@ -185,14 +185,20 @@ def doctor(
 
 
 @app.command()
-def serve(config: Config = None) -> None:
-    """Run the Slack bot."""
-    from bot.environment import load_environment
+def serve(
+    config: Config = None,
+    worker_for: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CLUSTER", help="Only work for this cluster, and take nothing from Slack."),
+    ] = None,
+    no_worker_for: Annotated[
+        list[str] | None, typer.Option(metavar="CLUSTER", help="Leave this cluster to a worker that runs elsewhere.")
+    ] = None,
+) -> None:
+    """Run the Slack bot: a front, and a worker for the clusters."""
+    from bot.cli.serving import serve_until_stopped
 
-    settings, environment = load_settings(config), load_environment()
-    from bot.slack.server import run
-
-    run(settings, environment)
+    serve_until_stopped(load_settings(config), worker_for or (), no_worker_for or ())
 
 
 def _target_and_settings(words: list[str]) -> tuple[list[str], list[str]]:
@@ -296,7 +302,6 @@ def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:
 
 
 def main() -> None:
-    sys.setswitchinterval(0.001)  # so that threads that only send a request or an acknowledgement get their turn
     gc.set_threshold(50_000)  # a large cluster is millions of objects, and the default collects after every 700
     logging.getLogger().addHandler(logging.NullHandler())  # libraries would add lines of their own to an error
     try:

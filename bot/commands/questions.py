@@ -1,7 +1,7 @@
 """The two questions, whichever front asks them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -53,8 +53,11 @@ def why(world: World, target: Target, home_namespace: str = "default") -> Report
     return replace(report, place=world.place)
 
 
-def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanResult:
-    """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n each node and group."""
+def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Mapping[Ref, Report] = {}) -> ScanResult:
+    """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n each node and group.
+
+    The reports in `known` are used as they are, for those of their targets that still exist.
+    """
     hpas = world.hpas(namespace)
     groups = () if namespace else world.account.groups()
     if isinstance(hpas, Unread) and hpas.gap not in (Gap.NOT_SAVED, Gap.UNDECODABLE) and not or_empty(groups):
@@ -65,8 +68,11 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False) -> ScanRe
     refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
     listed_nodes = () if namespace else world.nodes()
     nodes = or_empty(listed_nodes)
-    answers = _answers(world, refs, or_empty(groups), nodes, follows_nodes)
-    reports = with_rules(_counted(world, answers, len(refs) + len(or_empty(groups)) + len(nodes)))
+    every = [*refs, *(GroupView(world, each).ref for each in or_empty(groups)), *map(world.ref, nodes)]
+    new_groups = [each for each in or_empty(groups) if GroupView(world, each).ref not in known]
+    new_nodes = [each for each in nodes if world.ref(each) not in known]
+    answers = _answers(world, [each for each in refs if each not in known], new_groups, new_nodes, follows_nodes)
+    reports = [*with_rules(_counted(world, answers, len(every))), *(known[each] for each in every if each in known)]
     reports += (report for read in (hpas, listed_nodes) for report in _of_undecoded(world, read))
     reports.sort(key=lambda report: (WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]

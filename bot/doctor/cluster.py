@@ -33,6 +33,7 @@ def check_cluster(cluster: Cluster, namespace: str, *, has_approvers: bool) -> I
         yield ok(f"{world.place.naming(api.address)} runs Kubernetes {version}.")
         permissions = Permissions(api, world, served, namespace)
         yield from permissions.check_reads()
+        yield from permissions.check_watches() if cluster.settings.mirror else ()
         yield from permissions.check_writes(has_approvers=has_approvers)
         yield from _check_metrics(api, world, served, namespace)
     except (Problem, ApiError, NoAnswer) as error:

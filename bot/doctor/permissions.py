@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bot.doctor.results import Result, failed, ok, warning
 from bot.sources.cluster.api import ApiError, KubernetesApi
 from bot.sources.cluster.paths import path_of
-from bot.sources.cluster.permissions import OPTIONAL_READS, READS, WRITES
+from bot.sources.cluster.permissions import OPTIONAL_READS, READS, WATCHES, WRITES
 from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.permission import Permission
@@ -27,7 +27,9 @@ class Permissions:
         self._autoscaler = found if isinstance(found, Autoscaler) else None
 
     def check_reads(self) -> Iterator[Result]:
-        general = [each for each in self._relevant(READS) if not each.is_in_autoscaler_namespace]
+        general = [
+            each for each in self._relevant(READS) if not each.is_in_autoscaler_namespace and each not in WATCHES
+        ]
         optional = self._denied(OPTIONAL_READS, self._namespace)
         if denied := self._denied([each for each in general if each not in OPTIONAL_READS], self._namespace):
             yield failed(
@@ -41,6 +43,11 @@ class Permissions:
         if self._autoscaler and self._denied([each for each in READS if each.is_in_autoscaler_namespace], ""):
             remedy = f"Answers are surer with them: set autoscaler.namespace={self._autoscaler.namespace} in the chart."
             yield warning("May not read Cluster Autoscaler's status and log.", remedy)
+
+    def check_watches(self) -> Iterator[Result]:
+        if not self._namespace and (denied := self._denied(WATCHES, "")):
+            remedy = "Answers are faster with them: upgrade the chart, or see docs/permissions.md."
+            yield warning(f"May not {wording.names(denied, 3)}, so those are read anew for each question.", remedy)
 
     def check_writes(self, *, has_approvers: bool) -> Iterator[Result]:
         """What is denied across the cluster may be allowed in some of the namespaces that have HPAs."""

@@ -34,6 +34,7 @@ def start_logging(form: str | None) -> None:
     logging.captureWarnings(True)
     logging.getLogger("bot").setLevel(logging.INFO)
     logging.getLogger("botocore.credentials").setLevel(logging.ERROR)  # it adds a traceback to what the answer says
+    logging.getLogger("dramatiq").setLevel(logging.ERROR)  # it repeats that Redis is down
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every burst
 
 

@@ -12,7 +12,7 @@ from bot.service import metrics
 from bot.service.audience import Audience
 from bot.service.runtime import Runtime
 from bot.sources.bundle.recorder import Recorder
-from bot.sources.connection import Cluster, Tell
+from bot.sources.connection import Cluster, Tell, silently
 from bot.store.routines import RecordTable
 from playbooks.digest.extent import Extent
 from playbooks.digest.mutes import Intent, Mute, intent_of, mute_of
@@ -43,11 +43,11 @@ def look_at(
     target: Target,
     audience: Audience,
     recorder: Recorder | None = None,
-    tell: Tell | None = None,
+    tell: Tell = silently,
 ) -> Look:
     """Without Redis, the answer only lacks its past."""
     history = runtime.store.history
-    world = cluster.world_for_question(runtime.clock(), tell or runtime.bursts.wait_out)
+    world = cluster.world_for_question(runtime.clock(), tell)
     # The recorder is behind the channel's limits, so it never sees what they refuse.
     world = audience.view_of(recorder.watching(world) if recorder else world)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bot.service.bursts import Bursts
+from bot.service.verdicts import RecentVerdicts
 from bot.settings import Settings
 from bot.sources.connection import Cluster
 from bot.store.store import Store
@@ -16,4 +16,4 @@ class Runtime:
     clusters: Mapping[str, Cluster]
     store: Store
     clock: Callable[[], datetime]
-    bursts: Bursts = field(default_factory=Bursts, kw_only=True)
+    verdicts: RecentVerdicts = field(default_factory=RecentVerdicts, kw_only=True)

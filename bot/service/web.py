@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from prometheus_client import make_wsgi_app
+from prometheus_client import CollectorRegistry, make_wsgi_app
 from waitress.server import create_server
 
 from bot.errors import BadInput
@@ -13,9 +13,11 @@ LARGEST_REQUEST = 1_000_000
 THREADS = 16
 
 
-def serve_http(address: str, slack_events: WSGIApplication | None, is_ready: Callable[[], bool]) -> None:
+def serve_http(
+    address: str, slack_events: WSGIApplication | None, is_ready: Callable[[], bool], registry: CollectorRegistry
+) -> None:
     """Listens in the background until the process ends."""
-    exposition: WSGIApplication = make_wsgi_app()
+    exposition: WSGIApplication = make_wsgi_app(registry)
 
     def routes(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         path = environ["PATH_INFO"]

@@ -14,7 +14,7 @@ from bot.service.audience import Audience
 from bot.slack.audience import INVITE
 from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
 from bot.slack.messages import cards, records
-from bot.slack.origin import Origin, Payload
+from bot.slack.requests import Request
 from bot.slack.services import Exchange, Services
 from bot.store.records import Plan
 from playbooks.model.fix import FixRequest
@@ -38,25 +38,23 @@ class Approving:
             request = request_for(audience.view_of(cluster.world()), asked, cluster.home_namespace)
         self._post_card(request, origin.user, origin.channel, origin.thread_ts, audience)
 
-    def propose(self, origin: Origin, body: Payload) -> None:
-        conversation_id, _, number = body["actions"][0]["value"].rpartition("/")
+    def propose(self, click: Request) -> None:
+        origin, (conversation_id, _, number) = click.origin, click.text.rpartition("/")
         conversation = self.services.store.conversation(conversation_id)
         if conversation is None or not number.isdecimal() or int(number) >= len(conversation.offers):
             raise BadInput("That answer is no longer stored. Ask again for a fresh one.")
         self._post_card(conversation.offers[int(number)], origin.user, conversation.channel, origin.thread_ts)
 
-    def follow_up(self, origin: Origin, body: Payload) -> None:
+    def follow_up(self, click: Request) -> None:
         """Undo, or Propose again."""
-        action = body["actions"][0]
-        plan = self.desk.plan(action["value"])
-        request = plan.undoing if action["action_id"] == "undo" else plan.fix.request
+        plan = self.desk.plan(click.text)
+        request = plan.undoing if click.what == "undo" else plan.fix.request
         if request is None:
             raise BadInput("That plan has nothing that can be undone.")
-        self._post_card(request, origin.user, plan.channel, plan.thread_ts)
+        self._post_card(request, click.origin.user, plan.channel, plan.thread_ts)
 
-    def decide(self, origin: Origin, body: Payload) -> None:
-        action = body["actions"][0]
-        self.desk.decide(action["value"], origin.user, body["message"]["ts"], approve=action["action_id"] == "approve")
+    def decide(self, click: Request) -> None:
+        self.desk.decide(click.text, click.origin.user, click.ts, approve=click.what == "approve")
 
     def announce(self, plan: Plan) -> None:
         chat, command = self.services.chat, self.services.slash_command.name()

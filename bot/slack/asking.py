@@ -14,6 +14,7 @@ from bot.slack.progress import progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
 from bot.store.records import Conversation, new_id
+from playbooks import wording
 from playbooks.digest.listing import node_list, pod_list
 from playbooks.model.kinds import Ref
 
@@ -53,12 +54,21 @@ def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
 
 
 def scan(exchange: Exchange, question: asked.Scan) -> None:
-    namespace = exchange.audience.namespace(question.namespace)
+    audience, verdicts, cluster = exchange.audience, exchange.services.verdicts, exchange.cluster_name
+    namespace, now = audience.namespace(question.namespace), exchange.services.clock()
+    # Verdicts pass between channels, so none is a confined channel's, and none quotes a boot log.
+    recent = {} if audience.namespaces or namespace else verdicts.of(cluster, now)
     with progress(exchange) as tell:
-        world = exchange.cluster.world_for_scan(namespace, exchange.services.clock(), tell)
-        result = questions.scan(exchange.audience.view_of(world), namespace)
+        world = audience.view_of(exchange.cluster.world_for_scan(namespace, now, tell))
+        world.quotes_boot_logs = False
+        result = questions.scan(world, namespace, known={ref: report for ref, (_, report) in recent.items()})
+    if not audience.namespaces:
+        verdicts.add(cluster, (each for each in result.reports if each.target not in recent), now)
     remark = f"Namespace {namespace} only." if namespace else ""
-    exchange.reply(answers.scan_answer(result, exchange.cluster_name, exchange.origin.user, remark))
+    if reused := [recent[each.target][0] for each in result.reports if each.target in recent]:
+        age = wording.span(max(1, (now - min(reused)).total_seconds()))
+        remark = f"{len(reused):,} of these verdicts are up to {age} old. Explain looks afresh."
+    exchange.reply(answers.scan_answer(result, cluster, exchange.origin.user, remark))
 
 
 def remember(exchange: Exchange, ts: str, target: Ref) -> None:

@@ -5,17 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from msgspec import structs
+
 from bot.commands import asked, grammar
 from bot.commands.targets import parse_target
-from bot.errors import StoreDown, Unresolved
-from bot.service.audience import Audience
-from bot.service.lanes import Lanes
+from bot.errors import Problem, StoreDown, Unresolved
+from bot.service.audience import scope_of
+from bot.service.jobs import Job, Jobs
 from bot.slack import asking, conversation, mutes, picking
 from bot.slack.approving import Approving
 from bot.slack.messages import help as help_text
 from bot.slack.messages import pickers
 from bot.slack.messages.blocks import Block, line
 from bot.slack.origin import Origin, Payload
+from bot.slack.requests import Request
 from bot.slack.routines import subscriptions, watches
 from bot.slack.services import Exchange, Services
 from bot.store.memory import EVENT_LIFE
@@ -39,76 +42,91 @@ class Handlers:
     services: Services
     approving: Approving
     catalogs: picking.Catalogs
-    lanes: Lanes[Origin]
+    jobs: Jobs
 
-    def command(self, origin: Origin, body: Payload) -> None:
-        self.services.slash_command.remember(origin.command)
-        # A hint that is pasted after the command brings the command's name a second time.
-        self._run(origin, (body.get("text") or "").removeprefix(f"{origin.command} "), is_mention=False)
+    def run(self, job: Job) -> None:
+        request, approving = Request.in_job(job), self.approving
+        of_plans = dict.fromkeys(("undo", "again"), approving.follow_up) | {"fix": approving.propose}
+        of_plans |= dict.fromkeys(("approve", "reject"), approving.decide)
+        if request.what in of_plans:
+            of_plans[request.what](request)
+        elif job.cluster:
+            self._run(request, is_routed=True)
+        elif spoken := self._as_spoken(request, job.id):
+            self._run(spoken, is_routed=False)
 
-    def mention(self, origin: Origin, body: Payload) -> None:
-        event = body["event"]
-        if event.get("bot_id") or not origin.user or not self._is_unanswered(event):
-            return
-        # What comes before the mention is said to others, unless nothing follows it.
-        before, *after = re.split(rf"<@{self.services.chat.user_id}(?:\|[^>]*)?>[:,]?", event.get("text") or "")
-        text = re.sub(r"<[@!][^>]*>", " ", " ".join(after)).strip() or re.sub(r"<[@!][^>]*>", " ", before)
-        self._run(origin, text, is_mention=bool(text.strip()) or origin.is_in_thread)
-
-    def canned(self, origin: Origin, body: Payload) -> None:
-        action = body["actions"][0]
-        value = action["value"] if "value" in action else action["selected_option"]["value"]
-        if value != pickers.NOTHING:
-            pin, _, text = value.partition("\n")
-            self._run(origin, text, is_mention=True, pin="" if pin == pickers.NO_TARGET else pin)
+    def tell(self, job: Job, problem: Problem) -> None:
+        cluster = job.cluster if len(self.services.clusters) > 1 else ""
+        self.services.tell(Request.in_job(job).origin, problem, cluster)
 
     def options(self, origin: Origin, body: Payload) -> list[Block]:
         cluster = body["action_id"].partition(":")[2]
         return picking.options(self.services, self.catalogs, origin, cluster, body.get("value") or "")
 
-    def _is_unanswered(self, event: Payload) -> bool:
+    def _as_spoken(self, request: Request, job_id: str) -> Request | None:
+        """With only the words that are meant for us. None where nothing is asked."""
+        origin, text = request.origin, request.text
+        if request.what == "command":
+            self.services.slash_command.remember(origin.command)
+            # A hint that is pasted after the command brings the command's name a second time.
+            return structs.replace(request, text=text.removeprefix(f"{origin.command} "))
+        if request.what == "canned":
+            pin, _, words = text.partition("\n")
+            pin = "" if pin == pickers.NO_TARGET else pin
+            return None if text == pickers.NOTHING else structs.replace(request, text=words, pin=pin)
+        if not origin.user or not self._is_unanswered(request, job_id):
+            return None
+        # What comes before the mention is said to others, unless nothing follows it.
+        before, *after = re.split(rf"<@{self.services.chat.user_id}(?:\|[^>]*)?>[:,]?", text)
+        text = re.sub(r"<[@!][^>]*>", " ", " ".join(after)).strip() or re.sub(r"<[@!][^>]*>", " ", before)
+        return structs.replace(request, text=text, what="mention" if text.strip() or origin.is_in_thread else "command")
+
+    def _is_unanswered(self, mention: Request, job_id: str) -> bool:
         """An edit counts only if it adds the mention, which can be told while the message is remembered."""
-        edit = event.get("edited")
-        if edit and float(edit["ts"]) - float(event["ts"]) >= EVENT_LIFE.total_seconds():
+        if mention.edited_ts and float(mention.edited_ts) - float(mention.ts) >= EVENT_LIFE.total_seconds():
             return False
         try:
-            return self.services.store.memory.is_new_mention(event["channel"], event["ts"])
+            return self.services.store.memory.take_message(mention.origin.channel, mention.ts, job_id)
         except StoreDown:
-            return not edit  # a second answer to a retry is better than none
+            return not mention.edited_ts  # a second answer to a retry is better than none
 
-    def _run(self, origin: Origin, text: str, *, is_mention: bool, pin: str = "") -> None:
-        """A pin is the target that a button stands for, and replaces any in the text."""
-        self.services.bursts.wait_out()
-        origin = replace(origin, command=origin.command or self.services.slash_command.name())
-        command = grammar.parse(text, is_mention=is_mention)
-        if pin and isinstance(command, asked.OfTarget):
-            cluster, _, spelled = pin.partition(":")
-            command = replace(command, cluster=cluster, target=parse_target([spelled], None))
+    def _run(self, request: Request, *, is_routed: bool) -> None:
         services = self.services
+        origin = replace(request.origin, command=request.origin.command or services.slash_command.name())
+        command = grammar.parse(request.text, is_mention=request.what != "command")
+        if request.pin and isinstance(command, asked.OfTarget):
+            cluster, _, spelled = request.pin.partition(":")
+            command = replace(command, cluster=cluster, target=parse_target([spelled], None))
         if isinstance(command, asked.Help):
             services.chat.whisper(origin, help_text.message(origin.command, list(services.clusters)))
-            return
-        if isinstance(command, asked.BreakGlass):
+        elif isinstance(command, asked.BreakGlass):
             self.approving.desk.decide(command.plan_id, origin.user, "", approve=True, break_glass=command.reason)
             services.chat.whisper(origin, line("Approved by break-glass. The card's thread gets the result."))
-            return
-        audience = services.audience(origin.channel)
-        if isinstance(command, asked.Use):
-            conversation.use(services, origin, audience, command)
+        elif isinstance(command, asked.Use):
+            conversation.use(services, origin, services.audience(origin.channel), command)
         elif isinstance(command, asked.ListDigests | asked.StopDigest):
-            subscriptions.manage(services, origin, audience, command)
-        else:
-            self._queue(origin, audience, command, text)
+            subscriptions.manage(services, origin, services.audience(origin.channel), command)
+        elif is_routed or not self._route(request, origin, command):
+            self._in_its_setting(origin, command, request.text)
 
-    def _queue(self, origin: Origin, audience: Audience, command: conversation.Placed, text: str) -> None:
+    def _route(self, request: Request, origin: Origin, command: conversation.Placed) -> bool:
+        """Hands it to its cluster's queue. One that has no cluster is refused at once, once its channel is checked."""
         try:
-            setting = conversation.setting_of(self.services, origin, audience, command)
+            scope = scope_of(origin.channel, self.services.settings.reading)
+            cluster = conversation.setting_of(self.services, origin, scope, command).exchange.cluster_name
+        except Problem:
+            return False
+        is_scan = isinstance(command, asked.Scan | asked.Home | asked.DigestNow | asked.Subscribe)
+        self.jobs.submit(request.as_job("scan" if is_scan else "question", cluster))
+        return True
+
+    def _in_its_setting(self, origin: Origin, command: conversation.Placed, text: str) -> None:
+        try:
+            setting = conversation.setting_of(self.services, origin, self.services.audience(origin.channel), command)
         except conversation.UnknownCluster as unknown:
             self.services.chat.whisper(origin, pickers.clusters(str(unknown), list(self.services.clusters), text))
             return
-        is_scan = isinstance(command, asked.Scan | asked.Home | asked.DigestNow | asked.Subscribe)
-        kind, cluster = "scan" if is_scan else "question", setting.exchange.cluster_name
-        self.lanes.submit(kind, cluster, origin, lambda: self._answer(setting, command, text))
+        self._answer(setting, command, text)
 
     def _answer(self, setting: conversation.Setting, command: conversation.Placed, text: str) -> None:
         try:

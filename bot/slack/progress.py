@@ -25,12 +25,8 @@ def progress(exchange: Exchange) -> Iterator[Tell]:
             with suppress(ChatDown):
                 exchange.services.chat.whisper(exchange.origin, line(text))
 
-    def take_step(step: str) -> None:
-        steps.append(step)
-        exchange.services.bursts.wait_out()
-
     threading.Thread(target=tell_the_asker, name="progress", daemon=True).start()
     try:
-        yield take_step
+        yield steps.append
     finally:
         is_done.set()

@@ -13,8 +13,11 @@ from bot.sources.cluster.absent import AbsentSource
 from bot.sources.cluster.api import KubernetesApi
 from bot.sources.cluster.bulk import BulkSource
 from bot.sources.cluster.live import LiveSource
+from bot.sources.cluster.mirror import Mirror
+from bot.sources.cluster.mirrored import MirroredSource
 from bot.sources.sharing import Sharing
 from playbooks.model.account import AccountSource, NoAccount
+from playbooks.model.kept import Kept
 from playbooks.model.lazy import cached_property
 from playbooks.model.place import Place
 from playbooks.model.unread import Gap, Unread
@@ -35,6 +38,8 @@ def silently(_: str) -> None:
 class Cluster:
     def __init__(self, settings: ClusterSettings) -> None:
         self.settings, self._sharing = settings, Sharing()
+        self.mirror: Mirror | None = None
+        self._kept = Kept()
         self._readers = ThreadPoolExecutor(READERS, f"reader-{settings.name}")
 
     @cached_property
@@ -52,15 +57,19 @@ class Cluster:
         """The one that kubectl would assume."""
         return self.api.default_namespace if "api" in vars(self) else "default"
 
+    def start_mirror(self) -> None:
+        if self.settings.mirror:
+            self.mirror = Mirror(self.settings.name, lambda: self.api)
+
     def world(self, now: datetime | None = None) -> World:
-        """Every read is its own, as the check before a write needs."""
+        """Every read is its own, and never from the mirror, as the check before a write needs."""
         return self._world(now, LiveSource, self.account())
 
     def world_for_question(self, now: datetime | None = None, tell: Tell = silently) -> World:
         """A list that another question is reading just now is read once for both."""
         world = self._world(now, lambda api: LiveSource(api, sharing=self._sharing, tell=tell), self.account())
         world.for_each = self._readers.map
-        return world
+        return self._mirrored(world)
 
     def world_for_scan(self, namespace: str, now: datetime | None = None, tell: Tell = silently) -> World:
         def reading(api: KubernetesApi) -> Source:
@@ -68,10 +77,15 @@ class Cluster:
 
         world = self._world(now, reading, BulkAccount(self.account()))
         world.tell = tell
-        return world
+        return self._mirrored(world)
 
     def account(self) -> AccountSource:
         return _Account(self)
+
+    def _mirrored(self, world: World) -> World:
+        if self.mirror and (snapshot := self.mirror.snapshot()):
+            world.source, world.kept = MirroredSource(snapshot, world.source), self._kept
+        return world
 
     def _access(self) -> credentials.Access:
         if self.settings.eks:

@@ -15,7 +15,8 @@ from playbooks.model.unread import Unread
 class Index:
     def __init__(self, resources: Iterable[Resource], undecoded: Sequence[Undecoded] = ()) -> None:
         self._undecoded = undecoded
-        self._by_name = {(resource.namespace, resource.name): resource for resource in resources}
+        self._by_name = {(each.metadata.namespace, each.metadata.name): each for each in resources}
+        self._by_label: dict[str, dict[tuple[str, str], list[Resource]]] = {}
         self._by_namespace: dict[str, list[Resource]] = defaultdict(list)
         for key in sorted(self._by_name):
             self._by_namespace[key[0]].append(self._by_name[key])
@@ -33,7 +34,7 @@ class Index:
         elif name:
             candidates = [found] if (found := self._by_name.get((namespace, name))) else []
         else:
-            labelled = (self._by_label.get((namespace, *label), []) for label in selector.match_labels.items())
+            labelled = (self._labelled(namespace).get(label, []) for label in selector.match_labels.items())
             candidates = min(labelled, key=len, default=self._by_namespace.get(namespace, []))
         if not name and selector == EVERYTHING:
             return candidates
@@ -60,13 +61,14 @@ class Index:
                 pods[pod.spec.node_name].append(pod)
         return pods
 
-    @cached_property
-    def _by_label(self) -> dict[tuple[str, str, str], list[Resource]]:
-        postings = defaultdict(list)
-        for resource in self.find(""):
-            for key, value in resource.metadata.labels.items():
-                postings[resource.namespace, key, value].append(resource)
-        return postings
+    def _labelled(self, namespace: str) -> dict[tuple[str, str], list[Resource]]:
+        if namespace not in self._by_label:
+            postings = defaultdict(list)
+            for resource in self._by_namespace.get(namespace, ()):
+                for label in resource.metadata.labels.items():
+                    postings[label].append(resource)
+            self._by_label[namespace] = postings
+        return self._by_label[namespace]
 
     @cached_property
     def _by_subject(self) -> dict[tuple[str, str, str], list[Event]]:

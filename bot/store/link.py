@@ -27,17 +27,17 @@ class Link:
     def __init__(self, url: str, password: str) -> None:
         try:
             # No retries: a transaction whose reply was lost must not run twice.
-            self._redis: Any = redis.Redis.from_url(
+            self.client: Any = redis.Redis.from_url(
                 url,
                 password=password or None,
                 socket_timeout=TIMEOUT_SECONDS,
                 socket_connect_timeout=TIMEOUT_SECONDS,
                 retry=Retry(NoBackoff(), 0),
             )
-            self._redis.connection_pool.make_connection()  # only this checks the URL's options
+            self.client.connection_pool.make_connection()  # only this checks the URL's options
         except (ValueError, TypeError):
             raise BadInput("SCALEWHY_REDIS_URL: expected redis://HOST:PORT/DB or rediss://HOST:PORT/DB") from None
-        where = self._redis.connection_pool.connection_kwargs
+        where = self.client.connection_pool.connection_kwargs
         self.address = where.get("path") or f"{where.get('host', 'localhost')}:{where.get('port', 6379)}"
         self._silent_until = 0.0
 
@@ -47,13 +47,13 @@ class Link:
         if time.monotonic() < self._silent_until:
             raise StoreDown(f"Redis at {self.address} is unavailable.")
         try:
-            yield self._redis
+            yield self.client
         except redis.RedisError as error:
             if isinstance(error, redis.TimeoutError):
                 self._silent_until = time.monotonic() + TIMEOUT_SECONDS
             if isinstance(error, redis.ResponseError):
                 # After a failover these lead to a replica. A new connection follows the name to the new primary.
-                self._redis.connection_pool.disconnect(inuse_connections=False)
+                self.client.connection_pool.disconnect(inuse_connections=False)
             raise _failure(f"Redis at {self.address}", error) from error
 
 

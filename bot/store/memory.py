@@ -66,7 +66,8 @@ class Memory:
         with self._link() as redis:
             redis.set(key_of(ANY_CLUSTER, "command", bot_user), record, ex=COMMAND_LIFE)
 
-    def is_new_mention(self, channel: str, ts: str) -> bool:
-        """By its message, since both a retry and an edit bring the same one again."""
-        with self._link() as redis:
-            return bool(redis.set(key_of(ANY_CLUSTER, "event", channel, ts), "", nx=True, ex=EVENT_LIFE))
+    def take_message(self, channel: str, ts: str, job_id: str) -> bool:
+        """Whether it is this job's to answer. A retry and an edit both bring the same message in another job."""
+        key = key_of(ANY_CLUSTER, "event", channel, ts)
+        with self._link() as redis, redis.pipeline() as pipe:
+            return bool(pipe.set(key, job_id, nx=True, ex=EVENT_LIFE).get(key).execute()[1] == job_id.encode())

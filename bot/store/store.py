@@ -43,7 +43,7 @@ class Unconfirmed(StoreDown):
 
 class Store:
     def __init__(self, url: str, password: str = "") -> None:
-        self._link = Link(url, password)
+        self.link = self._link = Link(url, password)
         self.address = self._link.address
         self.memory, self.history, self.routines = Memory(self._link), History(self._link), Routines(self._link)
 

@@ -11,6 +11,11 @@
 {{- if not (or (dig "create" true .serviceAccount) .serviceAccount.name) -}}
   {{- fail "serviceAccount.create=false needs serviceAccount.name" -}}
 {{- end -}}
+{{- $known := list -}}
+{{- range .settings.clusters | default (list dict) }}{{ $known = append $known (.name | default "default") }}{{ end -}}
+{{- range .workers }}{{ range .clusters }}{{ if not (has . $known) -}}
+  {{- fail (printf "workers: %s is not among settings.clusters" .) -}}
+{{- end }}{{ end }}{{ end -}}
 {{- if and .accessOnly.user .accessOnly.group -}}
   {{- fail "set accessOnly.user or accessOnly.group, not both" -}}
 {{- end -}}

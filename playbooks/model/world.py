@@ -13,6 +13,7 @@ from playbooks.model.history import Sample
 from playbooks.model.hpa import Hpa, HpaDefaults
 from playbooks.model.karpenter import NodeClaim, NodePool
 from playbooks.model.keda import ScaledObject
+from playbooks.model.kept import Kept
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
@@ -62,6 +63,7 @@ class World:
         self.history: Callable[[Ref], Sequence[Sample]] = lambda _: ()  # oldest first
         self.tell: Callable[[str], None] = lambda _: None  # hears how far long work has come
         self.for_each: ForEach = map  # a live World reads side by side
+        self.kept = Kept()
         self._reads = Reads()
         self._derived: dict[Hashable, object] = {}
         self.account = Account(aws or NoAccount(), self._reads)
@@ -84,7 +86,7 @@ class World:
         """The same cluster and time, behind other sources."""
         world = World(self.cluster, self.now, source, self.hpa_defaults, aws)
         world.quotes_boot_logs, world.history = self.quotes_boot_logs, self.history
-        world.tell, world.for_each, world.place = self.tell, self.for_each, self.place
+        world.tell, world.for_each, world.place, world.kept = self.tell, self.for_each, self.place, self.kept
         return world
 
     def ref(self, resource: Resource) -> Ref:

@@ -75,7 +75,7 @@ class Striker:
         if not self.is_at_mark or self.marks != self.index + 1:
             return False
         if self.fault in PAUSES:
-            self.bot.process.send_signal(signal.SIGSTOP)
+            self.bot.signal(signal.SIGSTOP)
         self.struck.set()
         return self.fault == "redis reply lost"
 
@@ -93,7 +93,7 @@ class Striker:
             self.redis_server.crash()
             self.redis_server.start()
         elif self.fault in PAUSES:
-            self.bot.process.send_signal(signal.SIGSTOP)
+            self.bot.signal(signal.SIGSTOP)
         self.struck.set()
         if self.fault in PAUSES:
             self.pause_over.wait(120)
@@ -151,7 +151,7 @@ def test_no_write_is_unapproved_repeated_or_unreported(
         plan = wait_for(reported)
         if fault in PAUSES:
             striker.pause_over.set()
-            first.process.send_signal(signal.SIGCONT)
+            first.signal(signal.SIGCONT)
             wait_for(lambda: store.plan(plan_id).late_results)
             plan = wait_for(reported)
         assert "Traceback" not in first.log.read_text() + second.log.read_text()

@@ -31,6 +31,8 @@ STEPS = {
 FAULTS = {
     "killed before the call": "last write",
     "killed after the call": "first write",
+    "worker killed before the call": "between",
+    "worker killed after the call": "last write",
     "paused": "first write",
     "redis restarted": "first write",
     "redis emptied": "between",
@@ -81,8 +83,10 @@ def test_no_fault_repeats_a_write_or_loses_an_outcome(aws, slack, redis_server, 
             return False
         if fault.startswith("killed"):
             bot.crash()
+        elif fault.startswith("worker killed"):
+            bot.kill_worker()
         elif fault == "paused":
-            bot.process.send_signal(signal.SIGSTOP)
+            bot.signal(signal.SIGSTOP)
         elif fault == "redis restarted":
             redis_server.crash()
             redis_server.start()
@@ -91,7 +95,7 @@ def test_no_fault_repeats_a_write_or_loses_an_outcome(aws, slack, redis_server, 
         struck.set()
         if fault == "api fails":
             aws.fail(operation, "InternalFailure", "An internal error occurred", 500)
-        return fault == "killed before the call"
+        return fault.endswith("killed before the call")
 
     aws.faults.on_arrival = strike
     slack.click(card, "approve", APPROVER)
@@ -102,7 +106,8 @@ def test_no_fault_repeats_a_write_or_loses_an_outcome(aws, slack, redis_server, 
         bot.process.wait(60)  # its workers finish their turns
         assert len(aws.writes) == STEPS[step][1] + (STEPS[step][0] == WRITE)
         return
-    start_replica("second", aws=aws)
+    if not fault.startswith("worker killed"):  # there, the front starts another worker
+        start_replica("second", aws=aws)
     let_leases_run_out(redis_server, plan_id)
     store = Store(redis_server.url)
 
@@ -113,7 +118,7 @@ def test_no_fault_repeats_a_write_or_loses_an_outcome(aws, slack, redis_server, 
 
     plan = wait_for(reported)
     if fault == "paused":
-        bot.process.send_signal(signal.SIGCONT)
+        bot.signal(signal.SIGCONT)
         bot.process.terminate()
         bot.process.wait(60)
         assert store.plan(plan_id) == plan
@@ -123,7 +128,7 @@ def test_no_fault_repeats_a_write_or_loses_an_outcome(aws, slack, redis_server, 
     announced_first = [entry.subject.name for entry in store.audit("lab") if entry.event == "write"]
     assert announced_first[: len(called)] == called
     assert {entry.plan for entry in store.audit("lab") if entry.event == "write"} == {plan_id}
-    is_lost = STEPS[step][0] == WRITE and fault in ("killed before the call", "api fails")
+    is_lost = STEPS[step][0] == WRITE and fault.endswith(("killed before the call", "api fails"))
     applied = [
         each.ref.name for each, entry in zip(plan.fix.steps, plan.journal, strict=True) if entry.state == "applied"
     ]

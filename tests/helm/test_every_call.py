@@ -8,6 +8,7 @@ from bot.commands.questions import scan, why
 from bot.commands.targets import Target
 from bot.settings import ClusterSettings
 from bot.sources.cluster import writer
+from bot.sources.cluster.mirror import MIRRORED
 from bot.sources.cluster.permissions import READS, WRITES
 from bot.sources.connection import Cluster
 from bot.sources.writes import WriteRefused
@@ -206,6 +207,9 @@ def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant
         for target in questions(plane, namespace, stack):
             why(read_only.world(), target)
         scan(read_only.world_for_scan(""), "")
+        read_only.start_mirror()
+        stack.callback(read_only.mirror.stop)
+        wait_for(lambda: len(read_only.mirror.snapshot()) == len(MIRRORED))
         for workload in ("deployment", "statefulset", "rollout"):
             why(read_only.world(), Target(workload, namespace=namespace))
 

@@ -170,3 +170,18 @@ def test_writes_need_a_kubernetes_that_has_admission_policies(version, family, i
     with pytest.raises(chart.HelmFailed, match=r"1\.30") if is_refused else nullcontext():
         values = chart.IMAGE | {"writes": {family: True}}
         assert "kind: Deployment" in chart.helm("template", chart.CHART, "--kube-version", version, values=values)
+
+
+def test_workers_get_pods_of_their_own_which_may_reach_redis():
+    settings = {"clusters": [{"name": name, "context": name} for name in ("home", "eu", "us")]}
+    workers = [{"name": "far", "clusters": ["eu", "us"], "replicas": 3}]
+    objects = chart.rendered(settings=settings, workers=workers, networkPolicy={"enabled": True})
+    specs = [each["spec"] for each in objects if each["kind"] == "Deployment"]
+    assert [(each["replicas"], each["template"]["spec"]["containers"][0]["args"]) for each in specs] == [
+        (2, ["serve", "--no-worker-for=eu", "--no-worker-for=us"]),
+        (3, ["serve", "--worker-for=eu", "--worker-for=us"]),
+    ]
+    of_redis = next(e for e in objects if e["kind"] == "NetworkPolicy" and e["metadata"]["name"].endswith("redis"))
+    assert [each["podSelector"] for each in of_redis["spec"]["ingress"][0]["from"]] == [e["selector"] for e in specs]
+    with pytest.raises(chart.HelmFailed, match="eu is not among"):
+        chart.rendered(workers=workers)

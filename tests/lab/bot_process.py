@@ -1,7 +1,10 @@
 """The real `scalewhy serve`, as a process of its own."""
 
 import json
+import os
+import signal
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +14,7 @@ import yaml
 from tests.lab import chart
 from tests.lab import slack as stand_in
 from tests.lab.control_plane import DOWNSCALE_WINDOW
-from tests.lab.processes import free_port, kill, sealed_environment, spawn, wait_for
+from tests.lab.processes import free_port, sealed_environment, spawn, wait_for
 
 SCALEWHY = str(Path(sys.executable).with_name("scalewhy"))
 IAM = Path(__file__).parents[2] / "iam"
@@ -48,6 +51,7 @@ class Bot:
         reading=None,
         clock=None,
         variables=None,
+        flags=(),
         **settings,
     ):
         self.log, self._slack, self._is_http = folder / "bot.log", slack, transport == "http"
@@ -57,7 +61,7 @@ class Bot:
         self._config.write_text(
             yaml.safe_dump({"approvals": approvals, "reading": reading, "clusters": [LAB_CLUSTER]} | settings)
         )
-        self._command = [SCALEWHY, "serve", "--config", str(self._config)]
+        self._command = [SCALEWHY, "serve", "--config", str(self._config), *flags]
         if clock:
             self._command = [
                 sys.executable,
@@ -67,6 +71,7 @@ class Bot:
                 clock.path,
             ]
         self._variables = {
+            "TMPDIR": folder,  # a bot that is killed leaves its metrics behind
             **(aws.environment if aws else {}),
             "KUBECONFIG": kubeconfig,
             # Left over from another Slack app: Bolt must not take them as a call for OAuth.
@@ -94,7 +99,7 @@ class Bot:
         self.url = f"http://{address}"
         self._slack.events_url = f"{self.url}/slack/events" if self._is_http else None
         environment = sealed_environment(**self._variables, SCALEWHY_LISTEN=address)
-        self.process = spawn(self.log, *self._command, env=environment)
+        self.process = spawn(self.log, *self._command, env=environment, group=0)
         try:
             wait_for(lambda: self.process.poll() is not None or self.status_of("/readyz") == 200)
             assert self.process.poll() is None, self.log.read_text()
@@ -105,7 +110,25 @@ class Bot:
 
     def crash(self):
         self._slack.bots.discard(self)
-        kill(self.process)
+        with suppress(ProcessLookupError):
+            self.signal(signal.SIGKILL)
+        self.process.wait()
+
+    def signal(self, number):
+        """To the front and its worker alike."""
+        if self.process.returncode is None:
+            os.killpg(self.process.pid, number)
+
+    def worker_pid(self):
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                is_ours = os.getpgid(int(folder.name)) == self.process.pid
+                if is_ours and b"spawn_main" in (folder / "cmdline").read_bytes():
+                    return int(folder.name)
+        return None
+
+    def kill_worker(self):
+        os.kill(self.worker_pid(), signal.SIGKILL)
 
     def is_busy(self):
         lines = self.metrics().splitlines()

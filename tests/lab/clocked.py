@@ -4,9 +4,8 @@ import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bot.environment import load_environment
+from bot.cli.serving import serve_until_stopped
 from bot.settings import load_settings
-from bot.slack.server import run
 
 
 class Clock:
@@ -26,4 +25,4 @@ class Clock:
 
 
 if __name__ == "__main__":
-    run(load_settings(Path(sys.argv[1])), load_environment(), Clock(Path(sys.argv[2]).parent).now)
+    serve_until_stopped(load_settings(Path(sys.argv[1])), clock=Clock(Path(sys.argv[2]).parent).now)

@@ -162,7 +162,7 @@ class ControlPlane:
     def writes_by_scalewhy(self, namespace):
         """Apart from the Events that tell of them."""
         calls = self.calls_by_scalewhy(namespace)
-        return [call for call in calls if call[0] not in ("get", "list", "dry run") and call[1] != "events"]
+        return [call for call in calls if call[0] not in ("get", "list", "watch", "dry run") and call[1] != "events"]
 
     def _spawn(self, name, *flags):
         process = spawn(self.folder / f"{name}.log", program(name), *flags)
@@ -207,7 +207,7 @@ class ControlPlane:
             "etcd", f"--data-dir={store}", "--unsafe-no-fsync",
             f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}", f"--listen-peer-urls={peer}",
         )  # fmt: skip
-        self._spawn(
+        self._api_server_command = (
             "kube-apiserver", f"--etcd-servers={etcd}", f"--secure-port={port}",
             "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
             f"--tls-cert-file={folder}/tls.crt", f"--tls-private-key-file={folder}/tls.key",
@@ -217,6 +217,14 @@ class ControlPlane:
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
             f"--audit-policy-file={folder}/audit.yaml", f"--audit-log-path={folder}/audit.log", *flags,
         )  # fmt: skip
+        self._run_api_server()
+
+    def restart_api_server(self):
+        kill(self._api_server)
+        self._run_api_server()
+
+    def _run_api_server(self):
+        self._api_server = self._spawn(*self._api_server_command)
         wait_for(lambda: self.call("GET", "/api/v1/namespaces/default"), 120)
 
     def _start_controllers(self):

@@ -32,10 +32,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def spawn(log, *command, env=None):
+def spawn(log, *command, env=None, group=None):
     with log.open("ab") as output:
         environment = env or sealed_environment()
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
+        return subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, process_group=group
+        )
 
 
 def kill(process):

@@ -66,7 +66,7 @@ def _post(services: Services, digest: Subscription, last: DigestRun, now: dateti
     routines, scope, stored = services.store.routines, scope_of(digest), last
     try:
         audience = _audience(services, digest.channel)
-        found = survey(services, scope, audience, last.listed, tell=services.bursts.wait_out)
+        found = survey(services, scope, audience, last.listed)
         run = DigestRun(through=now, listed=found.digest.remembered)
         if not routines.swap_run(digest, last, run):
             return

@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -24,7 +24,7 @@ CONNECT_SECONDS = 4
 READ_SECONDS = 15
 THROTTLED_SECONDS = (1, 2)  # before each further try of a read, unless the server asks for longer
 LONGEST_PAUSE_SECONDS = 10
-CONNECTIONS = 24  # as many as a cluster's threads can use
+CONNECTIONS = 48  # as many as a cluster's threads and watches can use
 RENEW_SECONDS = 10  # between two tries
 _WHILE_CONNECTING = (urllib3.exceptions.ConnectTimeoutError, ssl.SSLCertVerificationError)  # a refusal is one too
 
@@ -82,6 +82,27 @@ class KubernetesApi:
                 pause = min(max(pauses.pop(0), error.retry_after or 0), LONGEST_PAUSE_SECONDS)
                 time.sleep(0 if is_renewed else pause)
 
+    @contextmanager
+    def stream(self, path: str, query: dict[str, str], seconds: float) -> Iterator[Iterator[bytes]]:
+        """The lines of a watch, once the server has accepted it. It may be silent for that long."""
+        if self._access.renew_at and self._access.renew_at <= datetime.now(UTC):
+            self._renew()
+        client, headers = self._client, self._headers(self._access, "json")
+        url = f"{client.configuration.host}{path}?{urlencode(query)}"
+        with self._failures(seconds):
+            reply = client.call_api("GET", url, headers, None, _request_timeout=(CONNECT_SECONDS, seconds))
+            self._check(reply, reply.read() if reply.status >= 300 else b"")
+
+        def lines() -> Iterator[bytes]:
+            with self._failures(seconds):
+                yield from reply.response
+
+        try:
+            yield lines()
+        finally:
+            reply.response.close()
+            reply.response.release_conn()
+
     def _connect(self, access: Access) -> None:
         access.configuration.retries = False  # a write must never be sent twice
         access.configuration.connection_pool_maxsize = CONNECTIONS
@@ -111,24 +132,35 @@ class KubernetesApi:
         return headers
 
     def _send(self, client: Any, method: str, target: str, headers: urllib3.HTTPHeaderDict, body: Any) -> bytes:
-        url, handled_by_caller = client.configuration.host + target, sys.exception()
-        try:
-            reply = client.call_api(method, url, headers, body, _request_timeout=(CONNECT_SECONDS, READ_SECONDS))
+        with self._failures(READ_SECONDS):
+            timeouts = CONNECT_SECONDS, READ_SECONDS
+            reply = client.call_api(
+                method, client.configuration.host + target, headers, body, _request_timeout=timeouts
+            )
             data: bytes = reply.read()
+        self._check(reply, data)
+        return data
+
+    @contextmanager
+    def _failures(self, seconds: float) -> Iterator[None]:
+        handled_by_caller = sys.exception()
+        try:
+            yield
         except ValueError:  # its text would quote the header
             reason = f"the kubeconfig's token or address for {self.address} is malformed"
             raise NoAnswer(reason, is_down=True, was_sent=False) from None
         except urllib3.exceptions.ReadTimeoutError:
-            raise NoAnswer(f"{self.address} gave no answer within {READ_SECONDS} s", is_down=False) from None
+            raise NoAnswer(f"{self.address} gave no answer within {seconds} s", is_down=False) from None
         except (urllib3.exceptions.HTTPError, ApiException, OSError) as error:
             causes = list(_causes(error, handled_by_caller))
             was_sent = not any(isinstance(each, _WHILE_CONNECTING) for each in causes)
             reason = getattr(causes[-1], "strerror", None) or str(causes[-1]) or "timed out"
             raise NoAnswer(f"can't reach {self.address}: {reason}", is_down=True, was_sent=was_sent) from None
+
+    def _check(self, reply: Any, data: bytes) -> None:
         if reply.status >= 300:
             message = _message(data) or f"HTTP {reply.status} from {self.address}"
             raise ApiError(reply.status, message, seconds_in(reply.headers.get("Retry-After")))
-        return data
 
 
 def _causes(error: BaseException | None, handled_by_caller: BaseException | None) -> Iterator[BaseException]:

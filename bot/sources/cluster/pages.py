@@ -25,6 +25,7 @@ _STRAIGHT: dict[Kind, type] = {kinds.POD: Pod, kinds.NODE: Node, kinds.POD_METRI
 
 class _ListMeta(msgspec.Struct):
     next_page: str = msgspec.field(default="", name="continue")
+    version: str = msgspec.field(default="", name="resourceVersion")
 
 
 class _Page(msgspec.Struct):
@@ -39,14 +40,15 @@ def read_list(
     query: dict[str, str],
     gather: Callable[[Iterator[msgspec.Raw]], T],
     counted: Callable[[int], None],
+    versioned: Callable[[str], None] = lambda _: None,
 ) -> T:
     """A list whose snapshot expires between pages is read anew in one piece, as client-go's pager does."""
     try:
-        return gather(_items_at(api, path, query, counted))
+        return gather(_items_at(api, path, query, counted, versioned))
     except ApiError as error:
         if error.status != HTTPStatus.GONE:
             raise
-    return gather(_items_at(api, path, query | {"limit": ""}, counted))
+    return gather(_items_at(api, path, query | {"limit": ""}, counted, versioned))
 
 
 def decode_item(kind: Kind, item: msgspec.Raw) -> Resource | Undecoded:
@@ -59,13 +61,18 @@ def decode_item(kind: Kind, item: msgspec.Raw) -> Resource | Undecoded:
 
 
 def _items_at(
-    api: KubernetesApi, path: str, query: dict[str, str], counted: Callable[[int], None]
+    api: KubernetesApi,
+    path: str,
+    query: dict[str, str],
+    counted: Callable[[int], None],
+    versioned: Callable[[str], None],
 ) -> Iterator[msgspec.Raw]:
     def fetch(asked: dict[str, str]) -> _Page:
         given = {key: value for key, value in asked.items() if value}
         return msgspec.json.decode(api.call("GET", path, given), type=_Page)
 
     page, count = fetch(query), 0
+    versioned(page.metadata.version)
     with ThreadPoolExecutor(1, "page") as fetcher:
         while token := page.metadata.next_page:
             # The token holds the version, and the server refuses to be given both.

@@ -1,12 +1,16 @@
 """Every Kubernetes permission that the bot uses. A test holds the chart's roles equal to these."""
 
+from bot.sources.cluster.mirror import MIRRORED
 from playbooks.fixes.registry import FIX_KINDS
 from playbooks.model import kinds
 from playbooks.model.permission import Permission, may
 
 # An install without these loses some checks of where a pod fits, and keeps everything else.
 OPTIONAL_READS = may("list", *kinds.REFINING_KINDS)
+# Without these there is no mirror, and each question reads directly.
+WATCHES = may("watch", *MIRRORED)
 READS: tuple[Permission, ...] = (
+    *WATCHES,
     *may("list", *(kind for kind in kinds.KINDS.values() if kind is not kinds.CONFIG_MAP)),
     *may("get", *kinds.WORKLOAD_KINDS),
     # For a fix's dry run, which then names the write that is denied. `list` shows all of it anyway.

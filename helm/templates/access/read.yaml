@@ -1,14 +1,14 @@
 {{- define "scalewhy.rules.read" }}
-- {apiGroups: [""], resources: [events, namespaces, persistentvolumeclaims, persistentvolumes], verbs: [list]}
-- {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list]}
-- {apiGroups: [""], resources: [pods, nodes, replicationcontrollers], verbs: [get, list]}
-- {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get, list]}
-- {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
-- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list]}
-- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list]}
-- {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list]}
-- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
-- {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list]}
+- {apiGroups: [""], resources: [events, namespaces, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [csinodes, storageclasses], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, nodes, replicationcontrollers], verbs: [get, list, watch]}
+- {apiGroups: [apps], resources: [deployments, statefulsets, replicasets], verbs: [get, list, watch]}
+- {apiGroups: [apps], resources: [daemonsets], verbs: [list, watch]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
+- {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list, watch]}
 - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 # These APIs' resources are the names of metrics.

@@ -1,21 +1,24 @@
 {{- if include "scalewhy.runsBot" . }}
 {{- $repository := required "image.repository is required: no image is published, so build the Dockerfile and push it to your registry" .Values.image.repository }}
+{{- range $pool := include "scalewhy.pools" . | fromJsonArray }}
+{{- with $ }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "scalewhy.metadata" (list . "bot") | nindent 2 }}
+  {{- include "scalewhy.metadata" (list . $pool.component) | nindent 2 }}
 spec:
-  replicas: {{ .Values.replicas }}
+  replicas: {{ $pool.replicas }}
   strategy:
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
     matchLabels:
-      {{- include "scalewhy.selector" (list . "bot") | nindent 6 }}
+      {{- include "scalewhy.selector" (list . $pool.component) | nindent 6 }}
   template:
     metadata:
       labels:
         {{- /* The selector's labels win, or the Deployment would lose its pods. */}}
-        {{- $selector := include "scalewhy.selector" (list . "bot") | fromYaml }}
+        {{- $selector := include "scalewhy.selector" (list . $pool.component) | fromYaml }}
         {{- merge $selector (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         # Settings are read only at start-up.
@@ -25,7 +28,7 @@ spec:
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       serviceAccountName: {{ include "scalewhy.serviceAccount" . | quote }}
-      # The bot takes up to 50 s to finish or hand over its work.
+      # The bot takes up to 55 s to finish or hand over its work.
       terminationGracePeriodSeconds: 65
       securityContext:
         {{- include "scalewhy.podSecurity" 10001 | nindent 8 }}
@@ -39,12 +42,12 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels:
-              {{- include "scalewhy.selector" (list . "bot") | nindent 14 }}
+              {{- include "scalewhy.selector" (list . $pool.component) | nindent 14 }}
       containers:
         - name: scalewhy
           image: "{{ $repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          args: [serve]
+          args: {{ toJson $pool.args }}
           env:
             {{- include "scalewhy.env" . | nindent 12 }}
           ports:
@@ -56,7 +59,7 @@ spec:
           # Requests keep coming until the Service has dropped this pod.
           lifecycle: {preStop: {exec: {command: [sleep, "5"]}}}
           {{- end }}
-          resources: {{ toJson .Values.resources }}
+          resources: {{ toJson $pool.resources }}
           securityContext:
             {{- include "scalewhy.containerSecurity" . | nindent 12 }}
           volumeMounts:
@@ -83,4 +86,6 @@ spec:
         {{- range .Values.extraVolumes }}
         - {{ toJson . }}
         {{- end }}
+{{- end }}
+{{- end }}
 {{- end }}

@@ -8,7 +8,7 @@ metadata:
 spec:
   selector:
     matchLabels:
-      {{- include "scalewhy.selector" (list . "bot") | nindent 6 }}
+      {{- omit (include "scalewhy.selector" (list . "bot") | fromYaml) "app.kubernetes.io/component" | toYaml | nindent 6 }}
   endpoints:
     - {port: http, path: /metrics}
 {{- end }}

@@ -10,8 +10,10 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     - from:
+        {{- range include "scalewhy.pools" . | fromJsonArray }}
         - podSelector:
             matchLabels:
-              {{- include "scalewhy.selector" (list . "bot") | nindent 14 }}
+              {{- include "scalewhy.selector" (list $ .component) | nindent 14 }}
+        {{- end }}
       ports: [{port: 6379}]
 {{- end }}

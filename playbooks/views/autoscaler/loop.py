@@ -15,7 +15,7 @@ from playbooks.model.karpenter import POOL_LABEL
 from playbooks.views.autoscaler.options import CLUSTER_LIMITS, Options
 from playbooks.views.autoscaler.view import Autoscaler
 from playbooks.views.node.blockers import blockers_of, budgets_of
-from playbooks.views.node.destinations import layout_of, reading_through
+from playbooks.views.node.destinations import layout_of, reading_through, utilization_of
 
 UNNEEDED_TAINT = "DeletionCandidateOfClusterAutoscaler"
 DRAINING_TAINT = "ToBeDeletedByClusterAutoscaler"
@@ -91,7 +91,7 @@ class _Cluster:
             return None  # every node runs some pod, so this one's weren't saved
         counted = cluster_autoscaler.counted(pods, options.rules, now)
         if not options.rules.allows(
-            cluster_autoscaler.utilization(node, counted, options.rules).share, options.threshold(node).value
+            utilization_of(self.world, node, counted, options.rules).share, options.threshold(node).value
         ):
             return None
         movable = [

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from playbooks.controllers.cluster_autoscaler import ScaleDownFlags, Utilization, utilization
 from playbooks.controllers.scheduler.domains import Domains
 from playbooks.controllers.scheduler.fit import Host
 from playbooks.controllers.scheduler.layout import Emptied, Layout, Stranded
@@ -56,8 +57,16 @@ def _read(world: World) -> Layout | Unread:
     # The oldest first: those are the least likely to go themselves.
     by_age = sorted(nodes, key=lambda node: (node.metadata.creation_timestamp or world.now, node.name))
     placed_pods = PodIndex.of({node.name: placed[node.name] for node in by_age})
-    hosts = {node.name: _host(node, placed[node.name]) for node in by_age}
+    hosts = {node.name: _kept_host(world, node, placed[node.name]) for node in by_age}
     return Layout(hosts, placed_pods, Domains(hosts), Volumes(world), world.namespace_labels)
+
+
+def _kept_host(world: World, node: Node, pods: Sequence[Pod]) -> Host:
+    return world.kept(("host", node.name), (node, pods), lambda: _host(node, pods))
+
+
+def utilization_of(world: World, node: Node, pods: Sequence[Pod], rules: ScaleDownFlags) -> Utilization:
+    return world.kept(("utilization", node.name), (node, pods, rules), lambda: utilization(node, pods, rules))
 
 
 def _host(node: Node, pods: Sequence[Pod]) -> Host:

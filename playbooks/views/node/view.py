@@ -21,7 +21,7 @@ from playbooks.views.group.view import GroupView
 from playbooks.views.karpenter.loop import move_of
 from playbooks.views.karpenter.node import KarpenterNode
 from playbooks.views.node.blockers import blockers_of, budgets_of
-from playbooks.views.node.destinations import Destinations, reading_through
+from playbooks.views.node.destinations import Destinations, reading_through, utilization_of
 from playbooks.views.node.volumes import Volumes
 
 _STARTUP_PREFIXES = tuple(f"{kind}-taint.cluster-autoscaler.kubernetes.io/" for kind in ("startup", "ignore"))
@@ -118,7 +118,7 @@ class NodeView:
         if self.is_karpenters:
             pods = [pod for pod in or_empty(self.pods) if not pod.is_finished]
             return cluster_autoscaler.utilization(self.node, pods, cluster_autoscaler.ScaleDownFlags())
-        return cluster_autoscaler.utilization(self.node, self.counted, self.options.rules)
+        return utilization_of(self.world, self.node, self.counted, self.options.rules)
 
     @property
     def is_needed(self) -> bool:

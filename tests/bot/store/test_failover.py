@@ -15,4 +15,4 @@ def test_after_a_failover_the_old_primary_counts_as_down_and_the_new_one_is_foun
         redis_server.client.replicaof("127.0.0.1", free_port())
         with pytest.raises(StoreDown, match="read only"):
             store.ping()
-        assert store.memory.is_new_mention("C1", "1.0")
+        assert store.memory.take_message("C1", "1.0", "job")

@@ -1,43 +1,15 @@
 import json
 import logging
 import re
-import threading
 from pathlib import Path
 
 import yaml
 
-from bot.service import lanes, logs
-from bot.slack.origin import Origin
+from bot.service import logs
 from bot.slack.scopes import SCOPES
-from tests.lab.processes import wait_for
 from tests.lab.slack import NEEDS
 
 ROOT = Path(__file__).parents[3]
-
-
-def test_whoever_is_not_served_is_told(monkeypatch):
-    monkeypatch.setattr(lanes, "MOST_OPEN", 1)
-    told, never = {}, threading.Event()
-    queues = lanes.Lanes(lambda origin, problem, _: told.update({origin.user: str(problem)}), names_clusters=False)
-    for user in ("stuck", "surplus"):
-        queues.submit("question", "a", Origin(user, "C1"), never.wait)
-    queues.drain(0)
-    queues.submit("question", "b", Origin("late", "C1"), never.wait)
-    wait_for(lambda: len(told) == 3)
-    never.set()
-    assert [re.search("busy|restarted|restarting", told[user])[0] for user in ("surplus", "stuck", "late")] == [
-        "busy",
-        "restarted",
-        "restarting",
-    ]
-
-
-def test_a_refusal_does_not_wait_for_slack(monkeypatch):
-    monkeypatch.setattr(lanes, "MOST_OPEN", 0)
-    tellers = []
-    queues = lanes.Lanes(lambda *_: tellers.append(threading.current_thread()), names_clusters=False)
-    queues.submit("question", "a", Origin("U1", "C1"), print)
-    assert wait_for(lambda: tellers) != [threading.current_thread()]
 
 
 def test_the_manifest_lets_people_write_to_the_bot():
