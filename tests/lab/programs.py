@@ -7,7 +7,14 @@ from functools import cache
 from pathlib import Path
 
 PREFIX = Path(__file__).parents[2] / ".lab"
-SPECS = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd=3", "redis-server=8", "kubernetes-helm=3"]
+SPECS = [
+    "kubernetes-server=1.34",
+    "kubernetes-client=1.34",
+    "etcd=3",
+    "redis-server=8",
+    "kubernetes-helm=3",
+    "prometheus",
+]
 # The image's Python. It has builds of its own of the compiled packages, and borrows the rest from the tests' Python.
 IMAGE_PYTHON_SPECS = ["python=3.13", "pydantic=2", "msgspec"]
 
@@ -54,6 +61,7 @@ def _is_installed(prefix, specs):
 
 async def _solve_and_install(prefix, specs):
     import rattler
+    from rattler.exceptions import SolverError
 
     # What is there stays as it is where it still fits, since it may be running.
     present = [rattler.PrefixRecord.from_path(path) for path in prefix.glob("conda-meta/*.json")]
@@ -61,6 +69,6 @@ async def _solve_and_install(prefix, specs):
         records = await rattler.solve(
             ["conda-forge"], specs, locked_packages=present, virtual_packages=rattler.VirtualPackage.detect()
         )
-    except rattler.exceptions.SolverError as error:
+    except SolverError as error:
         raise Unavailable(f"conda-forge lacks the lab's programs for this platform: {error}") from None
     await rattler.install(records, prefix, show_progress=False)
