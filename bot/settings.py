@@ -1,5 +1,6 @@
 """The settings file, checked at start-up."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -45,6 +46,14 @@ def _slack_id(prefixes: str, example: str) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def web_address(written: object) -> str:
+    text = str(written).strip()
+    if not re.fullmatch(r"https?://[\w.\[\]:-]+(/[!$-;=@-~]*)?", text, re.ASCII):
+        raise ValueError("expected an address such as https://host:9090, without a password or a query")
+    return text.rstrip("/")
+
+
+WebAddress = Annotated[str, BeforeValidator(web_address)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Approver = Annotated[str, _slack_id("UWS", "U012ABCDEF or S034GHIJKL")]
 Channel = Annotated[str, _slack_id("CGD", "C056MNOPQR")]
@@ -111,6 +120,20 @@ class ControllerFlags(_Section):
     downscale_window: Annotated[Duration, Field(le=timedelta(days=1))] = timedelta(minutes=5)
 
 
+class PrometheusSettings(_Section):
+    url: WebAddress
+    labels: dict[
+        Annotated[str, Field(pattern=r"^[a-zA-Z_][a-zA-Z0-9_]*$")], str
+    ] = {}  # that pick this cluster's series
+    token_file: Path | None = None
+    sigv4: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_just_its_url(cls, data: Any) -> Any:
+        return {"url": data} if isinstance(data, str) else data
+
+
 class ClusterSettings(_Section):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,62}$")] = "default"
     context: str | None = None
@@ -121,6 +144,8 @@ class ClusterSettings(_Section):
     channels: list[Channel] = []
     hpa_defaults: ControllerFlags = ControllerFlags()
     mirror: bool = True
+    record: bool = True
+    prometheus: PrometheusSettings | None = None
 
     @property
     def controller(self) -> HpaDefaults:

@@ -10,6 +10,7 @@ from tests.lab.aws import Aws
 from tests.lab.bot_process import LAB_CLUSTER, documented_actions
 from tests.lab.control_plane import ControlPlane
 from tests.lab.processes import sealed_environment
+from tests.lab.prometheus import Prometheus
 from tests.lab.redis_server import RedisServer
 from tests.lab.slack import Slack
 
@@ -25,6 +26,7 @@ def pytest_addoption(parser):
     parser.addoption("--random-workloads", type=int, default=40, help="how many workloads the removal test shrinks")
     parser.addoption("--workload-seed", type=int, default=1, help="the removal test's seed")
     parser.addoption("--random-fits", type=int, default=100, help="how many pods the fit test gives the scheduler")
+    parser.addoption("--load-curves", type=int, default=4, help="how many load curves the real HPA is played")
     parser.addoption("--fit-seed", type=int, default=1, help="the fit test's seed")
 
 
@@ -94,3 +96,9 @@ def aws(sealed, monkeypatch):
         read, write = documented_actions()
         stand_in.allow_only([*read, *write])
         yield stand_in
+
+
+@pytest.fixture
+def prometheus(lab_programs):
+    with Prometheus() as server:
+        yield server

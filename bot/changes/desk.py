@@ -97,6 +97,7 @@ class Desk:
     def _drawn_up(self, request: FixRequest, user: str, channel: str, thread_ts: str, is_typed: bool) -> Plan:
         cluster = self._cluster(request)
         world = cluster.world()
+        world.pasts, world.backtests = cluster.pasts, True
         fix = build(world, request)
         if isinstance(fix, Refusal) and (is_typed or isinstance(request.edit, Undo)):
             raise BadInput(f"Nothing was proposed: {fix.reason.removesuffix('.')}.")

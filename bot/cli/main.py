@@ -3,33 +3,25 @@
 import gc
 import logging
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-from msgspec import structs
 
+from bot.cli.opening import Where, time_in
 from bot.cli.progress import Progress
-from bot.cli.text import doctor_text, outcome_text, printable, report_text, scan_text
+from bot.cli.text import doctor_text, history_text, outcome_text, printable, report_text, scan_text
 from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
+from bot.commands.spans import span_of, zone_named
 from bot.commands.targets import Target, check_namespace, parse_target
 from bot.commands.what_if import outcome_json, what_if
 from bot.errors import BadInput, Problem
 from bot.settings import load_settings
-from bot.sources.bundle.finding import bundle_among, files_beside
-from playbooks import wording
 from playbooks.model.report import Report, Verdict
 from playbooks.model.world import World
 
-if TYPE_CHECKING:
-    from bot.sources.bundle.manifest import Question
-    from bot.sources.files.source import FileSource
-
-_CLOCK = "%Y-%m-%d %H:%M:%S UTC"
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: all of them.")]
@@ -40,21 +32,10 @@ Cluster = Annotated[str | None, typer.Option(metavar="NAME", help="A cluster fro
 Context = Annotated[str | None, typer.Option(metavar="NAME", help="A kubeconfig context.")]
 Config = Annotated[Path | None, typer.Option(metavar="FILE", envvar="SCALEWHY_CONFIG", help="The settings file.")]
 FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdict.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help="An age such as 36h or 7d, or a time.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")]
+Prometheus = Annotated[str | None, typer.Option(metavar="URL", help="Where kube-state-metrics' series are.")]
 Save = Annotated[str | None, typer.Option(metavar="DIR", help="Write what was read, less secrets, for --from.")]
-
-
-@dataclass(frozen=True)
-class Opened:
-    world: World
-    home: str  # the namespace that kubectl would assume
-    question: "Question | None" = None  # a bundle's
-
-    def placed(self, asked: Target) -> Target:
-        """A bundle's own target needs no -n."""
-        saved = self.question
-        if saved and saved.name == asked.name and not asked.namespace and asked.may_have_namespace:
-            return replace(asked, namespace=saved.namespace)
-        return asked
 
 
 def _print_version(is_asked: bool) -> None:
@@ -84,16 +65,15 @@ def why(
     config: Config = None,
     fail_on: FailOn = None,
     save: Save = None,
+    prometheus: Prometheus = None,
 ) -> None:
     """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
     with Progress() as progress:
-        opened = _open(
-            config, cluster, context, saved, asked.written_namespace, now, progress, is_scan=False, kind=asked.kind
-        )
+        opened = Where(config, cluster, context, saved, now, prometheus).for_question(asked, progress)
         world, asked = opened.world, opened.placed(asked)
         report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
-    typer.echo(report_json(report) if as_json else report_text(report, _footer(world)))
+    typer.echo(report_json(report) if as_json else report_text(report, opened.footer))
     _exit([report], fail_on)
 
 
@@ -113,13 +93,46 @@ def suppose(
     cluster: Cluster = None,
     context: Context = None,
     config: Config = None,
+    since: Since = None,
+    until: Until = None,
+    prometheus: Prometheus = None,
 ) -> None:
-    """Say what an HPA or a NodePool would do with other settings. Changes nothing."""
+    """Say what an HPA or a NodePool would do with other settings, or with --since would have done."""
     target, settings = _target_and_settings(words)
     asked = parse_target(target, namespace)
-    opened = _open(config, cluster, context, saved, asked.written_namespace, now, is_scan=False)
-    outcome = what_if(opened.world, opened.placed(asked), settings, opened.home)
-    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, _footer(opened.world)))
+    where = Where(config, cluster, context, saved, now, prometheus, needs_past=bool(since or until))
+    opened = where.for_question(asked)
+    span = span_of(since or "", until or "", where.present(opened), UTC) if where.needs_past else None
+    outcome = what_if(opened.world, opened.placed(asked), settings, opened.home, span)
+    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, opened.footer))
+
+
+@app.command("history")
+def look_back(
+    target: Annotated[list[str], typer.Argument(metavar="TARGET", help="An HPA, workload, node, group or NodePool.")],
+    namespace: Namespace = None,
+    since: Since = None,
+    until: Until = None,
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="For times of day, such as Europe/Berlin.")] = "UTC",
+    prometheus: Prometheus = None,
+    saved: Saved = None,
+    now: Now = None,
+    as_json: AsJson = False,
+    cluster: Cluster = None,
+    context: Context = None,
+    config: Config = None,
+) -> None:
+    """Say what held a target in the past, by default in the last 24 hours."""
+    from bot.commands.history import history, history_json
+
+    asked, zone = parse_target(target, namespace), zone_named(timezone)
+    where = Where(config, cluster, context, saved, now, prometheus, needs_past=True)
+    opened = where.for_question(asked)
+    span = span_of(since or "", until or "", where.present(opened), zone)
+    found = history(
+        opened.world, opened.placed(asked), span, zone, opened.home, where.store.audit if where.store else None
+    )
+    typer.echo(history_json(found) if as_json else history_text(found, opened.footer))
 
 
 @app.command()
@@ -136,7 +149,7 @@ def scan(
     """Give a verdict on every HPA, node and Auto Scaling group."""
     scope = check_namespace(namespace)
     with Progress() as progress:
-        opened = _open(config, cluster, context, saved, scope, now, progress, is_scan=True)
+        opened = Where(config, cluster, context, saved, now).for_scan(scope, progress)
         world = opened.world
         if opened.question:
             from bot.commands.bundles import scan_of_bundle
@@ -144,7 +157,7 @@ def scan(
             result = scan_of_bundle(world, opened.question, scope)
         else:
             result = questions.scan(world, scope)
-    typer.echo(scan_json(result) if as_json else scan_text(result, _footer(world)))
+    typer.echo(scan_json(result) if as_json else scan_text(result, opened.footer))
     _exit(result.reports, fail_on)
 
 
@@ -161,7 +174,7 @@ def audit(
     from bot.store.store import Store
 
     settings, store = load_settings(config), Store(*StoreEnvironment().redis)
-    start, known = _time(since, "--since"), store.audited_clusters()
+    start, known = time_in(since, "--since"), store.audited_clusters()
     names = [cluster if cluster in known else settings.cluster(cluster).name] if cluster else known
     entries = sorted((entry for name in names for entry in store.audit(name, start)), key=lambda entry: entry.at)
     lines = (printable(f"{entry.cluster} {audit_line(entry)}") for entry in entries)
@@ -208,59 +221,6 @@ def _target_and_settings(words: list[str]) -> tuple[list[str], list[str]]:
     return words[:first], words[first:]
 
 
-def _open(
-    config: Path | None,
-    cluster: str | None,
-    context: str | None,
-    saved: list[str] | None,
-    namespace: str,
-    now: str | None,
-    tell: Callable[[str], None] = lambda _: None,
-    *,
-    is_scan: bool,
-    kind: str = "",
-) -> Opened:
-    if path := bundle_among(saved or ()):  # it has its own settings
-        from bot.sources.bundle.opening import open_bundle
-        from bot.sources.bundle.storage import read_files
-
-        bundle = open_bundle(read_files(path), str(path))
-        if others := files_beside(path):
-            _pass_over(f"{path} is a bundle, so the rest in it isn't read: {wording.names(others, 3)}")
-        return Opened(bundle.world(_time(now)), bundle.manifest.question.home_namespace, bundle.manifest.question)
-    settings, time = load_settings(config).cluster(cluster), _time(now)
-    if saved:
-        source = _read_files(saved, namespace or "default", time, kind)
-        time = time or source.saved_at or datetime.now(UTC)
-        return Opened(World(settings.name, time, source, settings.controller, source.account), "default")
-    from bot.sources.connection import Cluster
-
-    live = Cluster(
-        settings.model_copy(update={"context": context, "eks": None, "in_cluster": False}) if context else settings
-    )
-    world = live.world_for_scan(namespace, time, tell) if is_scan else live.world_for_question(time, tell)
-    if time:
-        world.place = structs.replace(world.place, read_at=datetime.now(UTC))
-    return Opened(world, live.home_namespace)
-
-
-def _read_files(paths: list[str], namespace: str, now: datetime | None, kind: str) -> "FileSource":
-    from bot.sources.files.source import FileSource
-    from bot.sources.files.unusable import for_target
-
-    try:
-        source = FileSource(paths, namespace, now)
-    except BadInput as problem:
-        raise BadInput(for_target(str(problem), kind)) from None
-    for line in source.passed_over:
-        _pass_over(for_target(line, kind))
-    return source
-
-
-def _pass_over(line: str) -> None:
-    typer.echo(f"scalewhy: passed over: {printable(line)}", err=True)
-
-
 def _save(world: World, asked: Target, home: str, folder: str) -> Report:
     from bot.commands.bundles import bundle_of
     from bot.sources.bundle.recorder import Recorder
@@ -275,25 +235,6 @@ def _save(world: World, asked: Target, home: str, folder: str) -> Report:
     if packed.caveat:
         typer.echo(f"scalewhy: {printable(packed.caveat)}", err=True)
     return report
-
-
-def _time(written: str | None, flag: str = "--now") -> datetime | None:
-    if written is None:
-        return None
-    try:
-        time = datetime.fromisoformat(written.strip().upper().removesuffix(" UTC"))
-    except ValueError:
-        time = None
-    if time is None or not 2000 <= time.year < 3000:
-        raise BadInput(f"{flag}: {written[:40]!r} is not a time such as 2026-12-14T07:46:44Z.")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def _footer(world: World) -> str:
-    source = "Saved files" if world.is_partial else f"Cluster {world.place.naming(world.cluster)}"
-    if world.place.read_at:
-        return f"{source}, read at {world.place.read_at:{_CLOCK}} and judged as if it were {world.now:{_CLOCK}}."
-    return f"{source}, as of {world.now:{_CLOCK}}."
 
 
 def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:

@@ -5,13 +5,15 @@ import textwrap
 
 import typer
 
-from bot.commands import prose
+from bot.commands import history_prose, prose
 from bot.commands.questions import ScanResult
 from bot.doctor.results import Result, Status, summary_of
+from playbooks.history.account import History
 from playbooks.model.place import Place
 from playbooks.model.report import Finding, Report, Verdict
 from playbooks.what_if.outcome import Outcome
 
+MOST_PERIODS, MOST_HAPPENINGS = 30, 15
 _COLOURS = {Verdict.HELD: "red", Verdict.WAITING: "yellow", Verdict.FINE: "green", Verdict.UNKNOWN: "magenta"}
 
 
@@ -54,8 +56,25 @@ def outcome_text(outcome: Outcome, footer: str) -> str:
         typer.style(_wrap(outcome.headline), bold=True),
         "\n".join(f"  {printable(change)}" for change in outcome.changes),
         "\n".join(f"  {printable(row)}" for row in prose.metric_table(outcome)),
+        "\n".join(map(_wrap, outcome.of_the_past)),
         "\n".join(map(_wrap, outcome.remarks)),
         typer.style("\n".join(map(_wrap, (*prose.gaps(outcome.unread), f"{footer} Nothing was changed."))), dim=True),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def history_text(found: History, footer: str) -> str:
+    periods = [
+        typer.style(f"{verdict:8}", fg=_COLOURS[verdict]) + _wrap(told, " " * 8).lstrip()
+        for verdict, told in history_prose.periods(found, MOST_PERIODS)
+    ]
+    closing = history_prose.totals(found, MOST_PERIODS, MOST_HAPPENINGS), *prose.gaps(found.unread), footer
+    parts = (
+        typer.style(_wrap(found.headline), bold=True),
+        "\n".join(periods),
+        "\n".join(map(_wrap, history_prose.happenings(found, MOST_HAPPENINGS))),
+        "\n".join(history_prose.bars(found, 60)),
+        typer.style("\n".join(map(_wrap, closing)), dim=True),
     )
     return "\n\n".join(filter(None, parts))
 

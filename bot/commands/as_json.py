@@ -18,12 +18,12 @@ VERSION = 1
 
 
 def report_json(report: Report) -> str:
-    return _dump(_report(report))
+    return dump(_report(report))
 
 
 def scan_json(result: ScanResult) -> str:
-    reports, unread = [*map(_report, result.reports)], [*map(_unread, result.gaps)]
-    return _dump({"version": VERSION, **place_keys(result.place), "reports": reports, "unread": unread})
+    reports, unread = [*map(_report, result.reports)], [*map(unread_keys, result.gaps)]
+    return dump({"version": VERSION, **place_keys(result.place), "reports": reports, "unread": unread})
 
 
 def place_keys(place: Place) -> dict[str, str | None]:
@@ -51,7 +51,7 @@ def _report(report: Report) -> dict[str, Any]:
             "final_replicas": report.settles_at,
             "removed_first": report.removed_first,
         },
-        "unread": [*map(_unread, report.unread)],
+        "unread": [*map(unread_keys, report.unread)],
     }
 
 
@@ -79,11 +79,11 @@ def _fix(fix: Fix, place: Place) -> dict[str, Any]:
     }
 
 
-def _unread(unread: Unread) -> dict[str, str]:
+def unread_keys(unread: Unread) -> dict[str, str]:
     return {"source": unread.source, "reason": unread.reason, "lacks": unread.lacks}
 
 
-def _dump(value: object) -> str:
+def dump(value: object) -> str:
     def timestamp(time: datetime) -> str:
         return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 

@@ -97,6 +97,14 @@ class Why(OfTarget):
 @dataclass(frozen=True)
 class WhatIf(OfTarget):
     settings: tuple[str, ...]
+    since: str = ""
+    until: str = ""
+
+
+@dataclass(frozen=True)
+class LookBack(OfTarget):
+    since: str = ""
+    until: str = ""
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,11 @@ from difflib import get_close_matches
 from bot.commands import asked
 from bot.commands.asked import THIS, Command
 from bot.commands.digest_grammar import parse_digest
+from bot.commands.spans import with_span_as_options
 from bot.commands.targets import Target, check_namespace, is_kind, parse_target
 from bot.commands.words import LONGEST_COMMAND, Typed, plain, split, take_duration
 from bot.errors import BadInput, BadUsage
+from playbooks import wording
 from playbooks.api import FINDING_CODES
 from playbooks.model import kinds
 from playbooks.model.secrets import redact
@@ -24,6 +26,7 @@ USAGE = {
     "details": "details checkout",
     "bundle": "bundle checkout",
     "what-if": "what-if checkout memory=90",
+    "history": "history checkout last night",
     "watch": "watch checkout 2h",
     "unwatch": "unwatch checkout",
     "mute": "mute checkout hpa.rounding 7d",
@@ -37,9 +40,11 @@ USAGE = {
     "audit": "audit",
     "help": "help",
 }
+_OF_THE_PAST = ("since", "until")
+_FURTHER_OPTIONS = {"digest": ("labels", "timezone", "cron"), "history": _OF_THE_PAST, "what-if": _OF_THE_PAST}
 _SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "detail": "details"}
 _PHRASES = (
-    (r"^/scalewhy( |$)|^(please|can you|could you) |(?<=\w)[.?!]+$|[?!]+$", ""),
+    (r"^/scalewhy( |$)|^(please|can you|could you) |(?<=\w)[.?!]+$|[?!]+(?=$| -)", ""),
     (r",? (please|pls|thanks)$", ""),
     (r"^(and )?what if\b", "what-if"),
     (r"^stop watching\b", "unwatch"),
@@ -56,7 +61,8 @@ _FOLLOW_UPS: dict[str, asked.View] = {"pods": "pods", "nodes": "nodes", "details
 _FOLLOW_UPS |= dict.fromkeys(("", "again", "recheck", "re-check", "now", "status", "why", "explain"), "answer")
 _FILLERS = re.compile(
     "why|explain|is|isnt|are|arent|does|doesnt|wont|not|the|this|it|its|that|my|our|still|stuck|held|please|show|me|"
-    "which|check|and|what|whats|about|shrink(ing)?|scal(e|ing)|down|in|holding|on|up|with"
+    "which|check|and|what|whats|about|shrink(ing)?|scal(e|ing)|down|in|holding|on|up|with|"
+    "did|didnt|was|wasnt|were|happened|to|of|for|stay|flat"
 )
 _CODE = re.compile(r"[a-z][a-z-]*\.[a-z][a-z-]*", re.IGNORECASE)
 _FAMILIES = {code.partition(".")[0] for code in FINDING_CODES}
@@ -76,8 +82,12 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
     words = typed.words
     verb = words[0].lower() if words else ""
     verb = _SYNONYMS.get(verb, verb)
-    if verb != "digest" and (extra := typed.options.keys() - {"namespace", "cluster"}):
-        raise BadInput(f"Only a digest takes {min(extra)}.")
+    if typed.options.keys() & _OF_THE_PAST and verb not in USAGE:  # why didn't checkout shrink last night?
+        verb, typed = "history", replace(typed, words=["history", *(words or ["this"])])
+        words = typed.words
+    if extra := typed.options.keys() - {"namespace", "cluster", *_FURTHER_OPTIONS.get(verb, ())}:
+        takers = [each for each, options in _FURTHER_OPTIONS.items() if min(extra) in options]
+        raise BadInput(f"Only {wording.names(takers)} take{'s' * (len(takers) == 1)} {min(extra)}.")
     command = _of_verb(verb, replace(typed, words=words[1:]), is_mention) or _question(words, typed, is_mention)
     return (
         replace(command, is_anywhere=typed.is_anywhere)
@@ -90,7 +100,10 @@ def _rephrased(text: str, is_mention: bool) -> str:
     text = " ".join(text.split())
     for pattern, words in (*_PHRASES, *(_PHRASES_IN_THREADS if is_mention else ())):
         text = re.sub(pattern, words, text, flags=re.IGNORECASE)
-    return text
+    first, _, rest = text.partition(" ")
+    is_a_name = not (rest or is_mention) or (is_kind(first) and " " not in rest)
+    has_its_own_times = _SYNONYMS.get(first.lower(), first.lower()) in USAGE.keys() - {"history", "what-if"}
+    return text if is_a_name or has_its_own_times else with_span_as_options(text)
 
 
 def mistyped_verb(word: str, lead: str = "") -> BadUsage | None:
@@ -150,7 +163,22 @@ def _what_if(typed: Typed) -> Command:
     words = [word.rstrip(",") for word in typed.words if word.lower() != "and"]
     if not (settings := tuple(word for word in words if "=" in word)):
         raise _say_it_so("what-if")
-    return asked.WhatIf(_target([w for w in words if "=" not in w], typed), typed.options.get("cluster"), settings)
+    return asked.WhatIf(
+        _target([w for w in words if "=" not in w], typed), typed.options.get("cluster"), settings, *_past(typed)
+    )
+
+
+def _history(typed: Typed) -> Command:
+    words, (since, until) = list(typed.words), _past(typed)
+    if not since and (age := take_duration(words)) is not None:
+        since = f"{age.total_seconds() / 60:.0f}m"
+    if len(words) > 1 and not is_kind(words[0]):
+        words = [word for word in words if not _FILLERS.fullmatch(word.lower().rstrip(","))]
+    return asked.LookBack(_target(words, typed), typed.options.get("cluster"), since, until)
+
+
+def _past(typed: Typed) -> tuple[str, str]:
+    return typed.options.get("since", ""), typed.options.get("until", "")
 
 
 def _watch(typed: Typed) -> Command:
@@ -222,6 +250,7 @@ _OF_TARGETS: dict[str, Callable[[Typed], Command]] = {
     "details": lambda typed: asked.Why(_target(typed.words, typed), typed.options.get("cluster"), "details"),
     "bundle": lambda typed: asked.Why(_target(typed.words, typed), typed.options.get("cluster"), "bundle"),
     "what-if": _what_if,
+    "history": _history,
     "watch": _watch,
     "unwatch": lambda typed: asked.StopWatch(_target(typed.words, typed), typed.options.get("cluster")),
     "mute": _mute,

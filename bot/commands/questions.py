@@ -20,8 +20,6 @@ from playbooks.judge.node import explain_node
 from playbooks.judge.report import WORST_FIRST
 from playbooks.judge.workload import explain_workload
 from playbooks.model import kinds
-from playbooks.model.aws.groups import Group
-from playbooks.model.cluster import Node
 from playbooks.model.kinds import Ref
 from playbooks.model.place import Place
 from playbooks.model.report import Report, Verdict
@@ -62,17 +60,10 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Ma
     groups = () if namespace else world.account.groups()
     if isinstance(hpas, Unread) and hpas.gap not in (Gap.NOT_SAVED, Gap.UNDECODABLE) and not or_empty(groups):
         raise Unreachable(f"{hpas.reason}." if hpas.gap is Gap.NOT_SET_UP else f"Can't list HPAs: {hpas.reason}.")
-    owners = {(hpa.namespace, hpa.scaled_object_name) for hpa in or_empty(hpas)}
-    scaled_objects = world.scaled_objects(namespace)
-    bare = [each for each in or_empty(scaled_objects) if (each.namespace, each.name) not in owners]
-    refs = [world.ref(resource) for resource in (*or_empty(hpas), *bare)]
     listed_nodes = () if namespace else world.nodes()
-    nodes = or_empty(listed_nodes)
-    every = [*refs, *(GroupView(world, each).ref for each in or_empty(groups)), *map(world.ref, nodes)]
-    new_groups = [each for each in or_empty(groups) if GroupView(world, each).ref not in known]
-    new_nodes = [each for each in nodes if world.ref(each) not in known]
-    answers = _answers(world, [each for each in refs if each not in known], new_groups, new_nodes, follows_nodes)
-    reports = [*with_rules(_counted(world, answers, len(every))), *(known[each] for each in every if each in known)]
+    every = [*autoscalers(world, namespace), *(() if namespace else groups_and_nodes(world))]
+    reports = judged(world, [each for each in every if each not in known], follows_nodes=follows_nodes)
+    reports += (known[each] for each in every if each in known)
     reports += (report for read in (hpas, listed_nodes) for report in _of_undecoded(world, read))
     reports.sort(key=lambda report: (WORST_FIRST.index(report.verdict), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
@@ -81,6 +72,23 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Ma
     return ScanResult(
         _tally(reports) if reports else _nothing_found(world, namespace), reports, list(gaps.values()), world.place
     )
+
+
+def autoscalers(world: World, namespace: str) -> list[Ref]:
+    hpas = or_empty(world.hpas(namespace))
+    owners = {(hpa.namespace, hpa.scaled_object_name) for hpa in hpas}
+    bare = [each for each in or_empty(world.scaled_objects(namespace)) if (each.namespace, each.name) not in owners]
+    return [world.ref(resource) for resource in (*hpas, *bare)]
+
+
+def groups_and_nodes(world: World) -> list[Ref]:
+    groups = (GroupView(world, each).ref for each in or_empty(world.account.groups()))
+    return [*groups, *map(world.ref, or_empty(world.nodes()))]
+
+
+def judged(world: World, targets: Sequence[Ref], *, follows_nodes: bool = False) -> list[Report]:
+    """Of many targets that this World has just listed."""
+    return with_rules(_counted(world, _answers(world, targets, follows_nodes), len(targets)))
 
 
 def _built_in(world: World, target: Target, home_namespace: str) -> Report:
@@ -97,13 +105,18 @@ def _built_in(world: World, target: Target, home_namespace: str) -> Report:
     return with_rules([Answered(world, report)])[0]
 
 
-def _answers(
-    world: World, refs: Sequence[Ref], groups: Sequence[Group], nodes: Sequence[Node], follows_nodes: bool
-) -> Iterator[Answered]:
-    for ref in refs:
+def _answers(world: World, targets: Sequence[Ref], follows_nodes: bool) -> Iterator[Answered]:
+    for ref in (each for each in targets if each.namespace):
         own = world.afresh()
         yield Answered(own, explain_workload(own, ref, follows_nodes=follows_nodes))
-    views = [GroupView(world.afresh(), group) for group in groups]
+    for ref in (each for each in targets if each.kind == kinds.NODE_POOL.name):
+        own = world.afresh()
+        yield Answered(own, explain(own, ref))
+    if not (wanted := {each for each in targets if each.kind in _NOUNS}):
+        return
+    nodes = [each for each in or_empty(world.nodes()) if world.ref(each) in wanted]
+    views = [GroupView(world.afresh(), group) for group in or_empty(world.account.groups())]
+    views = [view for view in views if view.ref in wanted]
     yield from (Answered(view.world, explain_group(view)) for view in views)
     # A node reuses its group's work, unless a read failed there: that may have been another node's alone.
     whole = (view for view in views if not any(each.can_hide_a_blocker for each in view.world.unread))

@@ -27,8 +27,10 @@ _OPTIONS = {
     **dict.fromkeys(("tz", "timezone"), "timezone"),
     "cluster": "cluster",
     "cron": "cron",
+    "since": "since",
+    "until": "until",
 }
-_TERMINAL_ONLY = ("from", "now", "json", "fail-on", "context", "save")
+_TERMINAL_ONLY = ("from", "now", "json", "fail-on", "context", "save", "prometheus")
 _UNITS = {"s": "s|secs?|seconds?", "m": "m|mins?|minutes?", "h": "h|hrs?|hours?", "d": "d|days?", "w": "w|weeks?"}
 
 

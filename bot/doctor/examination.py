@@ -7,6 +7,7 @@ from dataclasses import replace
 from bot.commands.plug_ins.discovery import installed
 from bot.doctor.account import check_account
 from bot.doctor.cluster import check_cluster
+from bot.doctor.prometheus import check_prometheus
 from bot.doctor.results import Result, failed, ok
 from bot.doctor.slack import check_slack
 from bot.doctor.store import check_store
@@ -24,6 +25,8 @@ def examine(settings: Settings, only: str | None, namespace: str) -> list[Result
         cluster = Cluster(each)
         areas[f"Cluster {each.name}"] = check_cluster(cluster, namespace, has_approvers=has_approvers)
         areas[f"AWS for {each.name}"] = check_account(cluster, has_approvers=has_approvers)
+        if cluster.pasts.prometheus:
+            areas[f"Prometheus for {each.name}"] = check_prometheus(cluster.pasts.prometheus)
     areas["Plug-ins"] = _check_plug_ins()
     with ThreadPoolExecutor(THREADS) as pool:
         found: Iterator[list[Result]] = pool.map(list, areas.values())

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from bot.commands.targets import Target
 from bot.errors import BadInput, ChatDown
 from bot.settings import Reading
-from bot.sources.cluster.scoped import ScopedSource
+from bot.sources.cluster.scoped import ScopedPasts, ScopedSource
 from playbooks.model.world import World
 
 
@@ -43,6 +43,7 @@ class Audience:
     def view_of(self, world: World) -> World:
         if self.namespaces:
             world = world.through(ScopedSource(world.source, self.allows), None)
+            world.pasts = ScopedPasts(world.pasts, self.allows)
         world.quotes_boot_logs = self.sees_boot_logs
         return world
 

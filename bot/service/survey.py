@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
 
 from bot.commands import questions
 from bot.errors import Unreachable
@@ -12,8 +13,13 @@ from bot.sources.cluster.scoped import OUTSIDE
 from bot.sources.connection import Tell, silently
 from playbooks.digest.compiling import Digest, Seen, compile_digest
 from playbooks.digest.extent import Extent
+from playbooks.digest.mutes import Mute, intent_of, mute_of
 from playbooks.digest.sampling import sample_of
+from playbooks.history.earlier import Earlier, held_earlier
+from playbooks.model import kinds
+from playbooks.model.history import LONGEST_ABSENCE
 from playbooks.model.kinds import Ref
+from playbooks.model.past import Span
 from playbooks.model.report import Report, Verdict
 from playbooks.model.selector import Selector
 from playbooks.model.unread import Gap, Unread, or_empty
@@ -36,10 +42,11 @@ class Survey:
     digest: Digest
     gaps: Sequence[Unread]
     looked_at: int
+    earlier: Sequence[Earlier] = ()
 
     @property
     def is_silent(self) -> bool:
-        return not (self.digest.rows or self.digest.resolved or self.digest.unknown or self.gaps)
+        return not (self.digest.rows or self.digest.resolved or self.digest.unknown or self.gaps or self.earlier)
 
 
 def survey(
@@ -50,6 +57,8 @@ def survey(
     *,
     tell: Tell = silently,
     tells_near_misses: bool = False,
+    since: datetime | None = None,
+    zone: tzinfo = UTC,
 ) -> Survey:
     if scope.namespace:
         audience.check(scope.namespace)
@@ -76,7 +85,25 @@ def survey(
     filtered_out = {report.target for report in reports} - {each.report.target for each in seen}
     before = [ref for ref in before if audience.allows(ref.namespace) and ref not in filtered_out]
     digest = compile_digest(seen, mutes, before, is_complete=not gaps, tells_near_misses=tells_near_misses)
-    return Survey(digest, gaps, len(seen))
+    earlier = _earlier(visible, scope, seen, mutes, since, zone) if since else []
+    return Survey(digest, gaps, len(seen), earlier)
+
+
+def _earlier(
+    world: World, scope: Scope, seen: Sequence[Seen], mutes: Sequence[Mute], since: datetime, zone: tzinfo
+) -> list[Earlier]:
+    """Nodes come and go, so their groups and NodePools speak for them."""
+    free = [each.report.target for each in seen if each.report.verdict is not Verdict.HELD]
+    pools = () if scope.namespace or scope.labels else or_empty(world.afresh().node_pools())
+    held_now = {part.ref for each in seen if each.report.verdict is Verdict.HELD for part in each.extent.objects}
+    targets = [ref for ref in (*free, *map(world.ref, pools)) if ref.kind != kinds.NODE.name and ref not in held_now]
+    found = held_earlier(world, targets, Span(max(since, world.now - LONGEST_ABSENCE), world.now), zone)
+    extents = ((Extent(world, each.target), each) for each in found)
+    return [
+        each
+        for extent, each in extents
+        if not (mute_of(extent, each.finding, mutes) or intent_of(extent, each.finding))
+    ]
 
 
 def _scanned(world: World, visible: World, scope: Scope, audience: Audience) -> tuple[list[Report], list[Unread]]:

@@ -1,15 +1,21 @@
 """Questions, and their answers in the channel."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
+from types import ModuleType
+from typing import Any
 
 from bot.commands import asked, questions
+from bot.commands.history import history
+from bot.commands.spans import span_of
 from bot.commands.what_if import what_if
 from bot.errors import ChatDown, StoreDown
 from bot.service.looking import Look, look_at
 from bot.slack.bundles import add_bundle
 from bot.slack.messages import answers, details
 from bot.slack.messages.blocks import Message, context, escape
+from bot.slack.messages.history import history_answer
 from bot.slack.progress import progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
@@ -41,16 +47,30 @@ def why(exchange: Exchange, question: asked.Why) -> None:
     with suppress(StoreDown):
         exchange.services.store.history.note_asked(look.extent.anchor, look.sample.at)
     if ts and question.view == "details":
-        _add_chart(exchange, look, exchange.origin.thread_ts or ts)
+        samples = look.extent.world.history(look.extent.anchor) or [look.sample]
+        _add_chart(exchange, ts, lambda charts: charts.chart_of(report, samples, look.sample.at))
     if recorder:
         add_bundle(exchange, recorder, question.target, look, ts)
 
 
 def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
     world = exchange.audience.view_of(exchange.cluster.world_for_question(exchange.services.clock()))
-    outcome = what_if(world, question.target, question.settings, exchange.cluster.home_namespace)
+    is_backtest = bool(question.since or question.until)
+    span = span_of(question.since, question.until, world.now, exchange.zone) if is_backtest else None
+    outcome = what_if(world, question.target, question.settings, exchange.cluster.home_namespace, span)
     exchange.audience.check(outcome.target.namespace)
     remember(exchange, exchange.reply(answers.what_if_answer(outcome, exchange.origin.user)), outcome.target)
+
+
+def look_back(exchange: Exchange, question: asked.LookBack) -> None:
+    services, cluster, zone = exchange.services, exchange.cluster, exchange.zone
+    world = exchange.audience.view_of(cluster.world_for_question(services.clock()))
+    span = span_of(question.since, question.until, world.now, zone)
+    found = history(world, question.target, span, zone, cluster.home_namespace, services.store.audit)
+    exchange.audience.check(found.target.namespace)
+    remember(exchange, ts := exchange.reply(history_answer(found, exchange.origin.user)), found.target)
+    if ts:
+        _add_chart(exchange, ts, lambda charts: charts.chart_of_history(found))
 
 
 def scan(exchange: Exchange, question: asked.Scan) -> None:
@@ -93,14 +113,13 @@ def _with_fixes(exchange: Exchange, look: Look) -> Message:
     return answers.answer(report, origin.user, conversation_id, remark, details.background(look))
 
 
-def _add_chart(exchange: Exchange, look: Look, thread_ts: str) -> None:
+def _add_chart(exchange: Exchange, ts: str, draw: Callable[[ModuleType], Any]) -> None:
     """After the text, which therefore arrives whatever happens here."""
-    chat, channel = exchange.services.chat, exchange.origin.channel
+    chat, channel, thread_ts = exchange.services.chat, exchange.origin.channel, exchange.origin.thread_ts or ts
     try:
-        from bot.slack.messages.charts import chart_of  # matplotlib is slow to import, and large
+        from bot.slack.messages import charts  # matplotlib is slow to import, and large
 
-        anchor = look.extent.anchor
-        if chart := chart_of(look.report, look.extent.world.history(anchor) or [look.sample], look.sample.at):
+        if chart := draw(charts):
             chat.upload(channel, thread_ts, "chart.png", chart.png, escape(chart.title, 200))
         return
     except ChatDown as error:

@@ -26,6 +26,7 @@ from bot.store.memory import EVENT_LIFE
 _OF_COMMANDS: dict[type, Callable[[Exchange, Any], None]] = {
     asked.Why: asking.why,
     asked.WhatIf: asking.suppose,
+    asked.LookBack: asking.look_back,
     asked.Scan: asking.scan,
     asked.StartWatch: watches.start,
     asked.StopWatch: watches.stop,

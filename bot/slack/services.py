@@ -1,8 +1,11 @@
 """What every handler and routine works with."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
+from bot.commands.spans import zone_named
 from bot.errors import BadInput, ChatDown, Problem
 from bot.service.audience import Audience
 from bot.service.runtime import Runtime
@@ -43,6 +46,13 @@ class Exchange:
     @property
     def cluster_name(self) -> str:
         return self.cluster.settings.name
+
+    @cached_property
+    def zone(self) -> ZoneInfo:
+        """The asker's own. A reply that depends on it names it."""
+        with suppress(ChatDown, BadInput):
+            return zone_named(self.services.chat.timezone_of(self.origin.user))
+        return ZoneInfo("UTC")
 
     def reply(self, message: Message, private: Message | None = None) -> str:
         """For all to see where that is possible. Returns the message's ts if so."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from bot.changes.worker import Workers
-from bot.service import sampler
+from bot.service import recorder, sampler
 from bot.service.clusters import check_clusters
 from bot.service.health import Health
 from bot.service.logs import start_logging
@@ -45,7 +45,7 @@ def _work(
     handlers: Handlers, clusters: Sequence[str], on_ready: Callable[[], None], on_stop: Callable[[], None]
 ) -> None:
     services, signals = handlers.services, stop_signals()
-    tending = {"digests": digests.tend, "watches": watches.tend, "samples": sampler.tend}
+    tending = {"digests": digests.tend, "watches": watches.tend, "samples": sampler.tend, "record": recorder.tend}
     routines = Routines({name: partial(tend, services) for name, tend in tending.items()}, clusters)
     plans = Workers(handlers.approving.lifecycle(), clusters)
     for name in clusters:

@@ -1,6 +1,6 @@
 """A configured cluster and its account: their APIs, opened on first use, and fresh Worlds on them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
@@ -15,7 +15,11 @@ from bot.sources.cluster.bulk import BulkSource
 from bot.sources.cluster.live import LiveSource
 from bot.sources.cluster.mirror import Mirror
 from bot.sources.cluster.mirrored import MirroredSource
+from bot.sources.pasts import OwnRecord, Pasts
+from bot.sources.prometheus import Prometheus
 from bot.sources.sharing import Sharing
+from bot.sources.web import CallFailed
+from playbooks.model import kinds
 from playbooks.model.account import AccountSource, NoAccount
 from playbooks.model.kept import Kept
 from playbooks.model.lazy import cached_property
@@ -36,7 +40,9 @@ def silently(_: str) -> None:
 
 
 class Cluster:
-    def __init__(self, settings: ClusterSettings) -> None:
+    def __init__(self, settings: ClusterSettings, record: OwnRecord | None = None) -> None:
+        prometheus = Prometheus(settings.name, settings.prometheus, self._signed) if settings.prometheus else None
+        self.pasts = Pasts(settings.name, prometheus, record)
         self.settings, self._sharing = settings, Sharing()
         self.mirror: Mirror | None = None
         self._kept = Kept()
@@ -61,6 +67,13 @@ class Cluster:
         if self.settings.mirror:
             self.mirror = Mirror(self.settings.name, lambda: self.api)
 
+    @property
+    def is_mirrored(self) -> bool:
+        return self.mirror is not None and kinds.POD in self.mirror.snapshot()
+
+    def is_mirror_warming(self, most_seconds: float) -> bool:
+        return self.mirror is not None and self.mirror.is_warming and self.mirror.age < most_seconds
+
     def world(self, now: datetime | None = None) -> World:
         """Every read is its own, and never from the mirror, as the check before a write needs."""
         return self._world(now, LiveSource, self.account())
@@ -68,7 +81,7 @@ class Cluster:
     def world_for_question(self, now: datetime | None = None, tell: Tell = silently) -> World:
         """A list that another question is reading just now is read once for both."""
         world = self._world(now, lambda api: LiveSource(api, sharing=self._sharing, tell=tell), self.account())
-        world.for_each = self._readers.map
+        world.for_each, world.pasts, world.backtests = self._readers.map, self.pasts, True
         return self._mirrored(world)
 
     def world_for_scan(self, namespace: str, now: datetime | None = None, tell: Tell = silently) -> World:
@@ -76,11 +89,20 @@ class Cluster:
             return BulkSource(LiveSource(api, sharing=self._sharing, tell=tell), namespace)
 
         world = self._world(now, reading, BulkAccount(self.account()))
-        world.tell = tell
+        world.tell, world.pasts = tell, self.pasts.own
         return self._mirrored(world)
 
     def account(self) -> AccountSource:
         return _Account(self)
+
+    def _signed(self, url: str, headers: Mapping[str, str], body: bytes) -> Mapping[str, str]:
+        """For Amazon's managed Prometheus."""
+        from bot.sources.aws.api import AwsError, NoAnswer
+
+        try:
+            return self.aws.signed_headers("aps", url, headers, body)
+        except (AwsError, NoAnswer) as error:
+            raise CallFailed(f"the request can't be signed: {error}") from None
 
     def _mirrored(self, world: World) -> World:
         if self.mirror and (snapshot := self.mirror.snapshot()):

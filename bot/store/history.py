@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from bot.store.link import Link, decoded, key_of, opened
+from bot.store.pasts import LATEST, record_key
 from playbooks.model.history import SAMPLE_VERSION, Sample
 from playbooks.model.kinds import Ref
 
@@ -20,15 +21,22 @@ class History:
         self._link = link
 
     def samples(self, target: Ref) -> list[Sample]:
-        """Oldest first."""
-        with self._link() as redis:
-            return [decoded(each, Sample, SAMPLE_VERSION) for each in redis.lrange(_key(target), 0, -1)]
+        """Oldest first. The newest may be the one that goes with the record."""
+        with self._link() as redis, redis.pipeline(transaction=False) as pipe:
+            listed, recorded = pipe.lrange(_key(target), 0, -1).hget(record_key(target), LATEST).execute()
+        found, last = (
+            [decoded(each, Sample, SAMPLE_VERSION) for each in listed],
+            opened(recorded, Sample, SAMPLE_VERSION),
+        )
+        return [*found, last] if last and (not found or last.at > found[-1].at) else found
 
     def latest(self, targets: Sequence[Ref]) -> list[Sample | None]:
         with self._link() as redis, redis.pipeline(transaction=False) as pipe:
             for target in targets:
-                pipe.lindex(_key(target), -1)
-            return [opened(each, Sample, SAMPLE_VERSION) for each in pipe.execute()]
+                pipe.lindex(_key(target), -1).hget(record_key(target), LATEST)
+            found = [opened(each, Sample, SAMPLE_VERSION) for each in pipe.execute()]
+        pairs = zip(found[::2], found[1::2], strict=True)
+        return [max(filter(None, pair), key=lambda each: each.at, default=None) for pair in pairs]
 
     def add(self, samples: Mapping[Ref, Sample]) -> None:
         with self._link() as redis, redis.pipeline() as pipe:

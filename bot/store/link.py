@@ -19,7 +19,7 @@ TIMEOUT_SECONDS = 3
 ANY_CLUSTER = "_"  # no cluster's name starts so
 
 
-class _Versioned(msgspec.Struct):
+class Versioned(msgspec.Struct):
     version: int
 
 
@@ -72,7 +72,7 @@ def key_of(cluster: str, *parts: object) -> str:
 
 
 def decoded(data: bytes, record_type: type[T], newest: int) -> T:
-    if (version := msgspec.json.decode(data, type=_Versioned).version) > newest:
+    if (version := msgspec.json.decode(data, type=Versioned).version) > newest:
         raise BadInput(f"That record has format {version}, from a newer scalewhy than this one.")
     return msgspec.json.decode(data, type=record_type, dec_hook=decode_edit)
 

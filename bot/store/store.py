@@ -16,6 +16,7 @@ from bot.store.audit import AUDIT_VERSION, AuditEntry, entries_between
 from bot.store.history import History
 from bot.store.link import ANY_CLUSTER, Link, decoded, key_of, opened
 from bot.store.memory import Memory
+from bot.store.pasts import Record
 from bot.store.records import FORMAT_VERSION, PLAN_VERSION, Conversation, Plan, SavedConsole, State, upgraded
 from bot.store.routines import Routines
 from playbooks.model.kinds import Ref
@@ -45,6 +46,7 @@ class Store:
     def __init__(self, url: str, password: str = "") -> None:
         self.link = self._link = Link(url, password)
         self.address = self._link.address
+        self.pasts = Record(self._link)
         self.memory, self.history, self.routines = Memory(self._link), History(self._link), Routines(self._link)
 
     def ping(self) -> None:

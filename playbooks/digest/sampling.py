@@ -5,9 +5,10 @@ from msgspec.structs import replace
 from playbooks.controllers.hpa.proposals import highest_releasing_value
 from playbooks.digest.extent import Extent
 from playbooks.model import Metric
-from playbooks.model.history import Sample, held_since
+from playbooks.model.history import Promise, Sample, held_since, standing_promise
 from playbooks.model.quantity import MEBIBYTE
-from playbooks.model.report import Report
+from playbooks.model.report import Report, Role
+from playbooks.rules.autoscaler.overdue import PROMISING, overdue
 from playbooks.views.workload.metric import readings
 
 
@@ -20,8 +21,17 @@ def sample_of(extent: Extent, report: Report, previous: Sample | None) -> Sample
         releases = highest_releasing_value(deciding.metric, deciding.reading, deciding.next_pass.standing)
         figures = {"value": deciding.proposal.value / per_unit, "threshold": releases and releases / per_unit}
         sample = replace(sample, metric=deciding.metric.label, unit=unit, **figures)
+    sample = replace(sample, promise=_promise(report, sample, previous))
     hpa = extent.workload_view.hpa if extent.workload_view else None
     return replace(sample, held_since=held_since(sample, previous, hpa.status.last_scale_time if hpa else None))
+
+
+def _promise(report: Report, sample: Sample, previous: Sample | None) -> Promise | None:
+    """One that has lapsed is a note of the answer that says so."""
+    waits = [each for each in report.findings if each.role is Role.WAITS]
+    codes = [each.code for each in (report.notes if sample.code == overdue.code else waits)]
+    made = Promise(sample.code, report.ends_at, sample.at) if report.ends_at and sample.code in PROMISING else None
+    return standing_promise(previous, sample.size, codes, sample.at) or made
 
 
 def _unit_of(metric: Metric) -> tuple[str, int]:

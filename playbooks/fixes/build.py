@@ -1,17 +1,22 @@
 """The one way to a Fix, for rules and for the fresh check before a write alike."""
 
+from msgspec import structs
+
 from playbooks.fixes.declaration import Draft, Refused, Undoable
 from playbooks.fixes.group_calls import objection_of_operator
 from playbooks.fixes.registry import BUILDERS
 from playbooks.model import Gone, Ref, Unread, World
-from playbooks.model.fix import Edit, Fix, FixRequest, Refusal
+from playbooks.model.fix import Edit, Effect, Fix, FixRequest, Refusal
 from playbooks.model.steps import GroupCall, Patch
 from playbooks.views.autoscaler.view import Autoscaler, find_autoscaler
 from playbooks.views.group.deployers import reversion
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.backtest import Backtest, try_on, when_of
 from playbooks.views.workload.deployers import declares, deployer_of
 from playbooks.views.workload.view import WorkloadView
+
+SHORTEST_PAST_SECONDS = 6 * 3600
 
 
 def build(world: World, request: FixRequest) -> Fix | Refusal:
@@ -66,10 +71,22 @@ def _finished(target: Ref, view: object, edit: Edit) -> Fix | Refusal:
     except Refused as refused:
         return refused.refusal
     is_reversible = draft.kind.undoable is Undoable.YES if draft.is_reversible is None else draft.is_reversible
-    told = draft.summary, draft.effect, draft.risk
+    told = draft.summary, _with_backtest(view, draft), draft.risk
     return Fix(
         draft.kind.name, FixRequest(target, edit), *told, draft.steps, is_reversible, reverted_by, draft.fallback
     )
+
+
+def _with_backtest(view: object, draft: Draft) -> Effect:
+    """A change that would have starved the workload says so first."""
+    if not (isinstance(view, WorkloadView) and view.world.backtests and draft.trial):
+        return draft.effect
+    past = view.world.last_week(view.scaler_ref)
+    tried = try_on(view, draft.trial, past) if past and past.seconds >= SHORTEST_PAST_SECONDS else None
+    if not isinstance(tried, Backtest):
+        return draft.effect
+    sentences = [draft.effect.text, tried.told(when_of(tried.seconds))]
+    return structs.replace(draft.effect, text=" ".join(reversed(sentences) if tried.starves else sentences))
 
 
 def _reversion(draft: Draft) -> str:

@@ -12,6 +12,7 @@ from playbooks.model.fix import Edit, Effect, Fix, Refusal, Removal
 from playbooks.model.meta import Editable
 from playbooks.model.permission import AwsAction, Permission
 from playbooks.model.steps import Patch, Step
+from playbooks.views.workload.backtest import Trial
 
 V = TypeVar("V")
 E = TypeVar("E", bound="StoredEdit")
@@ -62,6 +63,7 @@ class Draft:
     edited: Editable | None = None  # checked for a deployer that would revert the change
     is_reversible: bool | None = None  # None leaves it to the kind
     fallback: tuple[Patch, ...] = ()
+    trial: Trial | None = None  # an HPA's settings afterwards, to be tried on its past
 
 
 class Refused(Exception):

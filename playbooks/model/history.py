@@ -1,6 +1,6 @@
 """What earlier looks at a target saw."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -9,7 +9,16 @@ from playbooks.model.report import Verdict
 
 SAMPLE_VERSION = 1
 LONGEST_GAP = timedelta(seconds=150)  # between samples that count as one run
+LONGEST_PAUSE = timedelta(minutes=11)  # between two looks that keep a promise standing
 LONGEST_ABSENCE = timedelta(days=8)  # a weekly digest's looks still tell of one hold
+
+
+class Promise(Struct, frozen=True):
+    """An answer said that this wait would be over by then."""
+
+    code: str
+    by: datetime
+    made_at: datetime
 
 
 class Sample(Struct, frozen=True, kw_only=True):
@@ -24,6 +33,7 @@ class Sample(Struct, frozen=True, kw_only=True):
     threshold: float | None = None  # the highest value at which a replica would go
     held_since: datetime | None = None
     code: str = ""  # of the first finding
+    promise: Promise | None = None  # the first of an unbroken wait at this size
 
 
 def held_since(now: Sample, previous: Sample | None, rescaled: datetime | None = None) -> datetime | None:
@@ -36,6 +46,15 @@ def held_since(now: Sample, previous: Sample | None, rescaled: datetime | None =
     if now.verdict is Verdict.HELD:
         return carried or now.at
     return carried if now.verdict is Verdict.UNKNOWN else None
+
+
+def standing_promise(
+    previous: Sample | None, size: int | None, codes: Collection[str], now: datetime
+) -> Promise | None:
+    """That of the last look, if that was a moment ago and found the same wait at the same size."""
+    if previous is None or previous.promise is None or now - previous.at > LONGEST_PAUSE:
+        return None
+    return previous.promise if previous.size == size and previous.promise.code in codes else None
 
 
 def wanted_since(samples: Sequence[Sample], wanted: int, now: datetime) -> datetime | None:

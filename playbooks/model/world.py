@@ -17,6 +17,7 @@ from playbooks.model.kept import Kept
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
+from playbooks.model.past import NoPast, Past, PastSource, Span
 from playbooks.model.place import Place
 from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.selector import EVERYTHING, Selector
@@ -63,6 +64,8 @@ class World:
         self.history: Callable[[Ref], Sequence[Sample]] = lambda _: ()  # oldest first
         self.tell: Callable[[str], None] = lambda _: None  # hears how far long work has come
         self.for_each: ForEach = map  # a live World reads side by side
+        self.pasts: PastSource = NoPast()
+        self.backtests = False  # whether fixes are tried on the past, which is too slow for a scan
         self.kept = Kept()
         self._reads = Reads()
         self._derived: dict[Hashable, object] = {}
@@ -86,6 +89,7 @@ class World:
         """The same cluster and time, behind other sources."""
         world = World(self.cluster, self.now, source, self.hpa_defaults, aws)
         world.quotes_boot_logs, world.history = self.quotes_boot_logs, self.history
+        world.pasts, world.backtests = self.pasts, self.backtests
         world.tell, world.for_each, world.place, world.kept = self.tell, self.for_each, self.place, self.kept
         return world
 
@@ -98,6 +102,17 @@ class World:
         )
         return unread
 
+    def past(self, target: Ref, span: Span, *, is_urgent: bool = False) -> Past | None:
+        """It hides no blocker of the present, whatever is missing from it."""
+        key = "past", str(target), *map(str, span.seconds)
+        past, gaps = self._reads.once(key, "", lambda: self.pasts.recall(target, span, is_urgent=is_urgent))
+        for gap in gaps:
+            self.lacks(gap.as_noted("some or all of the past", only_corroborates=True))
+        return past if past and past.times else None
+
+    def last_week(self, target: Ref) -> Past | None:
+        return self.past(target, Span(self.now - timedelta(days=7), self.now), is_urgent=True)
+
     def hpas(self, namespace: str) -> Sequence[Hpa] | Unread:
         return self._list(kinds.HPA, namespace, "which HPAs scale these pods")
 
@@ -106,6 +121,9 @@ class World:
 
     def scaled_objects(self, namespace: str) -> Sequence[ScaledObject] | Unread:
         return self._list(kinds.SCALED_OBJECT, namespace, "KEDA's pauses, cooldown and fallback")
+
+    def workloads(self, kind: Kind, namespace: str) -> Sequence[Workload] | Unread:
+        return self._list(kind, namespace, "the workloads that have no autoscaler")
 
     def workloads_by_name(self, kind: Kind, namespace: str, selector: Selector = EVERYTHING) -> dict[str, Workload]:
         """For looking up others' workloads; one that is missing here may just be unread."""

@@ -3,15 +3,11 @@
 import math
 from dataclasses import replace
 
+from playbooks.controllers.hpa.backtest import DEFAULT_UP
 from playbooks.controllers.hpa.decision import Gauge, Pass
 from playbooks.controllers.hpa.descent import MOST_STEPS, SYNC_SECONDS, Drop
 from playbooks.controllers.hpa.readings import PodLoad, Total
 from playbooks.model.hpa import Policy, ScalingRules
-
-_DEFAULT_POLICIES = (
-    Policy(type="Pods", value=4, period_seconds=15),
-    Policy(type="Percent", value=100, period_seconds=15),
-)
 
 
 def ascend(start: Pass, rules: ScalingRules | None) -> list[Drop]:
@@ -40,7 +36,7 @@ def ascend(start: Pass, rules: ScalingRules | None) -> list[Drop]:
             remembered.append((wanted, clock + window))
             count, clock = allowed, clock + SYNC_SECONDS
         else:
-            periods = [each.period_seconds for each in (rules and rules.policies) or _DEFAULT_POLICIES]
+            periods = [each.period_seconds for each in (rules and rules.policies) or DEFAULT_UP]
             expiries = [when + period for when, _ in additions for period in periods]
             clock = min(time for time in (*expiries, *(until for _, until in remembered), math.inf) if time > clock)
     return steps
@@ -76,4 +72,4 @@ def _ceiling(rules: ScalingRules | None, count: int, additions: list[tuple[float
         return start + policy.value if policy.type == "Pods" else math.ceil(start * (1 + policy.value / 100))
 
     choose = min if rules.select_policy == "Min" else max
-    return choose(map(ceiling, rules.policies or _DEFAULT_POLICIES))
+    return choose(map(ceiling, rules.policies or DEFAULT_UP))

@@ -33,7 +33,7 @@ def course_of(view: WorkloadView, start: Pass, scenario: Scenario) -> Course:
         if scenario.knobs.get(Knob.MINIMUM):
             return Course(None, "only KEDA leaves zero, and its ScaledObject wasn't read")
         return Course(0, "the HPA does nothing until KEDA wakes it")
-    rules = _scale_up_rules(view, scenario)
+    rules = scale_up_rules(view, scenario)
     steps = tuple(descend(start) or ascend(start, rules))
     count = steps[-1].replicas if steps else start.current
     end = start.at(count) if count < start.current else grown(start, count)
@@ -43,7 +43,7 @@ def course_of(view: WorkloadView, start: Pass, scenario: Scenario) -> Course:
     return Course(count, _reason(start, end, rules), steps)
 
 
-def _scale_up_rules(view: WorkloadView, scenario: Scenario) -> ScalingRules | None:
+def scale_up_rules(view: WorkloadView, scenario: Scenario) -> ScalingRules | None:
     behavior = view.hpa.spec.behavior if view.hpa else None
     if behavior is None and not _BEHAVIOR.intersection(scenario.knobs):
         return None

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from playbooks import wording
 from playbooks.model import Ref, Unread
 from playbooks.model.place import Place
 from playbooks.model.report import MetricLine
+from playbooks.views.workload.backtest import Backtest
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,20 @@ class Outcome:
     unread: tuple[Unread, ...]
     place: Place
     nodes_going: tuple[str, ...] | None = None  # for a NodePool
+    backtest: Backtest | str | None = None  # or why there is none, if one was asked for
+
+    @property
+    def of_the_past(self) -> tuple[str, ...]:
+        tried = self.backtest
+        if not isinstance(tried, Backtest):
+            return (f"No backtest: {tried}.",) if tried else ()
+        before, after = tried.before, tried.after
+        return (
+            tried.told(f"Over the {wording.span(tried.seconds)} on record"),
+            f"It would have rescaled {after.rescales} times (it did {before.rescales}), and spent "
+            f"{after.minutes_at_max:,.0f} minutes at its maximum (it spent {before.minutes_at_max:,.0f}).",
+            f"That assumes that {wording.names(tried.assumptions, 8)}.",
+        )
 
 
 class Unanswerable(Exception):

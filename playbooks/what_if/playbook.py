@@ -7,18 +7,21 @@ from playbooks import wording
 from playbooks.controllers.hpa.decision import Pass
 from playbooks.controllers.hpa.descent import SYNC_SECONDS
 from playbooks.model import Hpa, Ref, World
+from playbooks.model.past import Span
 from playbooks.views.workload.arithmetic import metric_lines
+from playbooks.views.workload.backtest import Backtest, Trial, try_on
 from playbooks.views.workload.view import WorkloadView
 from playbooks.what_if import remarks
 from playbooks.what_if.changed import changed_pass, is_resized
 from playbooks.what_if.changes import changes_of
-from playbooks.what_if.course import Course, course_of
+from playbooks.what_if.course import Course, course_of, scale_up_rules
+from playbooks.what_if.names import Knob
 from playbooks.what_if.outcome import Outcome, Unanswerable
 from playbooks.what_if.release import releases
 from playbooks.what_if.scenario import Scenario, read_scenario
 
 
-def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
+def suppose(world: World, target: Ref, settings: Sequence[str], span: Span | None = None) -> Outcome:
     view = WorkloadView(world, target)
     hpa, before = _working_hpa(view)
     scenario = read_scenario(view, before, hpa.metrics, settings)
@@ -51,6 +54,7 @@ def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
         *remarks.of_settings(view, scenario),
         *([f"Estimated from the HPA's status: {wording.names(estimated)}."] if estimated else ()),
     )
+    tried = _backtest(view, after, scenario, span) if span else None
     return Outcome(
         target,
         f"With {wording.names([each.phrase for each in changes])}, {answer}: {course.reason}.",
@@ -62,7 +66,19 @@ def suppose(world: World, target: Ref, settings: Sequence[str]) -> Outcome:
         None if awaits_rollout else _seconds(course),
         tuple(world.unread),
         world.place,
+        backtest=tried,
     )
+
+
+def _backtest(view: WorkloadView, after: Pass, scenario: Scenario, span: Span) -> Backtest | str:
+    """Or why there is none."""
+    past = view.world.past(view.scaler_ref, span)
+    if past is None:
+        return "nothing is on record for that time"
+    if scenario.requests and any(gauge.reading is None for gauge in after.gauges):
+        return "a new request can't be tried without the pods' present figures"
+    stops_idling = bool(scenario.knobs.get(Knob.MINIMUM))
+    return try_on(view, Trial(after, scale_up_rules(view, scenario), stops_idling=stops_idling), past)
 
 
 def _working_hpa(view: WorkloadView) -> tuple[Hpa, Pass]:

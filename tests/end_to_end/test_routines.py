@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests import manifests as m
-from tests.lab.bot_process import APPROVER, ASKER, Bot
+from tests.lab.bot_process import APPROVER, ASKER, LAB_CLUSTER, Bot
 from tests.lab.incidents import reasons, settle, stage, three_replicas_for_days
 from tests.lab.processes import wait_for
 from tests.lab.slack import CHANNEL
@@ -155,3 +155,24 @@ def test_samples_narrow_when_a_window_ends(plane, namespace, redis_server, start
             wait_for(lambda count=count: redis_server.client.llen(f"scalewhy:lab:history:hpa/{namespace}/web") == count)
         answer = say(f"web -n {namespace}")
         assert ("(in 11 minutes)" in answer.text, "going by samples" in answer.content) == (True, True)
+
+
+def test_the_bot_records_by_itself_and_tells_the_past_with_its_own_fix(
+    plane, namespace, slack, redis_server, start_bot, clock, say, press
+):
+    three_replicas_for_days(plane, namespace)
+    slack.users[ASKER] = {"tz": "Asia/Tokyo"}
+
+    def recorded():
+        return redis_server.client.hget(f"scalewhy:lab:record:HorizontalPodAutoscaler/{namespace}/checkout", "latest")
+
+    with start_bot(clusters=[LAB_CLUSTER | {"record": True}]):
+        for _ in range(3):
+            before = wait_for(recorded)
+            clock.advance(minutes=1)
+            wait_for(lambda before=before: recorded() != before)
+        press(press(say(f"checkout -n {namespace}"), "fix:hpa.set-target"), "approve", APPROVER)
+        slack.message_with("Done, and verified")
+        told = say(f"why didn't checkout shrink in the last hour? -n {namespace}")
+        assert all(each in told.content for each in ("3 replicas where 2", "Asia/Tokyo", "averageUtilization"))
+        assert wait_for(lambda: slack.files)[0]["data"].startswith(b"\x89PNG")

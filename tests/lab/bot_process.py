@@ -19,7 +19,8 @@ from tests.lab.processes import free_port, sealed_environment, spawn, wait_for
 SCALEWHY = str(Path(sys.executable).with_name("scalewhy"))
 IAM = Path(__file__).parents[2] / "iam"
 ASKER, APPROVER = "U0ASKER", "U0APPROVER"
-LAB_CLUSTER = {"name": "lab", "hpa_defaults": {"downscale_window": f"{DOWNSCALE_WINDOW}s"}}
+# The record would make calls of its own, among those that tests count and strike at.
+LAB_CLUSTER = {"name": "lab", "record": False, "hpa_defaults": {"downscale_window": f"{DOWNSCALE_WINDOW}s"}}
 
 
 @cache

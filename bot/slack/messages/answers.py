@@ -94,6 +94,7 @@ def scan_answer(result: ScanResult, cluster: str, asked_by: str, remark: str = "
 def what_if_answer(outcome: Outcome, asked_by: str) -> Message:
     headline, table = escape(outcome.headline, 700), prose.metric_table(outcome)
     blocks = [section(f":crystal_ball: *{headline}*"), context(escape(" · ".join(outcome.changes), 700))]
+    blocks += [section(escape(" ".join(outcome.of_the_past), 1000))] if outcome.backtest else []
     blocks += [section(code(table, 1500))] if table else []
     blocks += [section(escape(" ".join(outcome.remarks), 2000))] if outcome.remarks else []
     return Message(
@@ -118,7 +119,7 @@ def _finding(finding: Finding) -> Block:
 
 
 def _fix(fix: Fix) -> Block:
-    text = f"*{escape(fix.summary, 120)}* → {escape(f'{fix.effect.text} {fix.risk}', 300)}"
+    text = f"*{escape(fix.summary, 120)}* → {escape(f'{fix.effect.text} {fix.risk}', 450)}"
     return section(f"{text}\n:warning: {escape(fix.reverted_by, 350)}" if fix.reverted_by else text)
 
 

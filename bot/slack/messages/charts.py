@@ -1,18 +1,20 @@
-"""A picture for Details: replicas and their deciding metric, or a launch against its timers."""
+"""Pictures: replicas and their deciding metric, a launch against its timers, or a past against its need."""
 
 import io
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from matplotlib import dates, rc_context, ticker
 from matplotlib.figure import Figure
 
 from playbooks import wording
+from playbooks.history.account import History
 from playbooks.model.history import Sample
+from playbooks.model.past import Past
 from playbooks.model.report import Report, Timeline
 
 BLUE, ORANGE, GREEN, RED, GREY = "#1264a3", "#d9730d", "#007a5a", "#c0183c", "#767676"
@@ -34,17 +36,51 @@ class Chart:
 
 
 def chart_of(report: Report, samples: Sequence[Sample], now: datetime) -> Chart | None:
+    if (timeline := report.timeline) and any(each.time for each in timeline.moments):
+        return _drawn(lambda figure: _launch(figure, timeline, now))
+    sized = [each for each in samples if each.size is not None]
+    return _drawn(lambda figure: _replicas(figure, report, sized)) if sized else None
+
+
+def chart_of_history(found: History) -> Chart | None:
+    past = found.past
+    return _drawn(lambda figure: _against_need(figure, found, past)) if past and found.noun else None
+
+
+def _drawn(draw: Callable[[Figure], str]) -> Chart:
     with _DRAWING, rc_context(_STYLE):
         figure = Figure(figsize=(9, 4.6), dpi=130, layout="constrained")
-        if report.timeline and any(each.time for each in report.timeline.moments):
-            title = _launch(figure, report.timeline, now)
-        elif sized := [each for each in samples if each.size is not None]:
-            title = _replicas(figure, report, sized)
-        else:
-            return None
+        title = draw(figure)
         figure.suptitle(_short(title, 85), x=0.01, ha="left", fontweight="bold")
         figure.savefig(png := io.BytesIO(), format="png")
         return Chart(title, png.getvalue())
+
+
+def _against_need(figure: Figure, found: History, past: Past) -> str:
+    axis: Any = figure.subplots()
+    # Each point is drawn from its start to its end, so that a stretch without data stays blank.
+    edges = [edge for time, length in zip(past.times, past.lengths, strict=True) for edge in (time, time + length)]
+    is_cut = [end != start for end, start in zip(edges[1::2], [*edges[2::2], 0], strict=True)]
+    days = [edge / 86400 for start, end in zip(edges[::2], edges[1::2], strict=True) for edge in (start, end, end)]
+    for label, column, colour in ((f"{found.noun}s", past.sizes, BLUE), ("needed", found.needs, GREEN)):
+        if any(each is not None for each in column):
+            known = (math.nan if each is None else each for each in column)
+            values = [
+                v for each, cut in zip(known, is_cut, strict=True) for v in (each, each, math.nan if cut else each)
+            ]
+            axis.plot(days, values, color=colour, linewidth=2 if colour == BLUE else 1.2, label=label)
+    for number, period in enumerate(found.held):
+        axis.axvspan(period.since, period.until, color=RED, alpha=0.1, linewidth=0, label=None if number else "held")
+    _as_dates(axis, found.zone)
+    axis.set(xlim=tuple(found.span), ylim=(0, 1.2 * axis.get_ylim()[1]), xlabel=str(found.zone))
+    axis.yaxis.set_major_locator(ticker.MaxNLocator(5, integer=True))
+    axis.legend(loc="upper left", ncols=3, frameon=False, borderaxespad=0)
+    return f"{found.target.path}: {found.noun}s{' against need' * bool(past.tracks)}"
+
+
+def _as_dates(axis: Any, zone: tzinfo) -> None:
+    locator = dates.AutoDateLocator(tz=zone, minticks=2, maxticks=8)  # type: ignore[no-untyped-call]
+    axis.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, tz=zone))  # type: ignore[no-untyped-call]
 
 
 def _replicas(figure: Figure, report: Report, samples: Sequence[Sample]) -> str:
@@ -63,8 +99,7 @@ def _replicas(figure: Figure, report: Report, samples: Sequence[Sample]) -> str:
     if metric:
         _metric(axes[1], samples, metric, dots)
     margin = max(timedelta(minutes=1), (times[-1] - times[0]) / 40)
-    locator = dates.AutoDateLocator(tz=UTC, minticks=2, maxticks=8)  # type: ignore[no-untyped-call]
-    axes[-1].xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, tz=UTC))  # type: ignore[no-untyped-call]
+    _as_dates(axes[-1], UTC)
     more = "; one is added each minute for the next hour" * (len(samples) < 5)
     axes[-1].set(
         xlim=(times[0] - margin, times[-1] + margin), xlabel=f"UTC · {wording.plural(len(samples), 'sample')}{more}"

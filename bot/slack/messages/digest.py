@@ -13,7 +13,7 @@ from playbooks.digest.compiling import Row
 from playbooks.digest.waste import Waste
 
 MOST_ROWS = 10
-MOST_MUTES = 3
+MOST_MUTES, MOST_EARLIER = 3, 4
 
 
 def digest_message(
@@ -23,6 +23,11 @@ def digest_message(
     blocks = [section(f"*{title}*"), *(_row(row, now, marks_new and row.is_new) for row in digest.rows[:MOST_ROWS])]
     if rest := [ref.path for row in digest.rows[MOST_ROWS:] for ref in row.targets]:
         blocks.append(section(escape(f"Also held, at less cost: {wording.names(rest, 8)}.", 500)))
+    for each in survey.earlier[:MOST_EARLIER]:
+        history = pickers.canned("History", each.target, "history", "history")
+        blocks.append(section(f":crescent_moon: {escape(each.finding.headline, 300)}", history))
+    if rest := [each.target.path for each in survey.earlier[MOST_EARLIER:]]:
+        blocks.append(section(escape(f"Also held for a while: {wording.names(rest, 8)}.", 400)))
     if resolved := [ref.path for ref in digest.resolved]:
         blocks.append(section(f":white_check_mark: *No longer held:* {escape(wording.names(resolved, 10), 600)}."))
     if unknown := [ref.path for ref in digest.unknown]:
@@ -47,6 +52,11 @@ def _title(survey: Survey, scope: Scope) -> str:
     if not digest.rows:
         if survey.gaps or digest.unknown:
             return f"Not all of {scope} could be checked."
+        if survey.earlier:
+            count = len(survey.earlier)
+            return (
+                f"{count} {'thing was' if count == 1 else 'things were'} held for a while in {scope}, and none is now."
+            )
         if not survey.looked_at and not digest.resolved:
             return f"There is nothing to check in {scope}."
         return f"Nothing {'else ' * bool(digest.mutes or digest.intended or digest.passing)}is held in {scope}."

@@ -11,11 +11,12 @@ _PARTS = (
 `{command} checkout` or `shop/checkout` for an HPA, workload or ScaledObject
 `{command} node/NAME`, `nodepool/NAME`, `asg/NAME`, an instance id or an ARN
 `{command} pod/train-x7k -n ml` for why no node comes for a pending pod
-`{command} what-if checkout memory=90 min=1` for what a change would do
+`{command} what-if checkout memory=90 min=1` for what a change would do; add `last week` to try it on that load
+`{command} history checkout last night` for what held it then
 `{command} bundle checkout` for the answer and a file of what it read, for a postmortem
 `{command} scan -n shop` for a verdict on every HPA; without `-n`, on nodes and groups too""",
     """*In a thread,* under an answer or an alert, mention @scalewhy and leave out the name:
-`again` · `details` · `pods` · `nodes` · `what if memory=90` · `watch 2h` · `mute 7d`""",
+`again` · `details` · `pods` · `nodes` · `history` · `what if memory=90` · `watch 2h` · `mute 7d`""",
     """*Be told*
 `{command} watch checkout 2h` keeps one message up to date
 `{command} digest subscribe weekdays 09:00`, and `digest list`, `stop` or `now`

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -66,7 +67,7 @@ def _post(services: Services, digest: Subscription, last: DigestRun, now: dateti
     routines, scope, stored = services.store.routines, scope_of(digest), last
     try:
         audience = _audience(services, digest.channel)
-        found = survey(services, scope, audience, last.listed)
+        found = survey(services, scope, audience, last.listed, since=last.through, zone=ZoneInfo(digest.timezone))
         run = DigestRun(through=now, listed=found.digest.remembered)
         if not routines.swap_run(digest, last, run):
             return

@@ -1,10 +1,10 @@
 """digest subscribe, list, stop and now."""
 
-from contextlib import suppress
+from datetime import timedelta
 
 from bot.commands.asked import DigestNow, ListDigests, StopDigest, Subscribe
-from bot.errors import BadInput, ChatDown
-from bot.schedule import Schedule, checked_timezone
+from bot.errors import BadInput
+from bot.schedule import Schedule
 from bot.service.audience import Audience
 from bot.service.survey import Scope, survey
 from bot.slack.chat import NOT_A_MEMBER
@@ -24,7 +24,7 @@ def subscribe(exchange: Exchange, command: Subscribe) -> None:
     services, origin, routines = exchange.services, exchange.origin, exchange.services.store.routines
     if command.namespace:
         exchange.audience.check(command.namespace)
-    told = {"cron": command.cron, "timezone": command.timezone or _own_zone(exchange), "by": origin.user}
+    told = {"cron": command.cron, "timezone": command.timezone or exchange.zone.key, "by": origin.user}
     told |= {"channel": origin.channel, "namespace": command.namespace, "labels": command.labels}
     present, now = {each.id for each in _in_channel(services, origin.channel)}, services.clock()
     wanted = (Subscription(cluster=name, **told) for name in _clusters(exchange, command))  # type: ignore[arg-type]
@@ -98,7 +98,8 @@ def now(exchange: Exchange, command: DigestNow) -> None:
     runs = {scope_of(each): services.store.routines.last_run(each) for each in own}
     with progress(exchange) as tell:
         for scope, last in (runs or {named: None}).items():
-            found = survey(services, scope, exchange.audience, last.listed if last else (), tell=tell)
+            listed, since = last.listed if last else (), services.clock() - timedelta(days=1)
+            found = survey(services, scope, exchange.audience, listed, tell=tell, since=since, zone=exchange.zone)
             message = digest_message(found, scope, services.clock(), marks_new=last is not None)
             (exchange.whisper if found.is_silent else exchange.reply)(message)
 
@@ -137,12 +138,6 @@ def _remove(services: Services, digest: Subscription) -> None:
     routines = services.store.routines
     routines.subscriptions.remove(digest.cluster, digest.id)
     routines.swap_run(digest, routines.last_run(digest), None)
-
-
-def _own_zone(exchange: Exchange) -> str:
-    with suppress(ChatDown, ValueError):  # the reply names the zone in any case
-        return checked_timezone(exchange.services.chat.timezone_of(exchange.origin.user))
-    return "UTC"
 
 
 def _listed(services: Services, lead: str, digests: list[Subscription], origin: Origin) -> Message:

@@ -11,7 +11,7 @@ from typing import Any
 import boto3
 import botocore.session
 from botocore import exceptions, xform_name
-from botocore.auth import SigV4QueryAuth
+from botocore.auth import SigV4Auth, SigV4QueryAuth
 from botocore.awsrequest import AWSRequest
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, DeferredRefreshableCredentials
@@ -128,6 +128,16 @@ class AwsApi:
             )
             SigV4QueryAuth(credentials.get_frozen_credentials(), "sts", client.meta.region_name, 60).add_auth(request)
             return str(request.url)
+
+    def signed_headers(self, service: str, url: str, headers: Mapping[str, str], body: bytes) -> dict[str, str]:
+        """For a POST that someone else sends."""
+        with _translated("sts:AssumeRole"):
+            self._client("sts", may_retry=True)  # which assumes the role
+            if (credentials := self._session.get_credentials()) is None:
+                raise exceptions.NoCredentialsError
+            request = AWSRequest("POST", url, dict(headers), body)
+            SigV4Auth(credentials.get_frozen_credentials(), service, self.region or "").add_auth(request)
+            return dict(request.headers)
 
     def _client(self, service: str, *, may_retry: bool) -> Any:
         with self._lock:

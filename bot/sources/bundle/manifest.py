@@ -9,7 +9,9 @@ from msgspec import Meta, Struct
 from bot.errors import BadInput
 from bot.sources.bundle.finding import READS_FOLDER
 from playbooks.model.history import Sample
+from playbooks.model.kinds import Ref
 from playbooks.model.meta import Time
+from playbooks.model.past import Past
 from playbooks.model.place import Place
 
 VERSION = 1
@@ -77,6 +79,12 @@ class History(Struct):
     samples: list[Sample]
 
 
+class SavedPast(Struct):
+    target: Ref
+    past: Past | None
+    gaps: list[Failure]
+
+
 class Manifest(Struct, kw_only=True):
     version: int = VERSION
     time: Time
@@ -87,6 +95,7 @@ class Manifest(Struct, kw_only=True):
     quotes_boot_logs: bool
     confined_to: list[str] = []
     history: list[History] = []
+    pasts: list[SavedPast] = []
     place: Place = Place()
     reads: list[Entry]
 

@@ -1,5 +1,6 @@
 """From a bundle's files to the World that its answer saw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -11,12 +12,14 @@ from bot.errors import BadInput
 from bot.sources.bundle import queries
 from bot.sources.bundle.contents import from_file, is_known
 from bot.sources.bundle.finding import MANIFEST
-from bot.sources.bundle.manifest import Entry, Files, Manifest, Query, read_manifest
+from bot.sources.bundle.manifest import Entry, Files, Manifest, Query, SavedPast, read_manifest
 from bot.sources.bundle.replay import ReplaySource
 from bot.sources.bundle.replay_account import ReplayAccount
 from bot.sources.cluster.scoped import ScopedSource
 from bot.sources.decode import MALFORMED
 from playbooks.model.hpa import HpaDefaults
+from playbooks.model.kinds import Ref
+from playbooks.model.past import Recalled, Span
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
 
@@ -40,11 +43,24 @@ class Bundle:
         past = {(each.kind, each.namespace, each.name): each.samples for each in manifest.history}
         world.history = lambda ref: past.get((ref.kind, ref.namespace, ref.name), ())
         world.quotes_boot_logs = manifest.quotes_boot_logs
-        world.place = manifest.place
+        world.place, world.pasts, world.backtests = manifest.place, _SavedPasts(manifest.pasts), True
         return world
 
     def _allows(self, namespace: str) -> bool:
         return bool(namespace) and any(fnmatchcase(namespace, each) for each in self.manifest.confined_to)
+
+
+@dataclass(frozen=True)
+class _SavedPasts:
+    saved: Sequence[SavedPast]
+
+    def recall(self, target: Ref, span: Span, *, is_urgent: bool) -> Recalled:
+        found = next((each for each in self.saved if each.target == target), SavedPast(target, None, []))
+        gaps = [Unread(each.source, each.reason, Gap[each.gap.upper()]) for each in found.gaps]
+        return Recalled(found.past and found.past.within(span), gaps)
+
+    def named(self, name: str, span: Span) -> Sequence[Ref]:
+        return [each.target for each in self.saved if each.target.name == name]
 
 
 def open_bundle(files: Files, where: str) -> Bundle:

@@ -16,8 +16,12 @@ from bot.sources.bundle.manifest import (
     Manifest,
     Query,
     Question,
+    SavedPast,
 )
 from bot.sources.bundle.recorder import Recorder
+from bot.sources.cluster.scoped import without_headlines
+from playbooks.model.kinds import Ref
+from playbooks.model.past import Recalled
 from playbooks.model.secrets import redact
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
@@ -48,10 +52,16 @@ def pack(recorder: Recorder, world: World, question: Question, confined_to: Sequ
         quotes_boot_logs=world.quotes_boot_logs,
         confined_to=list(confined_to),
         history=[History(r.kind, r.namespace, r.name, list(past)) for r, past in recorder.samples.items() if past],
+        pasts=[_saved_past(ref, each, confined_to) for ref, each in recorder.pasts.items() if each.past or each.gaps],
         reads=entries,
         place=world.place,
     )
     return {MANIFEST: as_json(manifest), **files}
+
+
+def _saved_past(target: Ref, recalled: Recalled, confined_to: Sequence[str]) -> SavedPast:
+    past = without_headlines(recalled.past) if confined_to else recalled.past
+    return SavedPast(target, past, [_failure(each, "") for each in recalled.gaps])
 
 
 def _failure(unread: Unread, rest: str) -> Failure:

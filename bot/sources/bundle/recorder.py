@@ -14,6 +14,7 @@ from playbooks.model.history import Sample
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
+from playbooks.model.past import PastSource, Recalled, Span
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Unread
@@ -21,7 +22,7 @@ from playbooks.model.workloads import Workload
 from playbooks.model.world import Source, World
 
 T = TypeVar("T")
-Past = Callable[[Ref], Sequence[Sample]]
+Samples = Callable[[Ref], Sequence[Sample]]
 
 
 class Recorder:
@@ -29,15 +30,17 @@ class Recorder:
 
     def __init__(self) -> None:
         self._lock = Lock()
+        self.pasts: dict[Ref, Recalled] = {}
         self._results: dict[Query | Ref, Any] = {}
 
     def watching(self, world: World) -> World:
         source, account = _RecordedSource(world.source, self), _RecordedAccount(world.account.source, self)
         watched = world.through(source, account)
         watched.history = self.remembering(world.history)
+        watched.pasts = _RecordedPasts(world.pasts, self)
         return watched
 
-    def remembering(self, history: Past) -> Past:
+    def remembering(self, history: Samples) -> Samples:
         return lambda ref: self.once(ref, lambda: history(ref))
 
     def once(self, key: Query | Ref, read: Callable[[], T]) -> T:
@@ -57,6 +60,17 @@ class Recorder:
     def samples(self) -> dict[Ref, Sequence[Sample]]:
         with self._lock:
             return {key: found for key, found in self._results.items() if isinstance(key, Ref)}
+
+
+class _RecordedPasts:
+    def __init__(self, pasts: PastSource, recorder: Recorder) -> None:
+        self._pasts, self._kept = pasts, recorder.pasts
+
+    def recall(self, target: Ref, span: Span, *, is_urgent: bool) -> Recalled:
+        return self._kept.setdefault(target, self._pasts.recall(target, span, is_urgent=is_urgent))
+
+    def named(self, name: str, span: Span) -> Sequence[Ref]:
+        return self._pasts.named(name, span)
 
 
 class _RecordedAccount:

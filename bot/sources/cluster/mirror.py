@@ -68,6 +68,7 @@ class _Change(msgspec.Struct):
 class Mirror:
     def __init__(self, name: str, api: Callable[[], KubernetesApi]) -> None:
         self._lock, self._stopped = threading.Lock(), threading.Event()
+        self._started_at = time.monotonic()
         self._copies = [_Copy(name, kind, self._lock) for kind in MIRRORED]
         for copy in self._copies:
             threading.Thread(target=copy.follow, args=(api, self._stopped), name=f"mirror-{name}", daemon=True).start()
@@ -77,6 +78,15 @@ class Mirror:
         with self._lock:
             return {copy.kind: copy.frozen() for copy in self._copies if time.monotonic() < copy.fresh_until}
 
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._started_at
+
+    @property
+    def is_warming(self) -> bool:
+        """Some kind has been neither listed nor refused yet."""
+        return any(not copy.fresh_until and not copy.has_failed for copy in self._copies)
+
     def stop(self) -> None:
         self._stopped.set()
 
@@ -85,7 +95,7 @@ class _Copy:
     """One kind's objects."""
 
     def __init__(self, cluster: str, kind: Kind, lock: threading.Lock) -> None:
-        self.kind, self.fresh_until = kind, 0.0
+        self.kind, self.fresh_until, self.has_failed = kind, 0.0, False
         self._cluster, self._lock, self._version = cluster, lock, ""
         self._items: dict[tuple[str, str], Item] = {}
         self._frozen: Callable[[], Index] | None = None
@@ -108,7 +118,7 @@ class _Copy:
                     pause, last_failure = FIRST_RETRY_SECONDS, ""
             except (ApiError, NoAnswer, Problem, *MALFORMED) as error:
                 with self._lock:
-                    self.fresh_until, self._items, self._frozen = 0.0, {}, None
+                    self.fresh_until, self.has_failed, self._items, self._frozen = 0.0, True, {}, None
                 status = error.status if isinstance(error, ApiError) else 0
                 if str(error) != last_failure and status not in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
                     log.info("cluster %s: %s are read directly for now: %s", self._cluster, self.kind.resource, error)

@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec import structs
+
 from playbooks.model.cluster import Event
-from playbooks.model.kinds import Kind
+from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
+from playbooks.model.past import Past, PastSource, Recalled, Span
 from playbooks.model.pods import Pod
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Gap, Unread
@@ -43,3 +46,23 @@ class ScopedSource:
 
     def autoscaler_log(self, pod: Pod | None, container: str, now: datetime) -> Unread:
         return OUTSIDE
+
+
+@dataclass(frozen=True)
+class ScopedPasts:
+    pasts: PastSource
+    allows: Callable[[str], bool]
+
+    def recall(self, target: Ref, span: Span, *, is_urgent: bool) -> Recalled:
+        if not self.allows(target.namespace):
+            return Recalled(None, [OUTSIDE])
+        past, gaps = self.pasts.recall(target, span, is_urgent=is_urgent)
+        return Recalled(without_headlines(past), gaps)
+
+    def named(self, name: str, span: Span) -> Sequence[Ref]:
+        return [each for each in self.pasts.named(name, span) if self.allows(each.namespace)]
+
+
+def without_headlines(past: Past | None) -> Past | None:
+    """The answers on record were made with the whole cluster in view."""
+    return past and structs.replace(past, causes=[each and structs.replace(each, headline="") for each in past.causes])

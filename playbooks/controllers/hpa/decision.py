@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from playbooks.controllers.hpa.proposals import Proposal, Standing, propose
 from playbooks.controllers.hpa.readings import Failure, PodLoad, Reading, Total, target_failure
 from playbooks.model import Metric, cached_property
-from playbooks.model.hpa import Policy
+from playbooks.model.hpa import Behavior, HpaDefaults, Policy
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class ScaleDownBehavior:
     window: int
     policies: tuple[Policy, ...] = ()
     select: str = "Max"
+
+    @classmethod
+    def of(cls, behavior: Behavior, defaults: HpaDefaults) -> "ScaleDownBehavior":
+        rules, window = behavior.scale_down, behavior.scale_down.stabilization_window_seconds
+        return cls(defaults.downscale_window if window is None else window, rules.policies, rules.select_policy)
 
     @property
     def is_disabled(self) -> bool:
@@ -115,6 +120,15 @@ class Pass:
             return self
         standing = replace(self.standing, current=count, running=max(count, self.standing.running - gone))
         return replace(self, standing=standing, gauges=tuple(_after_losing(gauge, gone) for gauge in self.gauges))
+
+
+def tolerances_of(behavior: Behavior, defaults: HpaDefaults) -> tuple[float, float]:
+    """Down, and up."""
+    down, up = (
+        e.tolerance.milli * 0.001 if e.tolerance else defaults.tolerance
+        for e in (behavior.scale_down, behavior.scale_up)
+    )
+    return down, up
 
 
 def _after_losing(gauge: Gauge, gone: int) -> Gauge:

@@ -55,6 +55,7 @@ def remove_metric(view: WorkloadView, edit: RemoveMetric) -> Draft:
         f"Rising {label} no longer adds pods.",
         lambda hpa: [_removing(hpa, gauge.metric)],
         lambda scaled_object: triggers.remove(scaled_object, gauge.metric),
+        after,
     )
 
 

@@ -96,4 +96,5 @@ def _draft(view: WorkloadView, summary: str, risk: str, scale_down: ScaleDownBeh
         risk,
         lambda hpa: [setting(hpa, ("behavior", "scaleDown", key), value)],
         lambda scaled_object: [setting(scaled_object, (*_KEDA_BEHAVIOR, "scaleDown", key), value)],
+        replace(before, scale_down=scale_down),
     )

@@ -63,6 +63,7 @@ def raise_maximum(view: WorkloadView, edit: RaiseMaximum) -> Draft:
         "More pods cost more, and put more load on whatever they call. The maximum may be there to protect that.",
         lambda hpa: [setting(hpa, ("maxReplicas",), edit.maximum)],
         lambda scaled_object: [setting(scaled_object, ("maxReplicaCount",), edit.maximum)],
+        replace(before, maximum=edit.maximum),
     )
 
 
@@ -98,4 +99,5 @@ def set_bounds(view: WorkloadView, edit: SetBounds) -> Draft:
         "Fewer replicas stand ready for a sudden burst or a lost node.",
         lambda hpa: changes(hpa, "Replicas"),
         lambda scaled_object: changes(scaled_object, "ReplicaCount"),
+        after,
     )

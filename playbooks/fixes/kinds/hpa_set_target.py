@@ -63,6 +63,7 @@ def set_target(view: WorkloadView, edit: SetTarget) -> Draft:
         risk,
         lambda hpa: [_replacing(hpa, gauge.metric, changed.metric)],
         lambda scaled_object: triggers.retarget(scaled_object, gauge.metric, changed.metric),
+        before.swapping(gauge, changed),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from playbooks import wording
+from playbooks.controllers.hpa.decision import Pass
 from playbooks.controllers.hpa.readings import Total
 from playbooks.fixes import (
     Draft,
@@ -24,6 +25,7 @@ from playbooks.model import Hpa, ScaledObject, kinds
 from playbooks.model.fix import KedaResumed, ReplicasAtMost
 from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN, PAUSED_SCALE_OUT
 from playbooks.model.steps import Change
+from playbooks.views.workload.backtest import Trial
 from playbooks.views.workload.view import WorkloadView
 
 KIND = FixKind(
@@ -76,7 +78,9 @@ def remove_marks(view: WorkloadView, edit: RemoveKedaMarks) -> Draft:
             "Allow scale-out",
             "Someone set this on purpose, perhaps to protect what the pods call: ask first.",
         )
-    return keda_draft(view, summary, effect, risk, changes)
+    now = view.next_pass
+    resumed = Trial(replace(now, scale_down=replace(now.scale_down, select="Max"))) if now else None
+    return keda_draft(view, summary, effect, risk, changes, resumed)
 
 
 @builds(SetCooldown, on=WorkloadView)
@@ -89,7 +93,14 @@ def set_cooldown(view: WorkloadView, edit: SetCooldown) -> Draft:
     summary = f"Shorten the cooldown to {wording.span(edit.seconds)}"
     risk = "Work that comes after a short gap waits for a cold start, and work still in a pod is cut off sooner."
     changes = [setting(owner, ("cooldownPeriod",), edit.seconds)]
-    return keda_draft(view, summary, _going_idle(owner, left), risk, changes)
+    return keda_draft(
+        view,
+        summary,
+        _going_idle(owner, left),
+        risk,
+        changes,
+        Trial(view.next_pass, cooldown=edit.seconds) if view.next_pass else None,
+    )
 
 
 @builds(SetActivation, on=WorkloadView)
@@ -101,7 +112,8 @@ def set_activation(view: WorkloadView, edit: SetActivation) -> Draft:
     summary = f"Stay idle until it exceeds {edit.threshold}"
     risk = f"Real work of {edit.threshold} or less gets no pod: messages wait until more arrive, and requests fail."
     changes = triggers.set_activation(owner, gauge.metric, edit.threshold)
-    return keda_draft(view, summary, _going_idle(owner, owner.spec.cooldown_period), risk, changes)
+    trial = Trial(pass_of(view), activations={edit.metric: edit.threshold})
+    return keda_draft(view, summary, _going_idle(owner, owner.spec.cooldown_period), risk, changes, trial)
 
 
 @builds(IdleCountAsMinimum, on=WorkloadView)
@@ -114,7 +126,14 @@ def idle_count_as_minimum(view: WorkloadView, _: IdleCountAsMinimum) -> Draft:
     effect = predict(replace(before, minimum=idle)) if before else Effect(f"The HPA may go down to {idle}.")
     risk = f"Under light load it runs {wording.replicas(idle)}, not {owner.spec.min_replica_count}."
     changes = [setting(owner, ("minReplicaCount",), idle), setting(owner, ("idleReplicaCount",), None)]
-    return keda_draft(view, f"Make {idle} the minimum", effect, risk, changes)
+    return keda_draft(
+        view,
+        f"Make {idle} the minimum",
+        effect,
+        risk,
+        changes,
+        Trial(replace(before, minimum=idle)) if before else None,
+    )
 
 
 def _going_idle(owner: ScaledObject, cooldown_left: int) -> Effect:
@@ -133,18 +152,21 @@ def hpa_or_keda_draft(
     risk: str,
     on_hpa: Callable[[Hpa], list[Change]],
     on_scaled_object: Callable[[ScaledObject], list[Change]],
+    after: Pass,
 ) -> Draft:
     """KEDA reverts edits to an HPA of its own, so there the same change goes to the ScaledObject."""
     if view.hpa is None or view.is_keda_owned:
-        return keda_draft(view, summary, effect, risk, on_scaled_object(scaled_object_of(view)))
+        return keda_draft(view, summary, effect, risk, on_scaled_object(scaled_object_of(view)), Trial(after))
     if "names" in view.hpa.left_out:
         raise Refused("that row of kubectl get doesn't name the HPA's metrics")
     patch = patch_of(view.world, view.hpa, *on_hpa(view.hpa))
-    return Draft(kind, summary, effect, risk, (patch,), view.hpa)
+    return Draft(kind, summary, effect, risk, (patch,), view.hpa, trial=Trial(after))
 
 
-def keda_draft(view: WorkloadView, summary: str, effect: Effect, risk: str, changes: list[Change]) -> Draft:
+def keda_draft(
+    view: WorkloadView, summary: str, effect: Effect, risk: str, changes: list[Change], trial: Trial | None
+) -> Draft:
     owner = scaled_object_of(view)
     if owner.is_falling_back and not owner.is_frozen:  # a pause leaves the condition stale
         raise Refused("KEDA is serving a fallback figure, so the real load is unknown")
-    return Draft(KIND, summary, effect, risk, (patch_of(view.world, owner, *changes),), owner)
+    return Draft(KIND, summary, effect, risk, (patch_of(view.world, owner, *changes),), owner, trial=trial)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from playbooks.controllers.hpa.decision import Gauge, Pass, ScaleDownBehavior
+from playbooks.controllers.hpa.decision import Gauge, Pass, ScaleDownBehavior, tolerances_of
 from playbooks.controllers.hpa.proposals import Standing
 from playbooks.controllers.hpa.readings import Failure, Fault, Total
 from playbooks.controllers.keda_cron import window_of
@@ -159,14 +159,9 @@ class WorkloadView:
             return None
         spec, current, defaults = self.reader.hpa.spec, self.reader.current, self.world.hpa_defaults
         behavior = spec.behavior or Behavior()
-        down, up = behavior.scale_down, behavior.scale_up
         running = self.workload.running if self.workload else None
-        tolerances = (rules.tolerance.milli * 0.001 if rules.tolerance else defaults.tolerance for rules in (down, up))
-        standing = Standing(current, current if running is None else running, *tolerances)
-        window = down.stabilization_window_seconds
-        scale_down = ScaleDownBehavior(
-            defaults.downscale_window if window is None else window, down.policies, down.select_policy
-        )
+        standing = Standing(current, current if running is None else running, *tolerances_of(behavior, defaults))
+        scale_down = ScaleDownBehavior.of(behavior, defaults)
         owns_zero = self.reader.hpa.owns_zero
         metrics = () if current == 0 and (spec.min_replicas or owns_zero is False) else self.reader.hpa.metrics
         gauges = tuple(self.reader.gauge(metric) for metric in metrics)

@@ -1,0 +1,1 @@
+"""What held a target in the past, and for how long."""
