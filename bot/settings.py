@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -11,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    TypeAdapter,
     ValidationError,
     field_validator,
     model_validator,
@@ -25,6 +26,7 @@ from playbooks.model.hpa import HpaDefaults
 from playbooks.model.selector import Selector
 
 LARGEST_FILE = 2**20
+T = TypeVar("T")
 
 
 def _duration(written: object) -> timedelta:
@@ -54,6 +56,10 @@ def web_address(written: object) -> str:
 
 
 WebAddress = Annotated[str, BeforeValidator(web_address)]
+HourlyPrices = dict[
+    Annotated[str, AfterValidator(lambda name: name.strip().lower())],
+    Annotated[float, BeforeValidator(lambda price: str(price).strip(" $")), Field(ge=0, lt=1e6)],
+]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Approver = Annotated[str, _slack_id("UWS", "U012ABCDEF or S034GHIJKL")]
 Channel = Annotated[str, _slack_id("CGD", "C056MNOPQR")]
@@ -146,6 +152,7 @@ class ClusterSettings(_Section):
     mirror: bool = True
     record: bool = True
     prometheus: PrometheusSettings | None = None
+    prices: HourlyPrices = {}
 
     @property
     def controller(self) -> HpaDefaults:
@@ -194,6 +201,9 @@ class Settings(_Section):
                 raise ValueError(f"digests[{index}].cluster: no cluster has that name")
         return self
 
+    def means_all(self, name: str | None) -> bool:
+        return (name or "").lower() == "all" and all(each.name.lower() != "all" for each in self.clusters)
+
     def clusters_for_digest(self, name: str | None, channel: str) -> list[ClusterSettings]:
         """The named cluster, else the one bound to the channel, else all."""
         bound = [each for each in self.clusters if channel in each.channels]
@@ -211,15 +221,23 @@ class Settings(_Section):
 
 
 def load_settings(path: Path | None) -> Settings:
-    if path is None:
-        return Settings()
+    return Settings() if path is None else _loaded(path, Settings)
+
+
+def load_prices(path: Path) -> dict[str, float]:
+    if prices := _loaded(path, dict[str, float], HourlyPrices):
+        return prices
+    raise BadInput(f"{path} has no prices. Give a line for each instance type, such as m5.large: 0.096.")
+
+
+def _loaded(path: Path, result: type[T], checked_as: Any = None) -> T:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
     if len(data) > LARGEST_FILE:
-        raise BadInput(f"{path} is larger than 1 MiB, which no settings file is.")
+        raise BadInput(f"{path} is larger than 1 MiB, which no file of settings or prices is.")
     try:
         # All as text, for the models to convert: a namespace may be called 2024, or no.
         documents = [document for document in yaml_text.load_all(data, lambda key: True) if document is not None]
@@ -228,7 +246,7 @@ def load_settings(path: Path | None) -> Settings:
     if len(documents) > 1:
         raise BadInput(f"{path}: expected one YAML document, not {len(documents)}")
     try:
-        return Settings.model_validate(documents[0] if documents else {})
+        return TypeAdapter[T](checked_as or result).validate_python(documents[0] if documents else {})
     except ValidationError as error:
         raise BadInput(f"{path}: {'; '.join(map(complaint, error.errors()[:20]))}") from None
 

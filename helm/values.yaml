@@ -19,7 +19,10 @@ writes:
   hpa: false
   keda: false
   workload: false
+  evictionMarks: false  # in a workload's pod template
   pod: false
+  pdb: false
+  nodepool: false
   node: false
   autoscaler: false  # the flags of the one Deployment named below
   asg: false  # also needs iam/write.json

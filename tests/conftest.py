@@ -27,6 +27,7 @@ def pytest_addoption(parser):
     parser.addoption("--workload-seed", type=int, default=1, help="the removal test's seed")
     parser.addoption("--random-fits", type=int, default=100, help="how many pods the fit test gives the scheduler")
     parser.addoption("--load-curves", type=int, default=4, help="how many load curves the real HPA is played")
+    parser.addoption("--random-estates", type=int, default=60, help="how many savings plans are checked by search")
     parser.addoption("--fit-seed", type=int, default=1, help="the fit test's seed")
 
 

@@ -23,6 +23,7 @@ from playbooks.fixes.subjects import subjects_of
 from playbooks.model.fix import FixRequest, Refusal
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gone
+from playbooks.savings.plan import nodes_freed_by
 
 LONGEST_CHANGE = 7000  # characters; a card shows the whole change or isn't posted
 
@@ -35,12 +36,22 @@ class Desk:
     directory: policy.Directory
     clock: Callable[[], datetime]
 
-    def propose(self, request: FixRequest, user: str, channel: str, thread_ts: str, *, is_typed: bool = False) -> Plan:
-        """Without a `thread_ts`, its card starts a thread."""
+    def propose(
+        self,
+        request: FixRequest,
+        user: str,
+        channel: str,
+        thread_ts: str,
+        *,
+        is_typed: bool = False,
+        frees: tuple[str, ...] = (),
+    ) -> Plan:
+        """Without a `thread_ts`, its card starts a thread. `frees` are the nodes that a savings plan gave for it."""
         with self.auditing_refusal(request.target.cluster, user, channel, request.target):
             plan = self._drawn_up(request, user, channel, thread_ts, is_typed or not thread_ts)
             policy.check_protection(self.approvals, plan)
             check_cap(self.approvals.removal_cap, self.store, plan, plan.proposed_at)
+        plan = replace(plan, frees=frees or nodes_freed_by(self._cluster(request).world_for_scan(""), plan.fix))
         self.store.add_plan(plan)
         return plan
 

@@ -7,7 +7,7 @@ from bot.sources.cluster.writer import rehearse
 from bot.sources.connection import Cluster
 from bot.sources.writes import WriteRefused, WriteTurnedAway
 from playbooks.fixes.inverses import inverse_of_call, inverse_of_patch
-from playbooks.model.steps import ClusterStep, GroupCall, Patch, Step
+from playbooks.model.steps import ClusterStep, CreateBudget, DeleteBudget, GroupCall, Inverse, Patch, Step
 
 
 class NotRehearsed(BadInput):
@@ -18,7 +18,7 @@ class NotRehearsed(BadInput):
         self.retry_after = refusal.retry_after
 
 
-def rehearsed(cluster: Cluster, steps: Sequence[Step]) -> tuple[Patch | GroupCall | None, ...]:
+def rehearsed(cluster: Cluster, steps: Sequence[Step]) -> tuple[Inverse | None, ...]:
     """For each step, the one that takes it back, if any does."""
     try:
         return tuple(_rehearsed(cluster, step) for step in steps)
@@ -28,8 +28,10 @@ def rehearsed(cluster: Cluster, steps: Sequence[Step]) -> tuple[Patch | GroupCal
         raise BadInput(f"the dry run failed: {refusal}") from None
 
 
-def _rehearsed(cluster: Cluster, step: Step) -> Patch | GroupCall | None:
+def _rehearsed(cluster: Cluster, step: Step) -> Inverse | None:
     if not isinstance(step, ClusterStep):
         return inverse_of_call(step) if isinstance(step, GroupCall) else None
     sides = rehearse(cluster.api, step)
+    if isinstance(step, CreateBudget):
+        return DeleteBudget(step.ref, step.spec)
     return inverse_of_patch(step, *sides) if sides and isinstance(step, Patch) else None

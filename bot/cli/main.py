@@ -11,13 +11,13 @@ import typer
 
 from bot.cli.opening import Where, time_in
 from bot.cli.progress import Progress
-from bot.cli.text import doctor_text, history_text, outcome_text, printable, report_text, scan_text
+from bot.cli.text import doctor_text, history_text, outcome_text, printable, report_text, savings_text, scan_text
 from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
 from bot.commands.spans import span_of, zone_named
-from bot.commands.targets import Target, check_namespace, parse_target
+from bot.commands.targets import Target, check_labels, check_namespace, parse_target
 from bot.commands.what_if import outcome_json, what_if
-from bot.errors import BadInput, Problem
+from bot.errors import BadInput, Problem, Unreachable
 from bot.settings import load_settings
 from playbooks.model.report import Report, Verdict
 from playbooks.model.world import World
@@ -159,6 +159,46 @@ def scan(
             result = questions.scan(world, scope)
     typer.echo(scan_json(result) if as_json else scan_text(result, opened.footer))
     _exit(result.reports, fail_on)
+
+
+@app.command("savings")
+def plan(
+    namespace: Namespace = None,
+    labels: Annotated[str, typer.Option("--selector", "-l", help="Only changes to what has these labels.")] = "",
+    prices: Annotated[Path | None, typer.Option(metavar="FILE", help="Each instance type's price an hour.")] = None,
+    prometheus: Prometheus = None,
+    saved: Saved = None,
+    now: Now = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    cluster: Annotated[str | None, typer.Option(metavar="NAME", help="A cluster from the settings, or all.")] = None,
+    context: Context = None,
+    config: Config = None,
+) -> None:
+    """Say which changes would free which nodes, in order, and what that saves."""
+    from bot.commands.savings import savings, savings_csv, savings_json
+
+    scope, selector, settings = check_namespace(namespace), check_labels(labels), load_settings(config)
+    is_of_many = settings.means_all(cluster)
+    if (as_json and as_csv) or (is_of_many and (saved or context)):
+        raise BadInput("Give only one of --json and --csv, and --cluster all without --from or --context.")
+    plans, texts, problems = [], [], []
+    for name in [each.name for each in settings.clusters] if is_of_many else [cluster]:
+        where = Where(config, name, context, saved, now, prometheus, prices)
+        try:
+            with Progress() as progress:
+                opened = where.for_scan("", progress)
+                opened.world.pasts = opened.world.pasts if saved else where.live.pasts
+                plans.append(savings(opened.world, scope, selector))
+            texts.append(savings_text(plans[-1], opened.footer))
+        except Unreachable as problem:
+            problems.append(f"Cluster {name}: {problem}" if is_of_many else str(problem))
+    if plans and as_csv:
+        typer.echo(savings_csv(plans), nl=False)
+    elif plans:
+        typer.echo(savings_json(plans, is_of_many=is_of_many) if as_json else "\n\n".join(texts))
+    if problems:
+        raise Unreachable(" ".join(problems))
 
 
 @app.command()

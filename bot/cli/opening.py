@@ -13,8 +13,9 @@ from msgspec import structs
 from bot.cli.text import printable
 from bot.commands.targets import Target
 from bot.errors import BadInput
-from bot.settings import ClusterSettings, PrometheusSettings, load_settings, web_address
+from bot.settings import ClusterSettings, PrometheusSettings, load_prices, load_settings, web_address
 from bot.sources.bundle.finding import bundle_among, files_beside
+from bot.sources.prices import ListPrices
 from playbooks import wording
 from playbooks.model.lazy import cached_property
 from playbooks.model.world import World
@@ -60,6 +61,7 @@ class Where:
     saved: list[str] | None = None
     now: str | None = None
     prometheus: str | None = None
+    prices: Path | None = None
     needs_past: bool = False  # otherwise, an answer from files asks no server
 
     def for_question(self, asked: Target, tell: Callable[[str], None] = lambda _: None) -> Opened:
@@ -87,6 +89,8 @@ class Where:
         settings = load_settings(self.config).cluster(self.cluster)
         if self.context:
             settings = settings.model_copy(update={"context": self.context, "eks": None, "in_cluster": False})
+        if self.prices:
+            settings = settings.model_copy(update={"prices": settings.prices | load_prices(self.prices)})
         if self.prometheus is None:
             return settings
         try:
@@ -112,6 +116,7 @@ class Where:
             source = _read_files(self.saved, namespace or "default", time, kind)
             time = time or source.saved_at or datetime.now(UTC)
             world = World(settings.name, time, source, settings.controller, source.account)
+            world.prices = ListPrices(settings.prices, None)
             if self.needs_past or self.prometheus:
                 world.pasts, world.backtests = self.live.pasts, True
             return Opened(world, "default")

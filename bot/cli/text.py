@@ -8,9 +8,11 @@ import typer
 from bot.commands import history_prose, prose
 from bot.commands.questions import ScanResult
 from bot.doctor.results import Result, Status, summary_of
+from playbooks import wording
 from playbooks.history.account import History
 from playbooks.model.place import Place
 from playbooks.model.report import Finding, Report, Verdict
+from playbooks.savings.plan import Saving, Savings
 from playbooks.what_if.outcome import Outcome
 
 MOST_PERIODS, MOST_HAPPENINGS = 30, 15
@@ -75,6 +77,23 @@ def history_text(found: History, footer: str) -> str:
         "\n".join(map(_wrap, history_prose.happenings(found, MOST_HAPPENINGS))),
         "\n".join(history_prose.bars(found, 60)),
         typer.style("\n".join(map(_wrap, closing)), dim=True),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def savings_text(plan: Savings, footer: str) -> str:
+    def row(label: str, step: Saving) -> str:
+        lines = [f"{label:4}{_wrap(step.summary, ' ' * 4).lstrip()}", _wrap(wording.names(step.frees, 6), " " * 4)]
+        return "\n".join([lines[0], typer.style(lines[1], dim=True)])
+
+    further = ["Beyond that, by hand, and at most:", *(row("-", each) for each in plan.further)] if plan.further else []
+    closing = prose.namespace_totals(plan), *plan.remarks, *prose.gaps(plan.unread), f"{footer} Nothing was changed."
+    parts = (
+        _time_warning(plan.place),
+        typer.style(_wrap(plan.headline), bold=True),
+        "\n".join(row(f"{number}.", each) for number, each in enumerate(plan.steps, 1)),
+        "\n".join(further),
+        typer.style("\n".join(_wrap(each) for each in closing if each), dim=True),
     )
     return "\n\n".join(filter(None, parts))
 

@@ -40,6 +40,7 @@ def _report(report: Report) -> dict[str, Any]:
         "wants": report.wants,
         "summary": report.headline,
         "ends_at": report.ends_at,
+        "monthly_cost": report.monthly_cost,
         "findings": [_finding(each, report.place) for each in report.findings],
         "notes": [_finding(each, report.place) for each in report.notes],
         "metrics": [*map(vars, report.metrics)],
@@ -61,13 +62,13 @@ def _finding(finding: Finding, place: Place) -> dict[str, Any]:
         "subject": str(finding.subject),
         "summary": finding.summary,
         "facts": finding.facts,
-        "fixes": [_fix(each, place) for each in finding.fixes],
+        "fixes": [fix_keys(each, place) for each in finding.fixes],
         "advice": finding.advice,
         "commands": finding.commands,
     }
 
 
-def _fix(fix: Fix, place: Place) -> dict[str, Any]:
+def fix_keys(fix: Fix, place: Place) -> dict[str, Any]:
     return {
         "kind": fix.kind,
         "summary": fix.summary,

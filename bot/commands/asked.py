@@ -71,6 +71,11 @@ class ListMutes(OfNamespace):
 
 
 @dataclass(frozen=True)
+class PlanSavings(OfNamespace):
+    labels: str = ""
+
+
+@dataclass(frozen=True)
 class DigestNow(OfNamespace):
     labels: str
 
@@ -138,8 +143,13 @@ class Grace(OfTarget):
     seconds: int
 
 
+class Drain(OfTarget):
+    pass
+
+
 class Abandon(OfTarget):
     pass
 
 
+Change = Label | Grace | Abandon | Drain
 Command = Help | BreakGlass | Use | ShowConsole | ListDigests | StopDigest | OfNamespace | OfTarget

@@ -9,8 +9,8 @@ from difflib import get_close_matches
 from bot.commands import asked
 from bot.commands.asked import THIS, Command
 from bot.commands.digest_grammar import parse_digest
-from bot.commands.spans import with_span_as_options
-from bot.commands.targets import Target, check_namespace, is_kind, parse_target
+from bot.commands.spans import take_span
+from bot.commands.targets import Target, check_labels, check_namespace, is_kind, parse_target
 from bot.commands.words import LONGEST_COMMAND, Typed, plain, split, take_duration
 from bot.errors import BadInput, BadUsage
 from playbooks import wording
@@ -23,6 +23,7 @@ USUAL_WATCH, LONGEST_WATCH = timedelta(hours=1), timedelta(days=1)
 USUAL_MUTE, LONGEST_MUTE = timedelta(days=7), timedelta(days=90)
 USAGE = {
     "scan": "scan -n shop",
+    "savings": "savings -n shop",
     "details": "details checkout",
     "bundle": "bundle checkout",
     "what-if": "what-if checkout memory=90",
@@ -36,12 +37,18 @@ USAGE = {
     "label": "label node/NAME key=value",
     "grace": "grace TARGET 900",
     "abandon": "abandon INSTANCE",
+    "drain": "drain node/NAME",
     "console": "console i-0123456789abcdef0",
     "audit": "audit",
     "help": "help",
 }
 _OF_THE_PAST = ("since", "until")
-_FURTHER_OPTIONS = {"digest": ("labels", "timezone", "cron"), "history": _OF_THE_PAST, "what-if": _OF_THE_PAST}
+_FURTHER_OPTIONS = {
+    "digest": ("labels", "timezone", "cron"),
+    "savings": ("labels",),
+    "history": _OF_THE_PAST,
+    "what-if": _OF_THE_PAST,
+}
 _SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "detail": "details"}
 _PHRASES = (
     (r"^/scalewhy( |$)|^(please|can you|could you) |(?<=\w)[.?!]+$|[?!]+(?=$| -)", ""),
@@ -97,13 +104,22 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
 
 
 def _rephrased(text: str, is_mention: bool) -> str:
-    text = " ".join(text.split())
+    text = _with_phrases(" ".join(text.split()), is_mention)
+    first, _, rest = text.partition(" ")
+    is_a_name = not (rest or is_mention) or (
+        (is_kind(first) or first.lower() == "why") and " " not in rest and not is_mention
+    )
+    has_its_own_times = _SYNONYMS.get(first.lower(), first.lower()) in USAGE.keys() - {"history", "what-if"}
+    if is_a_name or has_its_own_times:
+        return text
+    text, span = take_span(text)
+    return _with_phrases(text, is_mention) + span if span else text
+
+
+def _with_phrases(text: str, is_mention: bool) -> str:
     for pattern, words in (*_PHRASES, *(_PHRASES_IN_THREADS if is_mention else ())):
         text = re.sub(pattern, words, text, flags=re.IGNORECASE)
-    first, _, rest = text.partition(" ")
-    is_a_name = not (rest or is_mention) or (is_kind(first) and " " not in rest)
-    has_its_own_times = _SYNONYMS.get(first.lower(), first.lower()) in USAGE.keys() - {"history", "what-if"}
-    return text if is_a_name or has_its_own_times else with_span_as_options(text)
+    return text
 
 
 def mistyped_verb(word: str, lead: str = "") -> BadUsage | None:
@@ -125,6 +141,10 @@ def _of_verb(verb: str, typed: Typed, is_mention: bool) -> Command | None:
         return asked.Help()
     if verb in alone and not words:
         return alone[verb](namespace, cluster)
+    if verb == "savings" and len(words) <= (not namespace):
+        return asked.PlanSavings(
+            check_namespace(namespace or "".join(words)), cluster, check_labels(typed.options.get("labels", ""))
+        )
     if verb == "scan" and len(words) == 1 and not namespace:
         return asked.Scan(check_namespace(words[0]), cluster)
     if verb == "digest":
@@ -258,5 +278,6 @@ _OF_TARGETS: dict[str, Callable[[Typed], Command]] = {
     "label": _label,
     "grace": _grace,
     "abandon": lambda typed: asked.Abandon(_target(typed.words, typed), typed.options.get("cluster")),
+    "drain": lambda typed: asked.Drain(_target(typed.words, typed), typed.options.get("cluster")),
     "console": _console,
 }

@@ -14,9 +14,11 @@ from playbooks.model import kinds
 from playbooks.model.fix import Fix
 from playbooks.model.place import Place
 from playbooks.model.report import Finding, MetricLine, Report, Role
-from playbooks.model.steps import AwsStep, Change, DeletePod, EvictPod, Patch
+from playbooks.model.steps import AwsStep, Change, CreateBudget, DeletePod, EvictPod, Patch
 from playbooks.model.unread import Unread
+from playbooks.savings.plan import Savings
 
+_BUDGET_FLAGS = {"maxUnavailable": "max-unavailable", "minAvailable": "min-available"}
 _FAMILIAR = {"pods.metrics.k8s.io": "pod metrics", "horizontalpodautoscalers.autoscaling": "HPAs"}
 
 
@@ -39,7 +41,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def basis(report: Report) -> str:
     """What the findings rest on: a group's sizes, or the pods behind the figures and whether they were measured."""
-    sentences = list(report.overview)
+    sentences = list(filter(None, [*report.overview, report.cost_told]))
     if counted := next((line for line in report.metrics if line.pods), None):
         sentences.append(_census(counted))
     if estimated := [line.metric for line in report.metrics if line.is_estimate and line.replicas is not None]:
@@ -119,7 +121,16 @@ def _commands(fix: Fix) -> list[str]:
     if drained := dict.fromkeys(step.node for step in fix.steps if isinstance(step, EvictPod)):
         return [wording.kubectl_words("drain", *drained, "--ignore-daemonsets")]
     commands += (wording.aws(*step.request) for step in fix.steps if isinstance(step, AwsStep))
+    commands += (_budget_command(step) for step in fix.steps if isinstance(step, CreateBudget))
     return commands + [_patch_command(step) for step in fix.steps if isinstance(step, Patch)]
+
+
+def _budget_command(step: CreateBudget) -> str:
+    selector = ",".join(f"{key}={value}" for key, value in step.spec["selector"]["matchLabels"].items())
+    limit = next(f"--{flag}={step.spec[key]}" for key, flag in _BUDGET_FLAGS.items() if key in step.spec)
+    return wording.kubectl_words(
+        "-n", step.ref.namespace, "create", "pdb", step.ref.name, f"--selector={selector}", limit
+    )
 
 
 def _patch_command(patch: Patch) -> str:
@@ -158,3 +169,11 @@ def _census(line: MetricLine) -> str:
 
 def _familiar(source: str) -> str:
     return _FAMILIAR.get(source) or (source if " " in source or "/" in source else source.partition(".")[0])
+
+
+def namespace_totals(plan: Savings) -> str:
+    totals = []
+    for name, (nodes, money) in plan.by_namespace.items():
+        amount = f"{nodes:.3g} of the nodes" if money is None else plan.tariff.told(money)
+        totals.append(f"{name or 'pools, groups and nodes'}: {amount}")
+    return f"By namespace, {'; '.join(totals[:12])}." if totals[1:] else ""

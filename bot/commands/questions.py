@@ -13,6 +13,8 @@ from bot.commands.targets import Target
 from bot.errors import Unreachable, Unresolved, problem_of
 from bot.sources.undecoded import PartlyRead
 from playbooks import wording
+from playbooks.digest.extent import Extent
+from playbooks.digest.waste import waste_of
 from playbooks.judge.explain import explain
 from playbooks.judge.from_log import explain_from_log, logged_target
 from playbooks.judge.group import explain_group
@@ -25,8 +27,10 @@ from playbooks.model.place import Place
 from playbooks.model.report import Report, Verdict
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
+from playbooks.savings.costs import with_cost
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.unscaled import oversized
 
 TELL_EVERY = 50
 _NOUNS = {kinds.GROUP: "group", kinds.NODE.name: "node"}
@@ -48,12 +52,13 @@ class ScanResult:
 
 def why(world: World, target: Target, home_namespace: str = "default") -> Report:
     report = with_playbooks(world, target, home_namespace, lambda: _built_in(world, target, home_namespace))
-    return replace(report, place=world.place)
+    return with_cost(world, replace(report, place=world.place))
 
 
 def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Mapping[Ref, Report] = {}) -> ScanResult:
     """Reports on each HPA, each ScaledObject without one (pausing deletes it), and without -n each node and group.
 
+    A workload without an autoscaler is among them if its usage shows that fewer replicas would do.
     The reports in `known` are used as they are, for those of their targets that still exist.
     """
     hpas = world.hpas(namespace)
@@ -64,8 +69,9 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Ma
     every = [*autoscalers(world, namespace), *(() if namespace else groups_and_nodes(world))]
     reports = judged(world, [each for each in every if each not in known], follows_nodes=follows_nodes)
     reports += (known[each] for each in every if each in known)
+    reports += judged(world, oversized(world.afresh(), namespace), follows_nodes=follows_nodes)
     reports += (report for read in (hpas, listed_nodes) for report in _of_undecoded(world, read))
-    reports.sort(key=lambda report: (WORST_FIRST.index(report.verdict), report.target))
+    reports.sort(key=lambda report: (WORST_FIRST.index(report.verdict), -_idle(world, report), report.target))
     unread = [*world.unread, *(each for report in reports for each in report.unread)]
     unread += (failure.unread for failure in installed().failures)  # even where there are no reports
     gaps = {each.source: each for each in unread if each.is_failure or (not reports and each.gap is not Gap.NOT_SET_UP)}
@@ -89,6 +95,13 @@ def groups_and_nodes(world: World) -> list[Ref]:
 def judged(world: World, targets: Sequence[Ref], *, follows_nodes: bool = False) -> list[Report]:
     """Of many targets that this World has just listed."""
     return with_rules(_counted(world, _answers(world, targets, follows_nodes), len(targets)))
+
+
+def _idle(world: World, report: Report) -> float:
+    """The capacity that it holds for nothing, in cores."""
+    if report.verdict is not Verdict.HELD or not report.findings:
+        return 0
+    return waste_of(Extent(world.afresh(), report.target), report, world.now).weight
 
 
 def _built_in(world: World, target: Target, home_namespace: str) -> Report:
@@ -144,7 +157,8 @@ def _counted(world: World, answers: Iterator[Answered], total: int) -> Iterator[
 
 def _tally(reports: list[Report]) -> str:
     counts = Counter(report.verdict for report in reports)
-    nouns = Counter(_NOUNS.get(report.target.kind, "autoscaler") for report in reports)
+    named = _NOUNS | {kind.name: "workload" for kind in kinds.SCALABLE}
+    nouns = Counter(named.get(report.target.kind, "autoscaler") for report in reports)
     what = wording.names([wording.plural(count, noun) for noun, count in sorted(nouns.items())])
     return f"{what}: {', '.join(f'{n} {v}' for v, n in counts.items())}."
 

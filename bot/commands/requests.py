@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from bot.commands.asked import Abandon, Grace, Label
+from bot.commands.asked import Change, Drain, Grace, Label
 from bot.commands.resolve import resolve
 from bot.commands.resolve_aws import find_group
 from bot.errors import BadInput, Unresolved, problem_of
 from playbooks.fixes.instance_calls import empty_ones
 from playbooks.fixes.kinds.asg_hooks import AnswerHooks
 from playbooks.fixes.kinds.asg_timers import SetTimer
+from playbooks.fixes.kinds.node_drain import DrainNodes
 from playbooks.fixes.kinds.node_label import LabelNodes
 from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
 from playbooks.fixes.safety.instances import replacements
@@ -24,9 +25,11 @@ from playbooks.views.group.view import GroupView
 _NOT_WORKLOADS = (kinds.INSTANCE, kinds.NODE.name, kinds.POD.name, kinds.NODE_POOL.name, kinds.NODE_CLAIM.name)
 
 
-def request_for(world: World, asked: Label | Grace | Abandon, home_namespace: str) -> FixRequest:
+def request_for(world: World, asked: Change, home_namespace: str) -> FixRequest:
     ref = _meant(world, asked, home_namespace)
     try:
+        if isinstance(asked, Drain):
+            return _drain(ref)
         if isinstance(asked, Label):
             return _label(world, ref, asked)
         return _grace(ref, asked.seconds) if isinstance(asked, Grace) else _abandon(world, ref)
@@ -34,13 +37,13 @@ def request_for(world: World, asked: Label | Grace | Abandon, home_namespace: st
         raise problem_of(gone.unread, f"{gone}.") from None
 
 
-def _meant(world: World, asked: Label | Grace | Abandon, home_namespace: str) -> Ref:
+def _meant(world: World, asked: Change, home_namespace: str) -> Ref:
     """A bare name means what the verb can act on. For a write, a workload doesn't simply win over a group."""
     target = asked.target
     group = find_group(world, target.as_typed) if target.as_typed else None
     if isinstance(group, Ref) and not isinstance(asked, Grace):
         return group
-    is_node = isinstance(asked, Label) and not target.kind
+    is_node = isinstance(asked, Label | Drain) and not target.kind
     ref = resolve(world, replace(target, kind=kinds.NODE.name, as_typed="") if is_node else target, home_namespace)
     if isinstance(group, Ref) and ref != group and not target.namespace:
         raise Unresolved(f"{target} could mean {ref} or {group}. Pick one.", [ref, group])
@@ -57,6 +60,12 @@ def _label(world: World, ref: Ref, asked: Label) -> FixRequest:
         raise BadInput(f"Nothing was proposed: {cluster.why_nodes_are_unknown or f'{ref} has no nodes'}.")
     values = tuple(sorted((node.name, asked.value) for node in cluster.nodes.values()))
     return FixRequest(ref, LabelNodes(asked.key, values, asked.value))
+
+
+def _drain(ref: Ref) -> FixRequest:
+    if ref.kind != kinds.NODE.name:
+        raise BadInput(f"{ref} is not a node. Name one, as in drain node/NAME.")
+    return FixRequest(ref, DrainNodes((ref.name,)))
 
 
 def _grace(ref: Ref, seconds: int) -> FixRequest:

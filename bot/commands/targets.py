@@ -8,6 +8,7 @@ from bot.commands.words import LONGEST_COMMAND
 from bot.errors import BadInput
 from playbooks.model import kinds
 from playbooks.model.kinds import Ref
+from playbooks.model.selector import Selector
 
 ASKABLE = (
     kinds.HPA,
@@ -97,3 +98,10 @@ def check_namespace(namespace: str | None) -> str:
     if namespace and not _NAME.fullmatch(namespace.lower()):
         raise BadInput(f"{namespace[:80]!r} is not a namespace name.")
     return (namespace or "").lower()
+
+
+def check_labels(labels: str) -> str:
+    try:
+        return str(Selector.parse(labels)) if labels else ""
+    except ValueError as error:
+        raise BadInput(f"{labels[:80]!r} is not a label selector: {error}.") from None

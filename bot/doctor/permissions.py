@@ -36,7 +36,7 @@ class Permissions:
                 f"May not {wording.names(denied, 30)}.", "Install the chart's RBAC, or see docs/permissions.md."
             )
         elif optional:
-            remedy = "The check of where a pod fits is surer with them: upgrade the chart, or see docs/permissions.md."
+            remedy = "Some checks and fixes need them: upgrade the chart, or see docs/permissions.md."
             yield warning(f"May not {wording.names(optional)}.", remedy)
         else:
             yield ok(f"All {len(general)} reads are allowed {_where([self._namespace])}.")

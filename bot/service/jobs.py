@@ -15,7 +15,7 @@ from msgspec import Struct, field
 
 from bot.errors import BadInput, ChatDown, Problem, StoreDown
 from bot.service import metrics
-from bot.store.link import ANY_CLUSTER, decoded
+from bot.store.link import ANY_CLUSTER
 from bot.store.queues import Queues
 
 log = logging.getLogger(__name__)
@@ -51,6 +51,7 @@ class Jobs:
     def __init__(self, queues: Queues) -> None:
         self._queues, self._lock = queues, threading.Lock()
         self._in_hand = Counter[tuple[str, str]]()  # those that aren't in Redis
+        self._running: set[str] = set()
         self._intake = ThreadPoolExecutor(1, "intake")
         self._without_redis = ThreadPoolExecutor(THREADS_WITHOUT_REDIS, "request")
 
@@ -96,10 +97,28 @@ class Jobs:
         pool.submit(work, job).add_done_callback(lambda _: count(-1))
 
     def _take(self, stored: str) -> None:
-        job, tries = decoded(stored.encode(), Job, JOB_VERSION), 1
+        """A worker that was cut off from Redis counts as dead, so a job may come again while it runs, or afterwards."""
+        job = msgspec.json.decode(stored, type=Job)
+        with self._lock:
+            if job.id in self._running:
+                return
+            self._running.add(job.id)
+        try:
+            self._try(job)
+            with suppress(StoreDown):
+                self._queues.mark_done(job.id)
+        finally:
+            self._running.discard(job.id)
+
+    def _try(self, job: Job) -> None:
+        tries = 1
         with suppress(StoreDown):
             tries = self._queues.count_try(job.id)
-        if tries > MOST_TRIES:
+        if tries < 0:
+            return
+        if job.version > JOB_VERSION:
+            self._tell(job, Problem("scalewhy is being upgraded, and did nothing. Please ask again."))
+        elif tries > MOST_TRIES:
             self._tell(job, Problem("scalewhy's worker died each time it tried that. It may need more memory."))
         elif time.time() - job.queued_at > LONGEST_WAIT_SECONDS:
             self._tell(job, Problem("That waited too long for a worker, so nothing was done. Please ask again."))

@@ -20,6 +20,7 @@ from playbooks.digest.sampling import sample_of
 from playbooks.model.history import Sample
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Report, Role
+from playbooks.model.world import World
 
 CLOSEST_SAMPLES = timedelta(seconds=20)  # so that a burst of questions doesn't push the history out
 
@@ -72,6 +73,19 @@ def look_at(
         return Look(report, extent, sample_of(extent, report, None))
     covering = (mute_of(extent, finding, mutes) for finding in report.findings)
     return Look(report, extent, sample, list(dict.fromkeys(filter(None, covering))))
+
+
+def world_for_scan(runtime: Runtime, cluster: str, namespace: str, tell: Tell = silently) -> World:
+    """With each target's latest sample, from which a lapsed promise shows."""
+
+    def latest(ref: Ref) -> list[Sample]:
+        with suppress(StoreDown):
+            return list(filter(None, runtime.store.history.latest([ref])))
+        return []
+
+    world = runtime.clusters[cluster].world_for_scan(namespace, runtime.clock(), tell)
+    world.history = latest
+    return world
 
 
 def is_worth_keeping(sample: Sample, previous: Sample) -> bool:

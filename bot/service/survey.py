@@ -1,13 +1,15 @@
 """A scan for a digest: narrowed to what was asked for and may be shown, and added to the history."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
 from bot.commands import questions
-from bot.errors import Unreachable
+from bot.commands.savings import savings
+from bot.errors import Problem, Unreachable
 from bot.service.audience import Audience
-from bot.service.looking import in_force, is_worth_keeping
+from bot.service.looking import in_force, is_worth_keeping, world_for_scan
 from bot.service.runtime import Runtime
 from bot.sources.cluster.scoped import OUTSIDE
 from bot.sources.connection import Tell, silently
@@ -24,6 +26,8 @@ from playbooks.model.report import Report, Verdict
 from playbooks.model.selector import Selector
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
+from playbooks.savings.plan import Savings, ranked_by
+from playbooks.views.workload.unscaled import without_autoscaler
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Survey:
     gaps: Sequence[Unread]
     looked_at: int
     earlier: Sequence[Earlier] = ()
+    savings: Savings | None = None
 
     @property
     def is_silent(self) -> bool:
@@ -62,8 +67,7 @@ def survey(
 ) -> Survey:
     if scope.namespace:
         audience.check(scope.namespace)
-    store, cluster = runtime.store, runtime.clusters[scope.cluster]
-    world = cluster.world_for_scan(scope.namespace, runtime.clock(), tell)
+    store, world = runtime.store, world_for_scan(runtime, scope.cluster, scope.namespace, tell)
     visible = audience.view_of(world)
     reports, gaps = _scanned(world, visible, scope, audience)
     extents = [(Extent(visible, report.target), report) for report in reports]
@@ -86,7 +90,14 @@ def survey(
     before = [ref for ref in before if audience.allows(ref.namespace) and ref not in filtered_out]
     digest = compile_digest(seen, mutes, before, is_complete=not gaps, tells_near_misses=tells_near_misses)
     earlier = _earlier(visible, scope, seen, mutes, since, zone) if since else []
-    return Survey(digest, gaps, len(seen), earlier)
+    plan = _plan(world, scope, reports) if digest.rows and not audience.namespaces and not scope.namespace else None
+    return Survey(ranked_by(plan, digest) if plan else digest, gaps, len(seen), earlier, plan)
+
+
+def _plan(world: World, scope: Scope, reports: Sequence[Report]) -> Savings | None:
+    with suppress(Problem):  # the scan lists the same reads as failed
+        return savings(world.afresh(), "", scope.labels, reports)
+    return None
 
 
 def _earlier(
@@ -109,7 +120,7 @@ def _earlier(
 def _scanned(world: World, visible: World, scope: Scope, audience: Audience) -> tuple[list[Report], list[Unread]]:
     namespaces, gaps = [scope.namespace], []
     if audience.namespaces and not scope.namespace:
-        scalers = [*or_empty(world.hpas("")), *or_empty(world.scaled_objects(""))]
+        scalers = [*questions.autoscalers(world, ""), *without_autoscaler(world, "")]
         namespaces, gaps = sorted({e.namespace for e in scalers if audience.allows(e.namespace)}), world.unread
     try:
         results = [questions.scan(visible.afresh(), namespace, follows_nodes=True) for namespace in namespaces]

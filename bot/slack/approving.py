@@ -6,7 +6,7 @@ from itertools import islice
 from bot.changes.announcing import is_posting_over
 from bot.changes.desk import Desk
 from bot.changes.lifecycle import Lifecycle
-from bot.commands.asked import Abandon, Grace, Label
+from bot.commands.asked import Change
 from bot.commands.requests import request_for
 from bot.errors import BadInput, ChatDown
 from bot.service import metrics
@@ -15,6 +15,7 @@ from bot.slack.audience import INVITE
 from bot.slack.chat import NO_LONGER_THERE, NOT_A_MEMBER
 from bot.slack.messages import cards, records
 from bot.slack.requests import Request
+from bot.slack.routines import proofs
 from bot.slack.services import Exchange, Services
 from bot.store.records import Plan
 from playbooks.model.fix import FixRequest
@@ -31,7 +32,7 @@ class Approving:
         """For the workers, which apply what this desk approved and report to its cards."""
         return Lifecycle(self.desk, self.announce)
 
-    def request(self, exchange: Exchange, asked: Label | Grace | Abandon) -> None:
+    def request(self, exchange: Exchange, asked: Change) -> None:
         origin, audience, cluster = exchange.origin, exchange.audience, exchange.cluster
         with self.desk.auditing_refusal(exchange.cluster_name, origin.user, origin.channel):
             asked = replace(asked, target=audience.target(asked.target))
@@ -43,7 +44,10 @@ class Approving:
         conversation = self.services.store.conversation(conversation_id)
         if conversation is None or not number.isdecimal() or int(number) >= len(conversation.offers):
             raise BadInput("That answer is no longer stored. Ask again for a fresh one.")
-        self._post_card(conversation.offers[int(number)], origin.user, conversation.channel, origin.thread_ts)
+        frees = conversation.frees[int(number)] if conversation.frees else ()
+        self._post_card(
+            conversation.offers[int(number)], origin.user, conversation.channel, origin.thread_ts, frees=frees
+        )
 
     def follow_up(self, click: Request) -> None:
         """Undo, or Propose again."""
@@ -58,6 +62,8 @@ class Approving:
 
     def announce(self, plan: Plan) -> None:
         chat, command = self.services.chat, self.services.slash_command.name()
+        if plan.announced is not plan.state:
+            proofs.begin(self.services, plan)
         try:
             if plan.card_ts:
                 chat.update(plan.channel, plan.card_ts, cards.card(plan, self.services.settings.approvals, command))
@@ -87,7 +93,13 @@ class Approving:
         exchange.whisper(records.audit_message(cluster, list(islice(shown, records.MOST_ENTRIES)), namespace))
 
     def _post_card(
-        self, request: FixRequest, user: str, channel: str, thread_ts: str, asked_by: Audience | None = None
+        self,
+        request: FixRequest,
+        user: str,
+        channel: str,
+        thread_ts: str,
+        asked_by: Audience | None = None,
+        frees: tuple[str, ...] = (),
     ) -> None:
         """With `asked_by`, someone typed the change instead of pressing a button."""
         with self.desk.auditing_refusal(request.target.cluster, user, channel, request.target):
@@ -95,7 +107,7 @@ class Approving:
             audience.check(request.target.namespace)
             if audience.why_private:
                 raise BadInput(f"No card was posted: {audience.why_private}")
-        plan = self.desk.propose(request, user, channel, thread_ts, is_typed=asked_by is not None)
+        plan = self.desk.propose(request, user, channel, thread_ts, is_typed=asked_by is not None, frees=frees)
         try:
             card = cards.card(plan, self.services.settings.approvals)
             card_ts = self.services.chat.post(channel, card, thread_ts or None)

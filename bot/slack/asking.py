@@ -1,27 +1,30 @@
 """Questions, and their answers in the channel."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from bot.commands import asked, questions
 from bot.commands.history import history
+from bot.commands.savings import savings
 from bot.commands.spans import span_of
 from bot.commands.what_if import what_if
 from bot.errors import ChatDown, StoreDown
-from bot.service.looking import Look, look_at
+from bot.service.looking import Look, look_at, world_for_scan
 from bot.slack.bundles import add_bundle
 from bot.slack.messages import answers, details
 from bot.slack.messages.blocks import Message, context, escape
 from bot.slack.messages.history import history_answer
+from bot.slack.messages.savings import offered, savings_answer
 from bot.slack.progress import progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
 from bot.store.records import Conversation, new_id
 from playbooks import wording
 from playbooks.digest.listing import node_list, pod_list
+from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 
 log = logging.getLogger(__name__)
@@ -79,7 +82,7 @@ def scan(exchange: Exchange, question: asked.Scan) -> None:
     # Verdicts pass between channels, so none is a confined channel's, and none quotes a boot log.
     recent = {} if audience.namespaces or namespace else verdicts.of(cluster, now)
     with progress(exchange) as tell:
-        world = audience.view_of(exchange.cluster.world_for_scan(namespace, now, tell))
+        world = audience.view_of(world_for_scan(exchange.services, cluster, namespace, tell))
         world.quotes_boot_logs = False
         result = questions.scan(world, namespace, known={ref: report for ref, (_, report) in recent.items()})
     if not audience.namespaces:
@@ -91,6 +94,19 @@ def scan(exchange: Exchange, question: asked.Scan) -> None:
     exchange.reply(answers.scan_answer(result, cluster, exchange.origin.user, remark))
 
 
+def plan_savings(exchange: Exchange, question: asked.PlanSavings) -> None:
+    exchange.audience.check("")  # a plan names nodes, and other namespaces' pods decide it
+    with progress(exchange) as tell:
+        world = world_for_scan(exchange.services, exchange.cluster_name, "", tell)
+        world.quotes_boot_logs, world.pasts = False, exchange.cluster.pasts
+        plan = savings(world, question.namespace, question.labels)
+    offers = offered(plan)
+    conversation_id, remark = _offer(exchange, [fix.request for fix, _ in offers], [nodes for _, nodes in offers])
+    scope = f"Only changes in namespace {question.namespace}. " * bool(question.namespace)
+    user = exchange.origin.user
+    exchange.reply(savings_answer(plan, user, conversation_id, scope + remark), savings_answer(plan, user, None, scope))
+
+
 def remember(exchange: Exchange, ts: str, target: Ref) -> None:
     """A thread is about its latest answer. Without Redis, a mention there falls back on the thread's first message."""
     if thread_ts := exchange.origin.thread_ts or ts:
@@ -99,18 +115,33 @@ def remember(exchange: Exchange, ts: str, target: Ref) -> None:
 
 
 def _with_fixes(exchange: Exchange, look: Look) -> Message:
-    report, origin, conversation_id, remark = look.report, exchange.origin, None, ""
-    if report.fixes and exchange.services.settings.approvals.is_read_only:
-        remark = "No approvers are configured, so fixes have no buttons. Details has their commands."
-    elif report.fixes:
-        where = {"id": new_id(report.target.cluster), "channel": origin.channel, "asked_by": origin.user}
-        conversation = Conversation(target=report.target, offers=tuple(f.request for f in report.fixes), **where)  # type: ignore[arg-type]
-        try:
-            exchange.services.store.save_conversation(conversation)
-            conversation_id = conversation.id
-        except StoreDown as error:
-            remark = f"Fixes have no buttons: {error}"
-    return answers.answer(report, origin.user, conversation_id, remark, details.background(look))
+    report = look.report
+    conversation_id, remark = _offer(exchange, [fix.request for fix in report.fixes])
+    return answers.answer(report, exchange.origin.user, conversation_id, remark, details.background(look))
+
+
+def _offer(
+    exchange: Exchange, requests: Sequence[FixRequest], frees: Sequence[Sequence[str]] = ()
+) -> tuple[str | None, str]:
+    """The id behind the fixes' buttons, or why they have none."""
+    if not requests or exchange.audience.why_private:
+        return None, ""
+    if exchange.services.settings.approvals.is_read_only:
+        return None, "No approvers are configured, so fixes have no buttons. Details has their commands."
+    origin = exchange.origin
+    conversation = Conversation(
+        id=new_id(exchange.cluster_name),
+        channel=origin.channel,
+        asked_by=origin.user,
+        target=requests[0].target,
+        offers=tuple(requests),
+        frees=tuple(map(tuple, frees)),
+    )
+    try:
+        exchange.services.store.save_conversation(conversation)
+    except StoreDown as error:
+        return None, f"Fixes have no buttons: {error}"
+    return conversation.id, ""
 
 
 def _add_chart(exchange: Exchange, ts: str, draw: Callable[[ModuleType], Any]) -> None:

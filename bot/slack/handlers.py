@@ -28,6 +28,7 @@ _OF_COMMANDS: dict[type, Callable[[Exchange, Any], None]] = {
     asked.WhatIf: asking.suppose,
     asked.LookBack: asking.look_back,
     asked.Scan: asking.scan,
+    asked.PlanSavings: asking.plan_savings,
     asked.StartWatch: watches.start,
     asked.StopWatch: watches.stop,
     asked.SetMute: mutes.mute,
@@ -98,7 +99,14 @@ class Handlers:
         if request.pin and isinstance(command, asked.OfTarget):
             cluster, _, spelled = request.pin.partition(":")
             command = replace(command, cluster=cluster, target=parse_target([spelled], None))
-        if isinstance(command, asked.Help):
+        elif request.pin and isinstance(command, asked.OfNamespace):
+            command = replace(command, cluster=request.pin.partition(":")[0])
+        if isinstance(command, asked.Scan | asked.PlanSavings | asked.DigestNow) and services.settings.means_all(
+            command.cluster
+        ):
+            for name in services.clusters:
+                self.jobs.submit(structs.replace(request, pin=f"{name}:").as_job("scan", name))
+        elif isinstance(command, asked.Help):
             services.chat.whisper(origin, help_text.message(origin.command, list(services.clusters)))
         elif isinstance(command, asked.BreakGlass):
             self.approving.desk.decide(command.plan_id, origin.user, "", approve=True, break_glass=command.reason)
@@ -117,7 +125,7 @@ class Handlers:
             cluster = conversation.setting_of(self.services, origin, scope, command).exchange.cluster_name
         except Problem:
             return False
-        is_scan = isinstance(command, asked.Scan | asked.Home | asked.DigestNow | asked.Subscribe)
+        is_scan = isinstance(command, asked.Scan | asked.PlanSavings | asked.Home | asked.DigestNow | asked.Subscribe)
         self.jobs.submit(request.as_job("scan" if is_scan else "question", cluster))
         return True
 
@@ -139,7 +147,7 @@ class Handlers:
             setting.exchange.whisper(pickers.choices(f"{unresolved} {hint}", unresolved.choices, text))
 
     def _in_cluster(self, exchange: Exchange, command: asked.Command) -> None:
-        if isinstance(command, asked.Label | asked.Grace | asked.Abandon):
+        if isinstance(command, asked.Change):
             self.approving.request(exchange, command)
         elif isinstance(command, asked.ShowConsole):
             self.approving.show_console(exchange, command.instance_id)

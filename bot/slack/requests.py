@@ -1,7 +1,9 @@
 """What is kept of Slack's payload while a request waits in a queue."""
 
+import secrets
+
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from bot.service.jobs import Job
 from bot.slack.origin import Origin, Payload
@@ -13,6 +15,7 @@ class Request(Struct, frozen=True, kw_only=True):
     text: str = ""  # what was typed, or a button's value
     ts: str = ""  # of the mention, or of the message whose button was pressed
     edited_ts: str = ""
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
     pin: str = ""  # the target that a button stands for, which replaces any in the text
 
     @classmethod
@@ -34,4 +37,5 @@ class Request(Struct, frozen=True, kw_only=True):
         return msgspec.convert(job.request, cls)
 
     def as_job(self, kind: str, cluster: str = "") -> Job:
-        return Job(kind=kind, cluster=cluster, request=msgspec.to_builtins(self))
+        """Its id is the same each time, so a request that is routed twice is still answered once."""
+        return Job(id=f"{self.id}:{cluster}.{kind}", kind=kind, cluster=cluster, request=msgspec.to_builtins(self))

@@ -14,7 +14,7 @@ from bot.service.routines import Routines
 from bot.service.supervisor import stop_signals
 from bot.service.web import serve_http
 from bot.slack.handlers import Handlers
-from bot.slack.routines import digests, watches
+from bot.slack.routines import digests, proofs, watches
 from bot.slack.wiring import Setup, metrics_of, wire
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,13 @@ def _work(
     handlers: Handlers, clusters: Sequence[str], on_ready: Callable[[], None], on_stop: Callable[[], None]
 ) -> None:
     services, signals = handlers.services, stop_signals()
-    tending = {"digests": digests.tend, "watches": watches.tend, "samples": sampler.tend, "record": recorder.tend}
+    tending = {
+        "digests": digests.tend,
+        "watches": watches.tend,
+        "samples": sampler.tend,
+        "record": recorder.tend,
+        "proofs": proofs.tend,
+    }
     routines = Routines({name: partial(tend, services) for name, tend in tending.items()}, clusters)
     plans = Workers(handlers.approving.lifecycle(), clusters)
     for name in clusters:

@@ -16,6 +16,7 @@ from bot.sources.cluster.live import LiveSource
 from bot.sources.cluster.mirror import Mirror
 from bot.sources.cluster.mirrored import MirroredSource
 from bot.sources.pasts import OwnRecord, Pasts
+from bot.sources.prices import ListPrices
 from bot.sources.prometheus import Prometheus
 from bot.sources.sharing import Sharing
 from bot.sources.web import CallFailed
@@ -44,6 +45,7 @@ class Cluster:
         prometheus = Prometheus(settings.name, settings.prometheus, self._signed) if settings.prometheus else None
         self.pasts = Pasts(settings.name, prometheus, record)
         self.settings, self._sharing = settings, Sharing()
+        self.prices = ListPrices(settings.prices, lambda: self.aws)
         self.mirror: Mirror | None = None
         self._kept = Kept()
         self._readers = ThreadPoolExecutor(READERS, f"reader-{settings.name}")
@@ -132,7 +134,7 @@ class Cluster:
             is_unset = isinstance(error, credentials.NoKubeconfig) and self.settings.context is None
             source = AbsentSource(str(error).removesuffix("."), Gap.NOT_SET_UP if is_unset else Gap.UNREACHABLE)
         world = World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, aws)
-        world.place = place
+        world.place, world.prices = place, self.prices
         return world
 
 

@@ -96,7 +96,7 @@ class Prometheus:
         """Several exporters or replicas give the same series, so the maximum is taken and never the sum."""
         parts, kept = [], "__name__, cluster, metric_name, metric_target_type, container"
         for label in _NAMESPACE_LABELS:
-            own = {label: target.namespace, "horizontalpodautoscaler": target.name}
+            own = {"exported_namespace": ""} | {label: target.namespace, "horizontalpodautoscaler": target.name}
             figures = self._selector(own, f'__name__=~"{PREFIX}({_NAMES})"')
             scraped = f"timestamp({PREFIX}status_current_replicas{self._selector(own)})"
             inactive = self._selector(own | {"condition": "ScalingActive", "status": "false"})

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate, zip_longest
 from typing import TypeVar
@@ -47,8 +47,11 @@ class Chunk(Struct):
             column.append(None if load is None else _packed(load))
         self.pauses.append(minute - sum(self.pauses))
         self.sizes.append(point.size)
-        self.setup_at.append(_place(self.setups, point.setup, lambda each: each))
-        self.cause_at.append(_place(self.causes, point.cause, lambda each: (each.verdict, each.code)))
+        self.setup_at.append(_place(self.setups, point.setup))
+        # A headline's figures change at each look, so an unbroken run keeps its first.
+        last = self.causes[self.cause_at[-1]] if self.cause_at else point.cause
+        is_same = (last.verdict, last.code) == (point.cause.verdict, point.cause.code)
+        self.cause_at.append(_place(self.causes, last if is_same else point.cause))
 
     def encoded(self) -> bytes:
         return zlib.compress(msgspec.msgpack.encode(self))
@@ -130,10 +133,10 @@ def _track(signal: Signal, chunks: Sequence[Chunk]) -> Track:
     return track
 
 
-def _place(known: list[T], item: T, likeness: Callable[[T], object]) -> int:
-    found = next((at for at, each in enumerate(known) if likeness(each) == likeness(item)), len(known))
-    known += [item] * (found == len(known))
-    return found
+def _place(known: list[T], item: T) -> int:
+    if item not in known:
+        known.append(item)
+    return known.index(item)
 
 
 def _packed(load: float) -> int:

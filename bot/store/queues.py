@@ -7,6 +7,7 @@ worker by its heartbeat, where Celery goes by a time limit that a long scan woul
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -20,7 +21,7 @@ from bot.store.link import ANY_CLUSTER, Link, key_of
 NAMESPACE = key_of(ANY_CLUSTER, "queue")
 POLL_SECONDS = 2  # where no bell is rung, as for a dead worker's requests
 DEAD_AFTER_SECONDS = 10
-TRIES_LIFE = timedelta(hours=1)
+TRIES_LIFE, DONE = timedelta(hours=1), -1000
 
 
 class Queues:
@@ -28,8 +29,9 @@ class Queues:
         self._link, self._broker = link, _Broker(link)
 
     def put(self, queue: str, job: str) -> None:
-        with self._link() as redis:
+        with self._link():
             self._broker.enqueue(Message(queue_name=queue, actor_name=queue, args=(job,), kwargs={}, options={}))
+        with suppress(StoreDown), self._link() as redis:  # without the bell it is only taken later
             _ring(redis, queue)
 
     def lengths(self, queues: Sequence[str]) -> list[int]:
@@ -44,9 +46,14 @@ class Queues:
             return bool(redis.exists(f"{NAMESPACE}:{queue}.served"))
 
     def count_try(self, job_id: str) -> int:
+        """Below zero for a job that is done."""
         key = key_of(ANY_CLUSTER, "tries", job_id)
         with self._link() as redis, redis.pipeline() as pipe:
             return int(pipe.incr(key).expire(key, TRIES_LIFE).execute()[0])
+
+    def mark_done(self, job_id: str) -> None:
+        with self._link() as redis:
+            redis.set(key_of(ANY_CLUSTER, "tries", job_id), DONE, ex=TRIES_LIFE)
 
     def serve(self, threads: Mapping[str, int], run: Callable[[str], None]) -> Callable[[float], None]:
         """Each queue gets threads of its own. Gives the function that stops them within so many seconds."""

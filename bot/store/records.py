@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from playbooks.fixes.kinds.undo import Undo
 from playbooks.model.fix import Fix, FixRequest, Removal
 from playbooks.model.kinds import Ref
-from playbooks.model.steps import GroupCall, Patch, Step
+from playbooks.model.steps import Inverse, Step
 
 T = TypeVar("T")
 FORMAT_VERSION = 2  # of conversations and consoles. It only adds to 1, which opens unchanged
@@ -32,6 +32,7 @@ class Conversation(Struct, frozen=True, kw_only=True):
     asked_by: str
     target: Ref
     offers: tuple[FixRequest, ...]
+    frees: tuple[tuple[str, ...], ...] = ()  # for each offer of a savings plan, the nodes of its step
 
 
 class State(StrEnum):
@@ -102,10 +103,11 @@ class Plan(Struct, frozen=True, kw_only=True):
     break_glass: str = ""  # why the proposer approved it alone
     subjects: tuple[Ref, ...] = ()  # plans that share one run in turn
     removes: Removal | None = None  # counted only while there is a cap
-    inverses: tuple[Patch | GroupCall | None, ...] = ()  # one for each step, where the fix can be undone
+    inverses: tuple[Inverse | None, ...] = ()  # one for each step, where the fix can be undone
     approved_as: str = ""  # the user or user group in the settings that let `decided_by` approve
     knows_groups: bool = False  # whether `subjects` is sure to have every group that it reaches
     fallback_journal: tuple[JournalEntry, ...] = ()  # one entry for each step of the fallback, once it gave up
+    frees: tuple[str, ...] = ()  # the nodes that the replay says will go
     late_results: tuple[str, ...] = ()  # what became known of its calls after the outcome was worded
     late_announced: int = 0  # how many of those Slack was told of
     unconfirmed_posts: tuple[datetime, ...] = ()  # when the present news was posted, and Slack didn't confirm it

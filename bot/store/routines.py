@@ -40,6 +40,16 @@ class Watch(msgspec.Struct, frozen=True, kw_only=True):
     shown: str = ""  # a fingerprint of the message
 
 
+class Proof(msgspec.Struct, frozen=True, kw_only=True):
+    """What a thread is still to be told of a plan that has ended."""
+
+    version: int = ROUTINE_VERSION
+    channel: str
+    thread_ts: str
+    until: datetime
+    nodes: tuple[str, ...] = ()  # that should go
+
+
 class Subscription(msgspec.Struct, frozen=True, kw_only=True):
     version: int = ROUTINE_VERSION
     cluster: str
@@ -105,6 +115,7 @@ class Routines:
         self._link = link
         self.watches = RecordTable(link, "watches", Watch, ROUTINE_VERSION)
         self.subscriptions = RecordTable(link, "subscriptions", Subscription, ROUTINE_VERSION)
+        self.proofs = RecordTable(link, "proofs", Proof, ROUTINE_VERSION)
         self.mutes = RecordTable(link, "mutes", Mute, MUTE_VERSION)
 
     def take(self, cluster: str, job: str, now: datetime, until: datetime) -> bool:

@@ -14,6 +14,7 @@ from playbooks.model.cluster import is_gpu
 from playbooks.model.fix import ReplicasAtMost
 from playbooks.model.quantity import MEBIBYTE
 from playbooks.model.report import Report, Wants
+from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
 from playbooks.views.group.surplus import surplus_in_service
 from playbooks.views.group.view import GroupView
 from playbooks.views.launch.view import LaunchView
@@ -68,19 +69,21 @@ def waste_of(extent: Extent, report: Report, since: datetime) -> Waste:
         if extent.workload_view
         else [extent.target.name]
     )
-    nodes = [view.node for view in extent.nodes if view.node.name in names]
+    is_idle = first.code == "node.idle-requests" or extent.workload_view is not None
+    views = (view for view in extent.nodes if view.node.name in names)
+    nodes = [view.node for view in views if is_idle or view.utilization.own_share <= DEFAULT_THRESHOLD]
     capacity = sum(
         (Counter({name: q.milli for name, q in node.status.capacity.items()}) for node in nodes), Counter[str]()
     )
-    return Waste(instances=len(nodes), instance_hours=hours * len(nodes)) + _amounts(capacity, 1)
+    return Waste(instances=len(nodes), instance_hours=hours * len(nodes)) + amounts(capacity, 1)
 
 
 def _of_replicas(extent: Extent, workload_view: WorkloadView, report: Report) -> Waste:
     """Down to where the best fix would take it. Without one, down to what the working metrics or the minimum allow."""
-    count, next_pass = workload_view.replicas or 0, workload_view.next_pass
+    count = workload_view.replicas or 0
     goals = [fix.effect.done_when for fix in report.fixes]
     needed = min((goal.replicas for goal in goals if isinstance(goal, ReplicasAtMost)), default=None)
-    is_upper_bound = False
+    is_upper_bound, next_pass = False, workload_view.next_pass if needed is None else None
     if needed is None and next_pass and next_pass.asked is not None and next_pass.asked < count:
         needed, is_upper_bound = next_pass.within_bounds(next_pass.asked), bool(next_pass.failing)
     if needed is None:
@@ -94,7 +97,7 @@ def _of_replicas(extent: Extent, workload_view: WorkloadView, report: Report) ->
     template = workload_view.workload.spec.template if workload_view.workload else None
     planned = template.spec if template else None
     spec = extent.pods[0].spec if extent.pods else planned
-    return Waste(surplus, is_upper_bound=is_upper_bound) + _amounts(requests_of(spec) if spec else Counter(), surplus)
+    return Waste(surplus, is_upper_bound=is_upper_bound) + amounts(requests_of(spec) if spec else Counter(), surplus)
 
 
 def _of_group(view: GroupView, report: Report, since: datetime) -> Waste:
@@ -124,7 +127,7 @@ def _size_of(view: GroupView, member: Member) -> Waste:
     return Waste(cores=found.v_cpu_info.default_v_cpus, gibibytes=found.memory_info.size_in_mi_b / 1024, gpus=gpus)
 
 
-def _amounts(each: Counter[str], count: int) -> Waste:
+def amounts(each: Counter[str], count: int) -> Waste:
     gpus = sum(milli for name, milli in each.items() if is_gpu(name))
     return Waste(
         cores=each["cpu"] * count / 1000, gibibytes=each["memory"] * count / GIBIBYTE, gpus=gpus * count / 1000

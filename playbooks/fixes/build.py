@@ -85,7 +85,7 @@ def _with_backtest(view: object, draft: Draft) -> Effect:
     tried = try_on(view, draft.trial, past) if past and past.seconds >= SHORTEST_PAST_SECONDS else None
     if not isinstance(tried, Backtest):
         return draft.effect
-    sentences = [draft.effect.text, tried.told(when_of(tried.seconds))]
+    sentences = [draft.effect.text, f"{tried.told(when_of(tried.seconds))} {tried.caveat}".strip()]
     return structs.replace(draft.effect, text=" ".join(reversed(sentences) if tried.starves else sentences))
 
 

@@ -16,6 +16,8 @@ from playbooks.views.workload.backtest import Trial
 
 V = TypeVar("V")
 E = TypeVar("E", bound="StoredEdit")
+# An install that allows changes to workloads has not thereby allowed these.
+_OWN_SWITCHES = {"workload.allow-eviction": "evictionMarks"}
 
 
 class StoredEdit(Struct, Edit, frozen=True, tag_field="edit"):
@@ -48,7 +50,7 @@ class FixKind:
     @property
     def family(self) -> str:
         """The chart has one switch under `writes` for each family."""
-        return self.name.partition(".")[0]
+        return _OWN_SWITCHES.get(self.name) or self.name.partition(".")[0]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 from playbooks.model import Gone, Group, Unread, World
 from playbooks.model.aws.groups import LEAVING
 from playbooks.model.fix import Fix, KedaResumed, Removal, ReplicasAtMost
+from playbooks.model.kinds import Ref
 from playbooks.model.steps import DeletePod, EvictPod, InstanceCall
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
@@ -32,6 +33,17 @@ def pods(world: World, fix: Fix) -> Removal:
     if isinstance(goal, ReplicasAtMost):
         floor = goal.replicas
     return Removal(pods=max(0, max(view.workload.spec.replicas or 0, view.workload.running or 0) - floor))
+
+
+def nodes_of_workload(world: World, fix: Fix) -> Removal:
+    return Removal(instances=len(nodes_running(world, fix.request.target)))
+
+
+def nodes_running(world: World, workload: Ref) -> set[str]:
+    view = WorkloadView(world, workload)
+    if view.pods is None:
+        raise Gone(f"the pods of {view.workload_ref}", next(iter(world.unread), None))
+    return {pod.spec.node_name for pod in view.own_pods} - {""}
 
 
 def named_instances(_world: World, fix: Fix) -> Removal:

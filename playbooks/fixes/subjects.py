@@ -1,7 +1,9 @@
 """What a fix concerns, for the approval rules and for running plans in turn."""
 
 from playbooks.fixes.kinds.autoscaler_set_flag import SetFlag
-from playbooks.fixes.removal import all_nodes
+from playbooks.fixes.kinds.pdb_budgets import AllowOne, CoverWithBudget, nodes_covered
+from playbooks.fixes.kinds.workload_allow_eviction import MarkTemplate
+from playbooks.fixes.removal import all_nodes, nodes_running
 from playbooks.model import Gone, Pod, Ref, Unread, World, kinds
 from playbooks.model.fix import Fix, NodesEmptied
 from playbooks.views.group.view import GroupView
@@ -20,6 +22,8 @@ def subjects_of(world: World, fix: Fix, *, needs_groups: bool) -> tuple[Ref, ...
     pod = world.pod(target.namespace, target.name) if target.kind == kinds.POD.name else None
     if isinstance(pod, Pod) and pod.spec.node_name:
         found.add(Ref(target.cluster, kinds.NODE.name, "", pod.spec.node_name))
+    if needs_groups and isinstance(fix.request.edit, MarkTemplate | AllowOne | CoverWithBudget):
+        found |= {Ref(target.cluster, kinds.NODE.name, "", name) for name in _nodes_of(world, target)}
     if needs_groups and isinstance(fix.request.edit, SetFlag) and not fix.is_reversible:
         found |= {view.ref for view in all_nodes(world)}
     for node in {ref.name for ref in found if ref.kind == kinds.NODE.name}:
@@ -32,7 +36,13 @@ def subjects_of(world: World, fix: Fix, *, needs_groups: bool) -> tuple[Ref, ...
 
 
 def _is_of_a_workload(target: Ref) -> bool:
-    return bool(target.namespace) and target.kind != kinds.POD.name
+    return bool(target.namespace) and target.kind not in (kinds.POD.name, kinds.BUDGET.name)
+
+
+def _nodes_of(world: World, target: Ref) -> set[str]:
+    if target.kind == kinds.BUDGET.name:
+        return nodes_covered(world, target)
+    return nodes_running(world, target)
 
 
 def _controller_of(world: World, owner: Ref) -> list[Ref]:

@@ -10,8 +10,9 @@ from playbooks.controllers.hpa.decision import ScaleDownBehavior, tolerances_of
 from playbooks.controllers.hpa.needs import needs
 from playbooks.history.causes import Today, causes_of
 from playbooks.history.happenings import Happening, happenings_of
-from playbooks.history.periods import NEAR_MISSES, Period, periods_of
-from playbooks.model import kinds
+from playbooks.history.patterns import BRIEF_SECONDS, NEAR_MISSES, with_patterns
+from playbooks.history.periods import Period, episodes, periods_of
+from playbooks.model import kinds, or_empty
 from playbooks.model.hpa import Behavior, Hpa
 from playbooks.model.kinds import Ref
 from playbooks.model.lazy import cached_property
@@ -21,7 +22,7 @@ from playbooks.model.report import Verdict
 from playbooks.model.unread import Unread
 from playbooks.model.world import World
 
-MOSTLY_KNOWN, LASTING_SECONDS = 0.9, 3600
+LASTING_SECONDS = 3600
 _BECAUSE = {
     "hpa.memory-floor": "memory held it",
     "hpa.rounding": "the HPA rounds up",
@@ -35,6 +36,13 @@ _BECAUSE = {
     "hpa.load": "the load needed them",
     "hpa.stabilizing": "the stabilization window was running",
     "hpa.rate-limited": "its scale-down policy set the pace",
+    "hpa.flapping": "the count kept swinging",
+}
+# Waits that have lasted too long.
+_OVERDUE = {
+    "hpa.stabilizing": "brief spikes kept starting its stabilization window again",
+    "hpa.rising": "the metrics asked for more, and the HPA didn't follow",
+    "keda.cooldown": "its triggers showed no work, and KEDA didn't take it to zero",
 }
 
 
@@ -48,6 +56,7 @@ class History:
     happenings: Sequence[Happening]
     unread: Sequence[Unread]
     place: Place
+    now: datetime
 
     @property
     def noun(self) -> str:
@@ -56,8 +65,9 @@ class History:
     @property
     def held(self) -> list[Period]:
         """The costliest first."""
-        held = (each for each in self.periods if each.cause.verdict is Verdict.HELD)
-        return sorted(held, key=lambda each: (-each.excess_replica_hours, -each.seconds))
+        return sorted(
+            episodes(each for each in self.periods if each.cause.verdict is Verdict.HELD), key=_weight, reverse=True
+        )
 
     @property
     def excess_replica_hours(self) -> float:
@@ -86,7 +96,7 @@ class History:
             return f"Can't tell what held {name} {self._from_to(*self.span)}. {why}"
         extremes = [size for each in known for size in each.sizes or ()]
         size = f", at {self._count((min(extremes), max(extremes)))}" * bool(self.noun)
-        if (seconds := sum(each.seconds for each in known)) < MOSTLY_KNOWN * whole:
+        if (seconds := sum(each.seconds for each in known)) < whole - min(BRIEF_SECONDS, whole / 10):
             judged, rest = wording.span(seconds), wording.span(whole - seconds)
             return f"Can't tell for {rest} of that time. In the other {judged}, nothing held {name}{size}."
         return f"Nothing held {name} {self._from_to(*self.span)}{size}."
@@ -94,7 +104,9 @@ class History:
     @property
     def lasting_hold(self) -> Period | None:
         """The costliest that is worth telling unasked. A freeze on a schedule ends by itself, but comes back."""
-        frozen = sorted((e for e in self.periods if e.cause.code == "karpenter.budget"), key=lambda e: -e.seconds)
+        frozen = sorted(
+            episodes(e for e in self.periods if e.cause.code == "karpenter.budget"), key=_weight, reverse=True
+        )
         lasting = (each for each in (*self.held, *frozen) if each.seconds >= LASTING_SECONDS)
         return next((each for each in lasting if each.cause.code not in NEAR_MISSES), None)
 
@@ -114,13 +126,15 @@ class History:
         return f"It {self._stay(period)}"
 
     def clock(self, time: datetime) -> str:
-        is_one_day = self.span.until - self.span.since <= timedelta(days=1)
+        is_one_day = self.span.until - self.span.since <= timedelta(days=1) and self.now - self.span.since <= timedelta(
+            days=2
+        )
         local = time.astimezone(self.zone)
         return f"{local:%H:%M}" if is_one_day else f"{local:%a} {local.day} {local:%b %H:%M}"
 
     def _stay(self, period: Period) -> str:
         cause, sizes = period.cause, period.sizes or (0, 0)
-        verb = "stayed" if cause.verdict is Verdict.HELD else "was"
+        verb = "stayed" if cause.verdict is Verdict.HELD and cause.code != "hpa.flapping" else "was"
         told = (
             f"{verb} at {self._count(sizes)}"
             if self.noun
@@ -128,6 +142,8 @@ class History:
         )
         if cause.verdict is Verdict.HELD and period.need is not None and max(1, period.need) < sizes[0]:
             told += f" where {max(1, period.need)} would do"
+        if cause.verdict is Verdict.HELD and cause.code in _OVERDUE and not cause.headline:
+            return f"{told}: {_OVERDUE[cause.code]}."
         if cause.code in _BECAUSE and (not cause.headline or cause.verdict is Verdict.FINE):
             return f"{told}: {_BECAUSE[cause.code]}."
         return f"{told}. The answer then was: {cause.headline}" if cause.headline else f"{told}."
@@ -144,10 +160,18 @@ class History:
 def history_of(world: World, target: Ref, span: Span, zone: tzinfo, fixes: Sequence[Happening] = ()) -> History:
     """`target` is the name under which a scan reports it. It need not exist any more."""
     past, noun = world.past(target, span), noun_of(target)
-    periods = periods_of(past, causes_of(past, _today(world, target)) if past else (), span)
+    today = _today(world, target)
+    periods = periods_of(
+        past, with_patterns(past, causes_of(past, today), today.scale_down.window) if past else (), span
+    )
     happenings = sorted([*(happenings_of(past, noun) if past and noun else ()), *fixes])
     unread = [each for each in world.unread if each.is_failure or past is None]
-    return History(target, span, zone, past, periods, happenings, unread, world.place)
+    return History(target, span, zone, past, periods, happenings, unread, world.place, world.now)
+
+
+def _weight(period: Period) -> float:
+    """In replica-hours. Time counts too, since a hold at the maximum has no excess."""
+    return period.excess_replica_hours + period.seconds / 3600 * (0.1 if period.cause.code in NEAR_MISSES else 1)
 
 
 def noun_of(target: Ref) -> str:
@@ -156,7 +180,7 @@ def noun_of(target: Ref) -> str:
 
 
 def is_told_by_figures(code: str) -> bool:
-    return code in _BECAUSE and code != "hpa.metric-failing"
+    return code in _BECAUSE and code not in ("hpa.metric-failing", "hpa.disagrees")
 
 
 def _today(world: World, target: Ref) -> Today:
@@ -165,5 +189,15 @@ def _today(world: World, target: Ref) -> Today:
         world.hpa(target.namespace, target.name) if target.kind == kinds.HPA.name else None,
     )
     behavior = (hpa.spec.behavior if isinstance(hpa, Hpa) else None) or Behavior()
-    is_kedas = bool(hpa.scaled_object_name) if isinstance(hpa, Hpa) else target.name.startswith("keda-hpa-")
-    return Today(ScaleDownBehavior.of(behavior, defaults), tolerances_of(behavior, defaults), is_kedas)
+    owner_name = hpa.scaled_object_name if isinstance(hpa, Hpa) else ""
+    owners = or_empty(world.scaled_objects(target.namespace)) if owner_name else ()
+    owner = next((each for each in owners if each.name == owner_name), None)
+    is_kedas = bool(owner_name) if isinstance(hpa, Hpa) else target.name.startswith("keda-hpa-")
+    up = behavior.scale_up
+    return Today(
+        ScaleDownBehavior.of(behavior, defaults),
+        tolerances_of(behavior, defaults),
+        (up.stabilization_window_seconds or 0) + max((each.period_seconds for each in up.policies), default=0),
+        owner.idle_count == 0 if owner else is_kedas,
+        owner.spec.cooldown_period if owner and owner.idle_count == 0 else None,
+    )

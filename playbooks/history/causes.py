@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import groupby, pairwise, repeat
 from typing import NamedTuple
 
 from playbooks.controllers.hpa.backtest import proposal
@@ -18,7 +18,8 @@ SLACK_SECONDS = 300
 UNKNOWN = Cause(Verdict.UNKNOWN)
 LOAD, AT_MIN = Cause(Verdict.FINE, "hpa.load"), Cause(Verdict.FINE, "hpa.at-min")
 ONLY_MEMORY = Cause(Verdict.UNKNOWN, "hpa.load")
-FALLING = Cause(Verdict.WAITING, "hpa.stabilizing")
+# What these three come to depends on how long they last.
+FALLING, RISING, IDLE = (Cause(Verdict.WAITING, code) for code in ("hpa.stabilizing", "hpa.rising", "keda.cooldown"))
 _HELD = {
     name: Cause(Verdict.HELD, f"hpa.{name}")
     for name in ("at-min", "at-max", "memory-floor", "metric-failing", "rounding", "tolerance", "target-zero")
@@ -31,7 +32,9 @@ class Today:
 
     scale_down: ScaleDownBehavior
     tolerances: tuple[float, float]
-    is_kedas: bool = False
+    rising_seconds: int = 0  # that its scale-up window and policies may take
+    may_idle: bool = False  # KEDA may take it to zero
+    cooldown: int | None = None  # after which it should
 
 
 class _Asked(NamedTuple):
@@ -50,13 +53,26 @@ def causes_of(past: Past, today: Today) -> list[Cause]:
         if signals
         else repeat(())
     )
-    found, falling_since, last_size = [], None, None
-    for at, (size, figures) in enumerate(zip(past.sizes, rows, strict=False)):
-        cause = past.causes[at] or _of_point(past, at, _asked(size, signals, figures, today), today)
-        if cause is not FALLING or size != last_size or falling_since is None:
-            falling_since = past.times[at] if cause is FALLING else None
-        found.append(cause if falling_since is None else _of_descent(past.times[at] - falling_since, today))
-        last_size = size
+    points = enumerate(zip(past.sizes, rows, strict=False))
+    found = [
+        past.causes[at] or _of_point(past, at, _asked(size, signals, row, today), today) for at, (size, row) in points
+    ]
+    last_fall = max(
+        (at for at, pair in enumerate(pairwise(past.sizes)) if (pair[1] or math.inf) < (pair[0] or 0)), default=-1
+    )
+    start, was_falling = 0, False
+    for (identity, _), run in groupby(zip([*map(id, found)], past.sizes, strict=True)):
+        end = start + len(list(run))
+        if identity in map(id, (FALLING, RISING, IDLE)):
+            lasted = _lasted(
+                found[start],
+                sum(past.lengths[start:end]),
+                today,
+                is_next_step=was_falling,
+                falls_later=last_fall >= start,
+            )
+            found[start:end] = [lasted] * (end - start)
+        start, was_falling = end, identity == id(FALLING)
     return found
 
 
@@ -82,12 +98,14 @@ def _of_point(past: Past, at: int, asked: Sequence[_Asked | None], today: Today)
     size, minimum, maximum = past.sizes[at], past.minimums[at], past.maximums[at]
     known = [each for each in asked if each]
     if size == 0:
-        return AT_MIN if today.is_kedas or minimum == 0 else _HELD["target-zero"]
+        return AT_MIN if today.may_idle or minimum == 0 else _HELD["target-zero"]
     if not known or size is None or minimum is None or maximum is None:
         return UNKNOWN
     highest = max(known).replicas
     if len(known) < len(asked) and highest < size and size > minimum:
         return _HELD["metric-failing"]
+    if size <= minimum and highest == 0 and today.cooldown is not None:
+        return IDLE
     if size <= minimum and highest <= size:
         role, _ = judge_minimum(minimum, highest if len(known) == len(asked) else None, is_pinned=minimum == maximum)
         return _HELD["at-min"] if role is Role.HOLDS else AT_MIN
@@ -102,18 +120,20 @@ def _of_metrics(known: Sequence[_Asked], size: int, maximum: int, today: Today) 
     if deciding.ratio < 1:
         is_tolerated = deciding.ratio >= 1 - today.tolerances[0] and math.ceil(deciding.ratio * size) < size
         return _HELD["tolerance" if is_tolerated else "rounding"]
-    if not others:
-        return ONLY_MEMORY
-    return _HELD["at-max"] if size >= maximum and deciding.replicas > size else LOAD
+    if deciding.replicas > size and (others or size < maximum):
+        return _HELD["at-max"] if size >= maximum else RISING
+    return LOAD if others else ONLY_MEMORY
 
 
-def _of_descent(seconds: int, today: Today) -> Cause:
-    """The metrics have asked for fewer for that long, and the count hasn't moved."""
+def _lasted(cause: Cause, seconds: int, today: Today, *, is_next_step: bool, falls_later: bool) -> Cause:
+    """The metrics have asked for another count for that long, and it hasn't moved."""
     rules = today.scale_down
-    if rules.is_disabled:
+    if cause is RISING:
+        return Cause(Verdict.HELD, "hpa.rising") if seconds > today.rising_seconds + SLACK_SECONDS else LOAD
+    if cause is IDLE:
+        return Cause(Verdict.HELD, "keda.cooldown") if seconds > (today.cooldown or 0) + SLACK_SECONDS else IDLE
+    if rules.is_disabled and not falls_later:
         return Cause(Verdict.HELD, "hpa.scale-down-disabled")
     if seconds > rules.window + longest_period(rules) + SLACK_SECONDS:
         return Cause(Verdict.HELD, "hpa.disagrees")
-    return (
-        Cause(Verdict.WAITING, "hpa.rate-limited") if seconds > rules.window and longest_period(rules) > 60 else FALLING
-    )
+    return Cause(Verdict.WAITING, "hpa.rate-limited") if is_next_step and longest_period(rules) > 60 else FALLING

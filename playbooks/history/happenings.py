@@ -48,7 +48,7 @@ def _rises(past: Past, noun: str) -> Iterator[Happening]:
 
 def _trigger(past: Past, at: int, size: int) -> str:
     """The metric that was furthest over its target, at the old count."""
-    if (past.minimums[at] or 0) > size:
+    if (past.minimums[at] or 0) > size and past.minimums[at] == past.sizes[at]:
         return ", to meet its minimum"
     candidates = []
     for track, point in product(past.tracks, (at - 1, at)):

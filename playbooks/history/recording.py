@@ -1,5 +1,6 @@
 """One look at a target, as a point of the bot's own record."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from playbooks.controllers.hpa.readings import PodLoad, Total
 from playbooks.history.account import is_told_by_figures
 from playbooks.model.past import Cause, Signal
 from playbooks.model.report import Report, Verdict
+
+_FROM_NOW = re.compile(r" \((in [\d.]+ \w+|[\d.]+ \w+ ago)\)")  # which is untrue later
 
 
 class Setup(Struct, frozen=True, array_like=True):
@@ -31,7 +34,7 @@ class Point(NamedTuple):
 def point_of(report: Report, size: int | None, next_pass: Pass | None, step: int) -> Point:
     code = report.findings[0].code if report.findings else ""
     is_plain = report.verdict is Verdict.FINE or (is_told_by_figures(code) and report.verdict is not Verdict.UNKNOWN)
-    cause = Cause(report.verdict, code, "" if is_plain else report.headline)
+    cause = Cause(report.verdict, code, "" if is_plain else _FROM_NOW.sub("", report.headline))
     if next_pass is None:
         return Point(size, Setup(step), (), cause)
     # Of metrics that only a selector tells apart, the first is kept.

@@ -46,6 +46,19 @@ def node_findings(view: NodeView) -> list[Finding]:
     return list(view.world.once(f"findings of {view.node.name}", lambda: with_doubts(view, find(view))))
 
 
+def keepers_of(view: NodeView) -> list[Finding]:
+    """What holds it, also where it is needed, and what would be in doubt once nothing did."""
+    found = node_findings(view)
+    own_doubts = [each for each in found if each.code in codes_of((scopes.REASSURANCE,))]
+    if view.is_karpenters:
+        found = run(scopes.UNDER_KARPENTER, view, run(scopes.KARPENTER_ITSELF, view))
+    elif any(each.role is Role.EXPLAINS for each in found):
+        found = _under_cluster_autoscaler(view)
+    waits = [replace(each, role=Role.WAITS) for each in found if each.role is not Role.NOTE]
+    unmodelled = (each for each in with_doubts(view, waits) if each.code == "autoscaler.unmodelled")
+    return [*found, *own_doubts, *unmodelled]
+
+
 def first_cause(view: NodeView) -> Finding | None:
     return next((each for each in node_findings(view) if each.role is not Role.NOTE), None)
 

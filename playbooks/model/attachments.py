@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from playbooks.model.meta import Fact, Resource
+from playbooks.model.meta import Editable, Fact, Resource
 from playbooks.model.placement import NodeTerms
 from playbooks.model.pods import Pod
 from playbooks.model.selector import Selector
@@ -21,7 +21,7 @@ class BudgetStatus(Fact):
     expected_pods: int = 0
 
 
-class DisruptionBudget(Resource, kw_only=True):
+class DisruptionBudget(Editable, kw_only=True):
     spec: BudgetSpec = field(default_factory=BudgetSpec)
     status: BudgetStatus | None = None
 

@@ -76,6 +76,7 @@ class Volume(Fact):
 
 class TemplateMetadata(Fact):
     labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
 
 
 class PodSpec(Fact):

@@ -114,6 +114,8 @@ class Report:
     chain: tuple[Link, ...] = ()
     removed_first: list[list[str]] | None = None
     place: Place = field(default_factory=Place)
+    monthly_cost: float | None = None  # of a held node or group
+    cost_told: str = ""
 
     @property
     def wants(self) -> Wants | None:
@@ -126,7 +128,9 @@ class Report:
 
     @property
     def fixes(self) -> list[Fix]:
-        return [fix for finding in self.findings for fix in finding.fixes]
+        """One fix may serve several findings."""
+        every = [fix for finding in self.findings for fix in finding.fixes]
+        return [fix for at, fix in enumerate(every) if all(fix.request != each.request for each in every[:at])]
 
 
 def end_of_wait(findings: Sequence[Finding]) -> datetime | None:

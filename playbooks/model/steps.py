@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from playbooks.model import kinds
 from playbooks.model.kinds import Ref
 from playbooks.model.meta import Path
 
@@ -19,6 +20,7 @@ GroupOperation = Literal[
     "UpdateNodegroupConfig",
 ]
 Request = tuple[str, str, dict[str, Any]]  # AWS's service, operation and parameters
+OUR_LABELS = {"app.kubernetes.io/managed-by": "scalewhy"}
 InstanceAction = Literal["CONTINUE", "ABANDON", "terminate", "terminate-and-decrement", "unprotect"]
 
 
@@ -89,6 +91,27 @@ class EvictPod(Struct, frozen=True, tag="evict-pod", tag_field="step"):
     node: str
 
 
+class CreateBudget(Struct, frozen=True, tag="create-budget", tag_field="step"):
+    """The API server refuses a second object of one name, which is this step's precondition."""
+
+    ref: Ref
+    spec: dict[str, Any]
+    uid: str = ""  # it has none yet
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        metadata = {"name": self.ref.name, "namespace": self.ref.namespace, "labels": OUR_LABELS}
+        return {"apiVersion": kinds.BUDGET.api_version, "kind": self.ref.kind, "metadata": metadata, "spec": self.spec}
+
+
+class DeleteBudget(Struct, frozen=True, tag="delete-budget", tag_field="step"):
+    """Takes a CreateBudget back. Its `uid` is filled in when the undo is proposed."""
+
+    ref: Ref
+    spec: dict[str, Any]
+    uid: str = ""
+
+
 class GroupCall(Struct, frozen=True, tag="group-call", tag_field="step"):
     """Changes a group's settings. AWS has no preconditions, so the fresh check before it is the only one."""
 
@@ -142,15 +165,18 @@ class InstanceCall(Struct, frozen=True, tag="instance-call", tag_field="step"):
         return f"{self.ref.name} ({self.state}): {what}"
 
 
-ClusterStep = Patch | DeletePod | EvictPod
+ClusterStep = Patch | DeletePod | EvictPod | CreateBudget | DeleteBudget
+Inverse = Patch | GroupCall | DeleteBudget  # a step that takes another back
 AwsStep = GroupCall | InstanceCall
 Step = ClusterStep | AwsStep
 
 
 def describe(step: Step) -> list[str]:
     """The exact change, as an approver reads it."""
-    if isinstance(step, DeletePod):
+    if isinstance(step, DeletePod | DeleteBudget):
         return [f"delete {step.ref}"]
+    if isinstance(step, CreateBudget):
+        return [f"create {step.ref}", *(f"  {line}" for line in _differences(("spec",), None, step.spec))]
     if isinstance(step, EvictPod):
         return [f"evict {step.ref}"]
     if isinstance(step, InstanceCall):

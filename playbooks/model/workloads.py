@@ -5,12 +5,13 @@ from typing import Any
 from msgspec import field
 
 from playbooks.model.meta import Count, Editable, Fact, ObjectName, Status, Time
-from playbooks.model.pods import PodSpec
+from playbooks.model.pods import PodSpec, TemplateMetadata
 from playbooks.model.secrets import redact
 from playbooks.model.selector import Selector
 
 
 class PodTemplate(Fact):
+    metadata: TemplateMetadata = field(default_factory=TemplateMetadata)
     spec: PodSpec = field(default_factory=PodSpec)
 
 

@@ -20,6 +20,7 @@ from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.past import NoPast, Past, PastSource, Span
 from playbooks.model.place import Place
 from playbooks.model.pods import Pod, PodMetrics
+from playbooks.model.prices import Prices
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Reads, Unread, only, or_empty
 from playbooks.model.workloads import Workload
@@ -66,6 +67,7 @@ class World:
         self.for_each: ForEach = map  # a live World reads side by side
         self.pasts: PastSource = NoPast()
         self.backtests = False  # whether fixes are tried on the past, which is too slow for a scan
+        self.prices: Prices | None = None
         self.kept = Kept()
         self._reads = Reads()
         self._derived: dict[Hashable, object] = {}
@@ -82,7 +84,7 @@ class World:
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
         world = self.through(self.source, self.account.source)
-        world._derived = self._derived
+        world._derived, world.prices = self._derived, self.prices
         return world
 
     def through(self, source: Source, aws: AccountSource | None) -> "World":

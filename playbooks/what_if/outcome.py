@@ -32,6 +32,7 @@ class Outcome:
         before, after = tried.before, tried.after
         return (
             tried.told(f"Over the {wording.span(tried.seconds)} on record"),
+            *filter(None, [tried.caveat]),
             f"It would have rescaled {after.rescales} times (it did {before.rescales}), and spent "
             f"{after.minutes_at_max:,.0f} minutes at its maximum (it spent {before.minutes_at_max:,.0f}).",
             f"That assumes that {wording.names(tried.assumptions, 8)}.",

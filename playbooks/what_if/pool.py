@@ -2,19 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, cast
 
 from msgspec.structs import replace
 
 from playbooks import wording
 from playbooks.judge.node import first_cause, likely_to_go
-from playbooks.model import Gone, Ref, Unread, World, kinds, or_empty
-from playbooks.model.karpenter import POOL_LABEL, Budget, Disruption, NodePool
-from playbooks.model.kinds import Kind
-from playbooks.model.meta import FieldManager, Resource
+from playbooks.model import Gone, Ref, Unread, World, or_empty
+from playbooks.model.karpenter import POOL_LABEL, Budget, Disruption
 from playbooks.model.report import Role
-from playbooks.model.selector import EVERYTHING, Selector
-from playbooks.model.world import Source
+from playbooks.views.karpenter.supposed import with_disruption
 from playbooks.views.node.view import NodeView
 from playbooks.what_if.outcome import Outcome, Unanswerable
 
@@ -34,11 +30,7 @@ def suppose_of_pool(world: World, target: Ref, settings: Sequence[str]) -> Outco
             f"The nodes of NodePool {pool.name} can't be read: {nodes.reason}.", is_outage=nodes.is_failure
         )
     after, changes = _changed(pool.spec.disruption, settings)
-    edit = FieldManager("what-if", world.now, {"f:spec": {}})
-    changed = replace(
-        pool, spec=replace(pool.spec, disruption=after), metadata=replace(pool.metadata, managed_fields=(edit,))
-    )
-    supposed = world.through(cast(Source, _WithPool(world.source, changed)), world.account.source)
+    supposed = with_disruption(world, pool, after)
     own = [node for node in nodes if node.metadata.labels.get(POOL_LABEL) == pool.name]
     views = [NodeView(supposed, node) for node in own]
     causes = {view.node.name: first_cause(view) for view in views}
@@ -86,21 +78,3 @@ def _changed(before: Disruption, settings: Sequence[str]) -> tuple[Disruption, d
     if not changes:
         raise Unanswerable(_USAGE)
     return after, changes
-
-
-class _WithPool:
-    """The same source, with one NodePool as it would be."""
-
-    def __init__(self, source: Source, pool: NodePool) -> None:
-        self._source, self._pool = source, pool
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._source, name)
-
-    def list(
-        self, kind: Kind, namespace: str, selector: Selector = EVERYTHING, name: str = ""
-    ) -> Sequence[Resource] | Unread:
-        found = self._source.list(kind, namespace, selector, name)
-        if kind is not kinds.NODE_POOL or isinstance(found, Unread):
-            return found
-        return [self._pool if each.name == self._pool.name else each for each in found]

@@ -9,6 +9,7 @@ import yaml
 from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, SCALE_DOWN_DISABLED
 from playbooks.model.keda import FORCE_ACTIVATION, PAUSED, PAUSED_REPLICAS, PAUSED_SCALE_IN
 from playbooks.model.placement import PREFERRED
+from playbooks.model.steps import OUR_LABELS
 from playbooks.views.autoscaler.flags import MADE_UP, SINCE
 from tests import manifests as m
 from tests.lab import chart
@@ -243,3 +244,36 @@ def test_a_group_is_granted_and_confined_like_a_user(plane, namespace):
     with chart.access(plane, writes={"hpa": True}, accessOnly={"group": f"system:serviceaccounts:{namespace}"}):
         token = Token(plane, plane.kubeconfig_of(namespace, "member"))
         token.check(hpa, [("spec scaleTargetRef name", "other")], [("spec minReplicas", 1)])
+
+
+def test_eviction_marks_have_their_own_switch(plane, namespace, token):
+    web = m.workload("web", namespace, 0)
+    plane.apply(web)
+    mark = ("spec template metadata annotations", {SAFE_TO_EVICT: "true"})
+    token.check(web, [("spec template metadata labels other", "1")], [mark])
+    for writes, denied, allowed in (({"workload": True}, mark, GRACE), ({"evictionMarks": True}, GRACE, mark)):
+        with chart.access(plane, writes=writes) as (_, kubeconfig):
+            Token(plane, kubeconfig).check(web, [denied], [allowed])
+
+
+def test_a_budget_takes_only_its_limit_and_only_our_own_are_made_or_deleted(plane, namespace, token):
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "maxUnavailable": 0}
+    budget = {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": m.metadata("web", namespace),
+        "spec": spec,
+    }
+    plane.apply(budget)
+    token.check(budget, [*METADATA, ("spec selector", {})], [("spec maxUnavailable", 1)])
+    assert "scalewhy may" in token.refusal("DELETE", plane.path(budget))
+    for home, labels in ((namespace, OUR_LABELS), ("kube-system", {})):
+        new = budget | {"metadata": m.metadata("new", home, labels=labels)}
+        assert "scalewhy may" in token.refusal("POST", plane.path(new).rpartition("/")[0], new)
+
+
+def test_a_node_pool_takes_only_its_disruption_settings(plane, token):
+    pool = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "confined"}}
+    with plane.holding(pool | {"spec": {"disruption": {"consolidateAfter": "Never"}}}):
+        denied = [*METADATA, ("spec limits", {"cpu": "1"}), ("spec template", {"spec": {}})]
+        token.check(pool, denied, [("spec disruption consolidateAfter", "5m")])

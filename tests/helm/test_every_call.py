@@ -24,9 +24,12 @@ from playbooks.fixes.kinds.keda_patch import RemoveKedaMarks
 from playbooks.fixes.kinds.node_annotate import UnmarkNode
 from playbooks.fixes.kinds.node_drain import DrainNodes
 from playbooks.fixes.kinds.node_label import LabelNodes
+from playbooks.fixes.kinds.nodepool_set_disruption import SetDisruption
+from playbooks.fixes.kinds.pdb_budgets import AllowOne, CoverWithBudget
 from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
 from playbooks.fixes.kinds.pod_delete import DeletePods
 from playbooks.fixes.kinds.pod_set_deletion_cost import SetDeletionCost
+from playbooks.fixes.kinds.workload_allow_eviction import MarkTemplate
 from playbooks.fixes.kinds.workload_prefer_nodes import PreferNodes
 from playbooks.fixes.kinds.workload_scale import Scale
 from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
@@ -79,8 +82,22 @@ def workload_fixes(plane, namespace):
     for kind in SCALABLE:
         workload = m.workload(kind.lower(), namespace, 0, kind=kind)
         plane.apply(workload)
-        for edit in (SetGracePeriod(5), PreferNodes("pool", "apart"), Scale(1)):
+        for edit in (SetGracePeriod(5), PreferNodes("pool", "apart"), MarkTemplate(), Scale(1)):
             yield FixRequest(ref(workload), edit)
+
+
+def lasting_fixes(plane, stack):
+    dns, proxy = (m.workload(name, "kube-system", 2) for name in ("dns", "proxy"))
+    budget = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": m.metadata("proxy", "kube-system")}
+    budget["spec"] = {"selector": proxy["spec"]["selector"], "minAvailable": "100%"}
+    disruption = {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "Never", "budgets": [{"nodes": "0"}]}
+    pool = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "closed"}}
+    stack.enter_context(plane.holding(dns, proxy, budget, pool | {"spec": {"disruption": disruption}}))
+    settle(plane, dns)
+    wait_for(lambda: plane.get(budget).get("status", {}).get("currentHealthy") == 2)
+    yield FixRequest(ref(dns), CoverWithBudget())
+    yield FixRequest(ref(budget), AllowOne())
+    yield FixRequest(ref(pool), SetDisruption("WhenEmptyOrUnderutilized", "5m", (0,)))
 
 
 def bound_volume(namespace):
@@ -195,6 +212,7 @@ def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant
             keda_fixes(plane, namespace),
             pod_and_node_fixes(plane, namespace, stack, claim),
             workload_fixes(plane, namespace),
+            lasting_fixes(plane, stack),
             [FixRequest(ref(autoscaler), SetFlag("max-node-provision-time", "20m"))],
         ):
             for request in requests:
@@ -203,7 +221,7 @@ def test_every_fix_works_with_writes_on_and_is_denied_with_them_off_and_no_grant
                 if plan.fix.is_reversible:
                     carry_out(office, plan.undoing, read_only)
                 done.add(plan.fix.kind)
-        assert done == {kind for kind in FIX_KINDS if kind.partition(".")[0] in WRITES}
+        assert done == {name for name, kind in FIX_KINDS.items() if kind.family in WRITES}
         for target in questions(plane, namespace, stack):
             why(read_only.world(), target)
         scan(read_only.world_for_scan(""), "")

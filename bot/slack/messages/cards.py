@@ -19,6 +19,7 @@ from bot.slack.messages.blocks import (
     whole_code,
 )
 from bot.store.records import Plan, State, applied
+from playbooks import wording
 from playbooks.model.steps import InstanceCall
 
 MOST_MENTIONS = 10
@@ -42,6 +43,8 @@ def card(plan: Plan, approvals: Approvals, command: str = DEFAULT_COMMAND) -> Me
     fix, target = plan.fix, plan.fix.request.target
     title = escape(f"{fix.summary}: {target.path} in cluster {target.cluster}", 600)
     consequences = [f"*Effect* {escape(fix.effect.text, 500)}", f"*Risk* {escape(fix.risk, 1600)}"]
+    if plan.frees:
+        consequences.insert(1, f"*Should free* {escape(wording.names(plan.frees, 6), 500)}")
     if not fix.is_reversible:
         consequences.append("This can't be undone.")
     elif plan.state is State.PROPOSED:
@@ -99,4 +102,7 @@ def _status(plan: Plan, command: str) -> str:
     made = applied(plan.fix.steps, plan.journal)
     saved = [step.ref.name for step in made if isinstance(step, InstanceCall) and step.saves_console]
     detail += f" Any console output is saved: {command} console {saved[0]}" if saved else ""
-    return f"{_STATUS[plan.state]} {escape(detail, 2500)}".strip()
+    if plan.frees and plan.state in (State.UNEXERCISED, State.VERIFIED):
+        detail += f" This thread will hear whether {wording.names(plan.frees, 3)} went."
+    status = _STATUS[State.WATCHING if plan.frees and plan.state is State.UNEXERCISED else plan.state]
+    return f"{status} {escape(detail, 2500)}".strip()

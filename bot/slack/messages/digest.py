@@ -23,6 +23,9 @@ def digest_message(
     blocks = [section(f"*{title}*"), *(_row(row, now, marks_new and row.is_new) for row in digest.rows[:MOST_ROWS])]
     if rest := [ref.path for row in digest.rows[MOST_ROWS:] for ref in row.targets]:
         blocks.append(section(escape(f"Also held, at less cost: {wording.names(rest, 8)}.", 500)))
+    if survey.savings and survey.savings.steps:
+        told = escape(survey.savings.headline.replace("These ", "", 1).replace("This", "One", 1), 300)
+        blocks.append(section(f":moneybag: {told}", pickers.of_cluster("Savings", scope.cluster, "savings")))
     for each in survey.earlier[:MOST_EARLIER]:
         history = pickers.canned("History", each.target, "history", "history")
         blocks.append(section(f":crescent_moon: {escape(each.finding.headline, 300)}", history))
@@ -54,9 +57,7 @@ def _title(survey: Survey, scope: Scope) -> str:
             return f"Not all of {scope} could be checked."
         if survey.earlier:
             count = len(survey.earlier)
-            return (
-                f"{count} {'thing was' if count == 1 else 'things were'} held for a while in {scope}, and none is now."
-            )
+            return f"{count} {'thing was' if count == 1 else 'things were'} held for a while in {scope}."
         if not survey.looked_at and not digest.resolved:
             return f"There is nothing to check in {scope}."
         return f"Nothing {'else ' * bool(digest.mutes or digest.intended or digest.passing)}is held in {scope}."

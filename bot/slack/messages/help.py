@@ -14,7 +14,8 @@ _PARTS = (
 `{command} what-if checkout memory=90 min=1` for what a change would do; add `last week` to try it on that load
 `{command} history checkout last night` for what held it then
 `{command} bundle checkout` for the answer and a file of what it read, for a postmortem
-`{command} scan -n shop` for a verdict on every HPA; without `-n`, on nodes and groups too""",
+`{command} scan -n shop` for a verdict on every HPA; without `-n`, on nodes and groups too
+`{command} savings` for the changes that would free nodes, and what that saves""",
     """*In a thread,* under an answer or an alert, mention @scalewhy and leave out the name:
 `again` · `details` · `pods` · `nodes` · `history` · `what if memory=90` · `watch 2h` · `mute 7d`""",
     """*Be told*
@@ -22,7 +23,7 @@ _PARTS = (
 `{command} digest subscribe weekdays 09:00`, and `digest list`, `stop` or `now`
 `{command} mute checkout hpa.rounding 7d` keeps it out of digests, until `unmute`""",
     """*Change,* by a card to approve
-`{command} label node/NAME key=value` · `grace TARGET 900` · `abandon INSTANCE`
+`{command} label node/NAME key=value` · `grace TARGET 900` · `abandon INSTANCE` · `drain node/NAME`
 `{command} audit` shows who changed what, and `console INSTANCE` the last output of one that a fix ended""",
     """*Clusters:* {clusters}
 `--cluster NAME` picks one. `{command} use NAME -n shop` makes it this channel's default.""",

@@ -17,6 +17,10 @@ def canned(label: str, target: Ref, text: str, name: str) -> Block:
     return button(label, f"ask:{name}", f"{_pin(target)}\n{text}")
 
 
+def of_cluster(label: str, cluster: str, text: str) -> Block:
+    return button(label, f"ask:{label.lower()}", f"{cluster}:\n{text}")
+
+
 def explain(target: Ref) -> Block:
     return canned("Explain", target, "again", "explain")
 

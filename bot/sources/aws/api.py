@@ -32,6 +32,7 @@ _THROTTLED = (
     "ResourceContention",  # an HTTP 500, yet a refusal: another update of the group is pending
 )
 _DENIED = ("AccessDenied", "AccessDeniedException", "UnauthorizedOperation")
+_PRICING_REGIONS = {"eu": "eu-central-1", "ap": "ap-south-1", "cn": "cn-northwest-1"}
 _IAM_PREFIXES = {"elbv2": "elasticloadbalancing"}
 
 
@@ -144,7 +145,7 @@ class AwsApi:
             if self._role_arn:
                 self._session, self._role_arn = self._assuming(self._role_arn), None
             if (service, may_retry) not in self._clients:
-                client = self._session.client(service, config=_config(may_retry=may_retry))
+                client = self._session.client(service, config=_config_for(service, self.region, may_retry=may_retry))
                 if not may_retry:
                     client.meta.events.register("before-send", _release)
                 self._clients[service, may_retry] = client
@@ -173,6 +174,15 @@ def _session_in(region: str | None, credentials: Any = None) -> Any:
     # Under the legacy setting, an EKS token would be signed for the region "aws-global", which STS refuses.
     session.set_config_variable("sts_regional_endpoints", "regional")
     return boto3.Session(botocore_session=session, region_name=region)
+
+
+def _config_for(service: str, region: str | None, *, may_retry: bool) -> Any:
+    """The Price List API is in a few regions only. An isolated VPC reaches none, and must not wait long for that."""
+    if service != "pricing":
+        return _config(may_retry=may_retry)
+    home = _PRICING_REGIONS.get((region or "").partition("-")[0], "us-east-1")
+    briefly = Config(region_name=home, connect_timeout=2, retries={"mode": "standard", "total_max_attempts": 2})
+    return _config(may_retry=True).merge(briefly)
 
 
 def _config(*, may_retry: bool) -> Any:

@@ -5,8 +5,8 @@ from playbooks.fixes.registry import FIX_KINDS
 from playbooks.model import kinds
 from playbooks.model.permission import Permission, may
 
-# An install without these loses some checks of where a pod fits, and keeps everything else.
-OPTIONAL_READS = may("list", *kinds.REFINING_KINDS)
+# An install without these loses some checks of where a pod fits, or the newest fixes, and keeps everything else.
+OPTIONAL_READS = (*may("list", *kinds.REFINING_KINDS), *may("get", kinds.BUDGET, kinds.NODE_POOL))
 # Without these there is no mirror, and each question reads directly.
 WATCHES = may("watch", *MIRRORED)
 READS: tuple[Permission, ...] = (
@@ -14,7 +14,7 @@ READS: tuple[Permission, ...] = (
     *may("list", *(kind for kind in kinds.KINDS.values() if kind is not kinds.CONFIG_MAP)),
     *may("get", *kinds.WORKLOAD_KINDS),
     # For a fix's dry run, which then names the write that is denied. `list` shows all of it anyway.
-    *may("get", kinds.HPA, kinds.SCALED_OBJECT, kinds.POD, kinds.NODE),
+    *may("get", kinds.HPA, kinds.SCALED_OBJECT, kinds.POD, kinds.NODE, kinds.BUDGET, kinds.NODE_POOL),
     # These APIs' resources are the names of metrics.
     Permission("custom.metrics.k8s.io", "*", "get"),
     Permission("external.metrics.k8s.io", "*", "list"),

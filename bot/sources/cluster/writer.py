@@ -13,7 +13,7 @@ from bot.sources.cluster.paths import discover, path_of
 from bot.sources.writes import WriteInDoubt, WriteOvertaken, WriteRefused, WriteTurnedAway
 from playbooks.model import kinds
 from playbooks.model.kinds import Kind
-from playbooks.model.steps import Change, ClusterStep, DeletePod, EvictPod, Patch, value_at
+from playbooks.model.steps import Change, ClusterStep, CreateBudget, DeleteBudget, DeletePod, EvictPod, Patch, value_at
 
 LONGEST_EVENT = 1000
 FIELD_MANAGER = "scalewhy"
@@ -44,7 +44,7 @@ def post_event(api: KubernetesApi, step: ClusterStep, name: str, message: str, a
     about = {"kind": ref.kind, "namespace": ref.namespace, "name": ref.name, "uid": step.uid}
     event = {
         "metadata": {"name": name, "namespace": namespace},
-        "involvedObject": about | {"apiVersion": step.api_version if isinstance(step, Patch) else "v1"},
+        "involvedObject": about | {"apiVersion": _api_version(step)},
         "type": "Normal",
         "reason": "ApprovedFix",
         "message": message[:LONGEST_EVENT],
@@ -71,8 +71,8 @@ def _call(
     except NoAnswer as error:
         raise (WriteInDoubt if error.was_sent else WriteTurnedAway)(str(error)) from None
     except ApiError as error:
-        if error.status == 404 and not isinstance(step, Patch):
-            return None  # the pod has gone already
+        if error.status == 404 and not isinstance(step, Patch | CreateBudget):
+            return None  # it has gone already
         raise _failed_write(error, kind, step) from None
 
 
@@ -80,7 +80,9 @@ def _request(kind: Kind, step: ClusterStep, *, is_dry_run: bool) -> tuple[str, s
     query = {"dryRun": "All"} if is_dry_run else {}
     # A delete that has a body ignores the query. No grace period is given, so it is never forced.
     options = {"preconditions": {"uid": step.uid}} | ({"dryRun": ["All"]} if is_dry_run else {})
-    if isinstance(step, DeletePod):
+    if isinstance(step, CreateBudget):
+        return "POST", path_of(kind, step.ref.namespace), query | {"fieldManager": FIELD_MANAGER}, step.manifest, "json"
+    if isinstance(step, DeletePod | DeleteBudget):
         return "DELETE", _path(kind, step), query, options, "json"
     if isinstance(step, EvictPod):
         names = {"name": step.ref.name, "namespace": step.ref.namespace}
@@ -116,6 +118,8 @@ def _failed_write(error: ApiError, kind: Kind, step: ClusterStep) -> Exception:
 def took_effect(api: KubernetesApi, step: ClusterStep) -> bool | None:
     """None where a patch's object is gone, or holds neither the old values nor the new."""
     found = _object(api, step)
+    if isinstance(step, CreateBudget):
+        return found is not None and (Change((), None, step.manifest).shows_in(found) or None)
     if not isinstance(step, Patch):
         return found is None or "deletionTimestamp" in found["metadata"]
     if found is None:
@@ -156,14 +160,18 @@ def _object(api: KubernetesApi, step: ClusterStep) -> Any:
         if isinstance(error, ApiError) and error.status == 404:
             return None
         raise Unreachable(f"{step.ref} can't be read: {error}") from None
-    return found if found["metadata"]["uid"] == step.uid else None
+    return found if isinstance(step, CreateBudget) or found["metadata"]["uid"] == step.uid else None
 
 
 def _kind(api: KubernetesApi, step: ClusterStep) -> Kind:
-    kind = discover(api, step.ref.kind, step.api_version) if isinstance(step, Patch) else kinds.POD
+    kind = discover(api, step.ref.kind, step.api_version) if isinstance(step, Patch) else kinds.KINDS[step.ref.kind]
     if kind is None:
         raise ApiError(404, f"the cluster no longer has the kind {step.ref.kind}")
     return kind
+
+
+def _api_version(step: ClusterStep) -> str:
+    return step.api_version if isinstance(step, Patch) else kinds.KINDS[step.ref.kind].api_version
 
 
 def _path(kind: Kind, step: ClusterStep) -> str:
@@ -175,6 +183,6 @@ def _permission(kind: Kind, step: ClusterStep) -> str:
     scope = f" in namespace {step.ref.namespace}" if step.ref.namespace else ""
     if isinstance(step, Patch):
         return f"patch {'/'.join(filter(None, [kind.resource, step.subresource]))}{scope}"
-    return (
-        f"delete {kind.resource}{scope}" if isinstance(step, DeletePod) else f"create {kind.resource}/eviction{scope}"
-    )
+    if isinstance(step, EvictPod):
+        return f"create {kind.resource}/eviction{scope}"
+    return f"{'create' if isinstance(step, CreateBudget) else 'delete'} {kind.resource}{scope}"

@@ -8,5 +8,5 @@ validations:
 {{- end }}
 
 {{- with .Values.writes }}
-{{- if or .hpa .keda .workload .pod .node .autoscaler }}{{ include "scalewhy.confine" (list $ "events") }}{{ end }}
+{{- if or .hpa .keda .workload .evictionMarks .pod .pdb .node .nodepool .autoscaler }}{{ include "scalewhy.confine" (list $ "events") }}{{ end }}
 {{- end }}

@@ -16,6 +16,9 @@ variables:
   - name: isWritable
     expression: >-
       {{ $writes.workload }}{{ with $writes.namespaces }} && request.namespace in {{ toJson . }}{{ end }}
+  - name: mayMark
+    expression: >-
+      {{ $writes.evictionMarks | default false }}{{ with $writes.namespaces }} && request.namespace in {{ toJson . }}{{ end }}
   - name: isAutoscaler
     expression: >-
       {{ $writes.autoscaler }} && request.resource.resource == 'deployments' &&
@@ -36,7 +39,11 @@ validations:
 {{ include "scalewhy.allow" (list "metadata.labels") }}
 {{ include "scalewhy.allow" (list "metadata.annotations") }}
 {{ include "scalewhy.allow" (list "spec" "template") }}
-{{ include "scalewhy.allow" (list "spec.template" "spec") }}
+{{ include "scalewhy.allow" (list "spec.template" "spec" "metadata") }}
+{{ include "scalewhy.allow" (list "spec.template.metadata" "annotations") }}
+- expression: >-
+    {{ include "scalewhy.changesOnly" (list "spec.template.metadata.annotations" "variables.mayMark && key in ['cluster-autoscaler.kubernetes.io/safe-to-evict', 'cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes', 'karpenter.sh/do-not-disrupt']") }}
+  message: scalewhy may change only the eviction marks in spec.template.metadata.annotations, with writes.evictionMarks
 {{ include "scalewhy.allow" (list "spec.template.spec.affinity" "nodeAffinity") }}
 {{ include "scalewhy.allow" (list "spec.template.spec.affinity.nodeAffinity" "preferredDuringSchedulingIgnoredDuringExecution") }}
 - expression: >-
@@ -53,4 +60,4 @@ validations:
   message: scalewhy may change only the flags that its fixes set in Cluster Autoscaler's containers
 {{- end }}
 
-{{- if or .Values.writes.workload .Values.writes.autoscaler }}{{ include "scalewhy.confine" (list . "workloads") }}{{ end }}
+{{- if or .Values.writes.workload .Values.writes.evictionMarks .Values.writes.autoscaler }}{{ include "scalewhy.confine" (list . "workloads") }}{{ end }}

@@ -7,8 +7,9 @@
 - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list, watch]}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list, watch]}
-- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-- {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch]}
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [get, list, watch]}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims], verbs: [list, watch]}
 - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list]}
 - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 # These APIs' resources are the names of metrics.

@@ -8,9 +8,14 @@
 {{- end }}
 {{- if .workload }}
 - {apiGroups: [apps], resources: [deployments/scale, statefulsets/scale], verbs: [get, patch]}
-- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [patch]}
 - {apiGroups: [argoproj.io], resources: [rollouts/scale], verbs: [get, patch]}
+{{- end }}
+{{- if or .workload .evictionMarks }}
+- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [patch]}
 - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [patch]}
+{{- end }}
+{{- if .pdb }}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [patch, create, delete]}
 {{- end }}
 {{- if .pod }}
 - {apiGroups: [""], resources: [pods], verbs: [patch, delete]}
@@ -18,14 +23,19 @@
 {{- if .node }}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 {{- end }}
-{{- if or .hpa .keda .workload .pod .node }}
+{{- if or .hpa .keda .workload .evictionMarks .pod .pdb .node .nodepool }}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 {{- end }}
 {{- end }}
 
 {{- define "scalewhy.rules.write-nodes" }}
+{{- if .Values.writes.node }}
 - {apiGroups: [""], resources: [nodes], verbs: [patch]}
+{{- end }}
+{{- if .Values.writes.nodepool }}
+- {apiGroups: [karpenter.sh], resources: [nodepools], verbs: [patch]}
+{{- end }}
 {{- end }}
 
 {{- define "scalewhy.rules.write-node-events" }}
@@ -38,10 +48,8 @@
 {{- end }}
 
 {{- include "scalewhy.grant" (list . "write" .Values.writes.namespaces) }}
-{{- if .Values.writes.node }}
 {{- include "scalewhy.grant" (list . "write-nodes" list) }}
-{{- end }}
-{{- if and .Values.writes.node .Values.writes.namespaces }}
+{{- if and (or .Values.writes.node .Values.writes.nodepool) .Values.writes.namespaces }}
 {{- /* A node's Events live in the default namespace. */}}
 {{- include "scalewhy.grant" (list . "write-node-events" (list "default")) }}
 {{- end }}

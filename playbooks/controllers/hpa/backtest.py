@@ -40,6 +40,8 @@ class Tuning:
     down: Direction
     up: Direction
     has_behavior: bool  # without it, the controller takes an older path
+    unheeded: Sequence[Aim] = ()
+    stops_idling: bool = False
     cooldown: int | None = None  # set where KEDA takes the count to zero
 
 
@@ -66,14 +68,20 @@ def replayed(past: Past, tuning: Tuning) -> Score:
     controller = _Controller(
         tuning, next((each for each in past.sizes if each is not None), tuning.minimum), past.times[0]
     )
-    means, settled = list[float | None](), list[int | None]()
+    means, met, settled = list[float | None](), list[int | None](), list[int | None]()
     rows = zip(*(each.track.loads for each in tuning.aims), strict=True)
     for time, length, size, loads in zip(past.times, past.lengths, past.sizes, rows, strict=True):
+        met.append(None if size is None else controller.count)
         means.append(None if size is None else controller.run(time, length, loads, was_idle=size == 0))
         settled.append(None if size is None else controller.count)
-    bearing = [each for each in tuning.aims if each.track.signal.spreads] or tuning.aims
-    ratios = (_ratios(each.track, repeat(each.target / each.scale), settled) for each in bearing)
-    return _score(past, means, repeat(tuning.maximum), controller.rescales, ratios)
+    # A metric that is dropped still has its load.
+    aims = [*tuning.aims, *tuning.unheeded]
+    bearing = [each for each in aims if each.track.signal.spreads] or aims
+    at_first, at_last = (
+        [_ratios(e.track, repeat(e.target / e.scale), counts) for e in bearing] for counts in (met, settled)
+    )
+    score = _score(past, means, repeat(tuning.maximum), controller.rescales, at_last)
+    return score._replace(peak_percent_of_target=100 * max(map(max, (*at_first, *at_last))))
 
 
 def proposal(figure: float, target: float, count: int, tolerances: tuple[float, float]) -> int:
@@ -98,10 +106,11 @@ class _Controller:
         """Makes the passes of one point, and gives the mean count."""
         if self._tuning.cooldown is not None and self._is_idle(time, loads, was_idle):
             self._move(time, 0)
-        elif self.count == 0 and not was_idle:
+        elif self.count == 0 and (not was_idle or self._tuning.stops_idling):
             self._move(time, max(1, self._tuning.minimum))
         if self.count == 0:
             return 0
+        loads = [load or 0 for load in loads] if was_idle else loads  # at zero, the HPA reads no metric
         passes, total, asked = max(1, round(length / SYNC_SECONDS)), 0, self._asked(loads)
         for number in range(passes):
             if asked == self.count and self._tuning.minimum <= asked <= self._tuning.maximum:

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import repeat
 from typing import NamedTuple
 
 from playbooks.controllers.scheduler import neighbours, volumes
@@ -78,11 +79,21 @@ class Layout:
         return replace(self, hosts=hosts, domains=Domains(hosts))._against(pod)(host)
 
     def without(self, pods: Collection[Pod]) -> "Layout":
-        """The pods must be where they were read."""
+        return replace(self.resizing(pods, ()), pods=self.pods.without(pods))
+
+    def resizing(self, before: Collection[Pod], after: Collection[Pod]) -> "Layout":
+        """With the room that these pods would take in their new form, on the nodes where they are now."""
         hosts = dict(self.hosts)
-        for pod in (each for each in pods if each.spec.node_name in hosts):
-            hosts[pod.spec.node_name] = _with_room(hosts[pod.spec.node_name], requests_of(pod.spec), +1)
-        return replace(self, hosts=hosts, pods=self.pods.without(pods))
+        for pod, sign in (*zip(before, repeat(+1)), *zip(after, repeat(-1))):
+            if (node := self.pods.node_of(pod)) in hosts:
+                hosts[node] = _with_room(hosts[node], requests_of(pod.spec), sign)
+        return replace(self, hosts=hosts)
+
+    def may_take(self, pod: Pod, nodes: Iterable[str]) -> bool:
+        """A quick look, by room and selector alone."""
+        requests, selector = requests_of(pod.spec), pod.spec.node_selector.items()
+        hosts = (self.hosts[name] for name in nodes if name in self.hosts and name not in self.closed)
+        return any(_may_have_room(host, requests) and selector <= host.labels.items() for host in hosts)
 
     def empty(self, nodes: Collection[str], pods: Sequence[Pod], afterwards: Emptied) -> Moves | Stranded:
         """Finds a new node for each of these pods of those nodes, the largest pod first."""

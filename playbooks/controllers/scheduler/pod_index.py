@@ -62,6 +62,9 @@ class PodIndex:
         """All whose anti-affinity selects this pod, and maybe others."""
         return self._present(self._index.repelling.selecting(pod.metadata.labels))
 
+    def node_of(self, pod: Pod) -> str | None:
+        return self._moved.get(pod.path, pod.spec.node_name)
+
     def without(self, pods: Iterable[Pod]) -> "PodIndex":
         return replace(self, _moved={**self._moved, **{pod.path: None for pod in pods}})
 

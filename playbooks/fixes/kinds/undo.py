@@ -1,5 +1,9 @@
 """Taking a fix back. A patch's own preconditions protect a later edit; a group's settings are compared here."""
 
+from collections.abc import Sequence
+
+from msgspec import convert
+
 from playbooks import wording
 from playbooks.fixes import (
     AnyTarget,
@@ -14,8 +18,10 @@ from playbooks.fixes.group_calls import objection_to_call
 from playbooks.fixes.kinds.node_label import displaced_by
 from playbooks.fixes.safety.restarts import restartable
 from playbooks.model import Gone, Node, Ref, World, kinds
+from playbooks.model.attachments import BudgetSpec
 from playbooks.model.fix import ReplicasAtLeast, ReplicasAtMost, SettingsShow
-from playbooks.model.steps import GroupCall, Patch
+from playbooks.model.steps import OUR_LABELS, DeleteBudget, GroupCall, Inverse, Patch
+from playbooks.model.unread import Unread
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.view import WorkloadView
@@ -27,13 +33,13 @@ _COUNTS = (("spec", "replicas"), ("spec", "maxReplicas"), ("spec", "maxReplicaCo
 class Undo(StoredEdit, frozen=True, tag="undo"):
     kind: str  # of the fix that it takes back
     summary: str
-    steps: tuple[Patch | GroupCall, ...]
+    steps: tuple[Inverse, ...]
 
 
 @builds(Undo, on=AnyTarget)
 def undo(asked: AnyTarget, edit: Undo) -> Draft:
     world, target = asked
-    steps = tuple(step for step in edit.steps if not _is_of_a_pod_that_went(world, step))
+    steps = tuple(_aimed(world, step) for step in edit.steps if not _is_of_a_pod_that_went(world, step))
     if not steps:
         raise Refused("the pods that it changed are gone")
     risks, is_reversible = ["What the fix was for may come back."], True
@@ -41,19 +47,35 @@ def undo(asked: AnyTarget, edit: Undo) -> Draft:
         if isinstance(step, GroupCall):
             if objection := objection_to_call(GroupView.named(world, step.ref.name), step):
                 raise Refused(objection)
+        elif isinstance(step, DeleteBudget):
+            continue
         elif any(change.path[:2] == ("spec", "template") for change in step.changes):
             _check_restart(WorkloadView(world, step.ref), edit.kind)
             risks.insert(0, f"Restarts every pod of {step.ref.name}.")
         elif step.ref.kind == kinds.NODE.name and (displaced := _displaced(world, step)):
             risks.insert(0, f"No longer selected on {step.ref.name}: {wording.names(displaced)}.")
             is_reversible = False
-    effect = _effect(world, target, steps)
+    effect = _effect(world, target, [step for step in steps if not isinstance(step, DeleteBudget)])
     return Draft(
         DECLARED_KINDS[edit.kind], f"Undo: {edit.summary}", effect, " ".join(risks), steps, is_reversible=is_reversible
     )
 
 
-def _effect(world: World, target: Ref, steps: tuple[Patch | GroupCall, ...]) -> Effect:
+def _aimed(world: World, step: Inverse) -> Inverse:
+    """Only a budget that is still ours, and as we made it, is deleted."""
+    if not isinstance(step, DeleteBudget):
+        return step
+    if isinstance(budgets := world.budgets(step.ref.namespace), Unread):
+        raise Gone(step.ref, budgets)
+    found = next((each for each in budgets if each.name == step.ref.name), None)
+    if found is None:
+        raise Gone(step.ref, None)
+    if not OUR_LABELS.items() <= found.metadata.labels.items() or found.spec != convert(step.spec, BudgetSpec):
+        raise Refused(f"{step.ref} has been changed since scalewhy made it")
+    return DeleteBudget(step.ref, step.spec, found.metadata.uid)
+
+
+def _effect(world: World, target: Ref, steps: Sequence[Patch | GroupCall]) -> Effect:
     text = "The earlier settings apply again."
     if target.kind == kinds.GROUP:
         shown = tuple(change for step in steps if step.ref == target for change in step.changes)
@@ -69,7 +91,7 @@ def _effect(world: World, target: Ref, steps: tuple[Patch | GroupCall, ...]) -> 
     return Effect(text)
 
 
-def _is_of_a_pod_that_went(world: World, step: Patch | GroupCall) -> bool:
+def _is_of_a_pod_that_went(world: World, step: Inverse) -> bool:
     return step.ref.kind == kinds.POD.name and world.pod(step.ref.namespace, step.ref.name) is None
 
 

@@ -16,6 +16,7 @@ class Instance(Record):
     instance_type: str = ""
     launch_time: Time | None = None
     state: InstanceState = field(default_factory=InstanceState)
+    instance_lifecycle: str = ""
     private_dns_name: str = ""
     private_ip_address: str = ""
     tag_list: tuple[Tag, ...] = field(default=(), name="Tags")

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
 
 from playbooks import wording
@@ -6,6 +7,7 @@ from playbooks.controllers.karpenter.budgets import DRIFTED
 from playbooks.controllers.karpenter.pods import is_awaited
 from playbooks.model.karpenter import NodePool
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules.node import remedies
 from playbooks.views.karpenter.node import KarpenterNode
 from playbooks.views.node.view import NodeView
 
@@ -18,12 +20,9 @@ def budget(view: NodeView) -> Iterator[Found]:
     a wait if its schedule ends within 8 days, or while those nodes are on their way out.
     """
     pool = view.karpenter.pool
-    # A static pool sheds its surplus whatever its budgets say.
-    return (
-        _used_up(view.karpenter, view.karpenter.reason)
-        if isinstance(pool, NodePool) and not pool.is_static
-        else iter(())
-    )
+    if isinstance(pool, NodePool) and not pool.is_static:  # a static pool sheds its surplus whatever its budgets say
+        for found in _used_up(view.karpenter, view.karpenter.reason):
+            yield replace(found, edits=remedies.for_pool(view)) if found.role is Role.HOLDS else found
 
 
 @budget.also(scopes.DRIFTED_NODE)

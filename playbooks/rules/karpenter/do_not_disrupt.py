@@ -1,10 +1,9 @@
 from collections.abc import Iterator
 
 from playbooks.fixes.kinds.node_annotate import UnmarkNode
-from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
-from playbooks.model.fix import FixRequest
 from playbooks.model.karpenter import DO_NOT_DISRUPT
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules.node import remedies
 from playbooks.views.node.view import NodeView
 
 
@@ -22,7 +21,7 @@ def do_not_disrupt(view: NodeView) -> Iterator[Found]:
             continue
         facts, ref = {"pod": pod.path, "value": pod.metadata.annotations[DO_NOT_DISRUPT]}, view.world.ref(pod)
         if until is None:
-            yield Found(Role.HOLDS, facts, subject=ref, edits=[FixRequest(ref, AllowEviction(is_karpenters=True))])
+            yield Found(Role.HOLDS, facts, subject=ref, edits=remedies.for_opt_out(view, pod))
         elif until > view.world.now:
             yield Found(Role.WAITS, facts, subject=ref, ends_at=until)
 

@@ -5,8 +5,10 @@ from playbooks.controllers.karpenter.consolidation import BALANCED_FROM, Move, b
 from playbooks.controllers.karpenter.pods import disruption_cost
 from playbooks.controllers.karpenter.sizes import cpus_of
 from playbooks.fixes.kinds.node_drain import DrainNodes
+from playbooks.model.fix import Edit, FixRequest
 from playbooks.model.karpenter import INSTANCE_TYPE, POOL_LABEL, NodePool
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
+from playbooks.rules.node import remedies
 from playbooks.rules.node.no_room import MOSTLY_IDLE
 from playbooks.views.node.view import NodeView
 
@@ -36,9 +38,11 @@ def policy(view: NodeView) -> Iterator[Found]:
     if pool.is_static:
         yield _static(view, pool, facts)
     elif settings.consolidate_after == "Never":
-        yield Found(Role.HOLDS, facts | {"cause": "never"}, subject=ref, commands=commands)
+        yield Found(
+            Role.HOLDS, facts | {"cause": "never"}, subject=ref, edits=remedies.for_pool(view), commands=commands
+        )
     elif settings.consolidation_policy == "WhenEmpty" and not node.is_empty:
-        edits = [DrainNodes((view.node.name,))]
+        edits: list[Edit | FixRequest] = [*remedies.for_pool(view), DrainNodes((view.node.name,))]
         yield Found(Role.HOLDS, facts | {"cause": "empty"}, subject=ref, edits=edits, commands=commands)
     elif settings.consolidation_policy == "Balanced" and not node.is_empty and isinstance(view.move, Move):
         yield from _not_worth_it(view, view.move, facts)

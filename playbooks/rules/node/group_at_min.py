@@ -28,12 +28,16 @@ def group_at_min(view: NodeView) -> Iterator[Found]:
         if _is_reported_at_min(view):
             yield Found(Role.EXPLAINS, {"group": None})
         return
-    if not view.is_at_group_minimum:
-        return
-    group = view.group.group
+    if view.is_at_group_minimum:
+        yield of_minimum(view, view.group)
+
+
+def of_minimum(view: NodeView, group_view: GroupView) -> Found:
+    """Whether or not the group is down to it yet."""
+    group = group_view.group
     explicit = view.autoscaler.explicit_bounds(group.name) if view.autoscaler else None
-    minimum, maximum = view.group.minimum, explicit[1] if explicit else group.max_size
-    need = view.world.derived(f"need of {group.name}", lambda: _need(view.group)) if minimum > REDUNDANT else None
+    minimum, maximum = group_view.minimum, explicit[1] if explicit else group.max_size
+    need = view.world.derived(f"need of {group.name}", lambda: _need(group_view)) if minimum > REDUNDANT else None
     is_pinned = minimum == maximum or minimum > group.min_size
     role, lower = judge_minimum(minimum, need, is_pinned=is_pinned)
     edits: list[Edit] = []
@@ -48,7 +52,7 @@ def group_at_min(view: NodeView) -> Iterator[Found]:
         "min_size": group.min_size,
         "need": need,
     }
-    yield Found(role, facts, subject=view.group.ref, edits=edits)
+    return Found(role, facts, subject=group_view.ref, edits=edits)
 
 
 def _is_reported_at_min(view: NodeView) -> bool:
@@ -62,9 +66,9 @@ def _is_reported_at_min(view: NodeView) -> bool:
     return are_at_min or bool(view.autoscaler.said("node group min size reached", view.node.name))
 
 
-def _need(group: GroupView | None) -> int | None:
+def _need(group: GroupView) -> int | None:
     """How many nodes the group's pods would fill to the default threshold."""
-    views = [NodeView(group.world, node, group) for node in group.cluster.nodes.values()] if group else []
-    if group is None or len(views) < group.group.desired_capacity or any(isinstance(e.pods, Unread) for e in views):
+    views = [NodeView(group.world, node, group) for node in group.cluster.nodes.values()]
+    if len(views) < group.group.desired_capacity or any(isinstance(e.pods, Unread) for e in views):
         return None
     return math.ceil(sum(view.utilization.own_share for view in views) / DEFAULT_THRESHOLD)

@@ -5,9 +5,13 @@ from datetime import timedelta
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import is_movable
 from playbooks.controllers.eviction import refusing_budgets
+from playbooks.controllers.karpenter.consolidation import Move
 from playbooks.controllers.karpenter.pods import is_budgeted
+from playbooks.controllers.scheduler.layout import Stranded
+from playbooks.fixes.kinds.pdb_budgets import AllowOne
 from playbooks.model import Pod, Unread, or_empty
 from playbooks.model.attachments import DisruptionBudget
+from playbooks.model.fix import FixRequest
 from playbooks.model.selector import EVERYTHING
 from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
 from playbooks.views.autoscaler.loop import Loop
@@ -43,7 +47,9 @@ def pdb(view: NodeView) -> Iterator[Found]:
             "selects_primary": _selects_only_a_primary(view, budgets[0], pods[0]),
         }
         role = Role.WAITS if len(budgets) == 1 and _is_pacing(view, budgets[0]) else Role.HOLDS
-        yield Found(role, facts, subject=ref, commands=[wording.kubectl("describe", ref)])
+        would_help = role is Role.HOLDS and (view.is_leaving or not _stays_anyway(view))
+        edits = [FixRequest(ref, AllowOne())] if would_help else []
+        yield Found(role, facts, subject=ref, edits=edits, commands=[wording.kubectl("describe", ref)])
 
 
 @pdb.also(scopes.DRIFTED_NODE)
@@ -61,6 +67,12 @@ def behind_other_nodes(view: NodeView) -> Iterator[Found]:
         allowed = budget.status.disruptions_allowed if budget.status else 0
         facts = {"budget": f"{budget.namespace}/{budget.name}", "allowed": allowed}
         yield Found(Role.WAITS, facts, subject=view.world.ref(budget))
+
+
+def _stays_anyway(view: NodeView) -> bool:
+    if view.is_karpenters:
+        return not view.karpenter.drift and isinstance(view.move, Move) and not view.move.is_possible
+    return view.is_needed or isinstance(view.destinations, Stranded)
 
 
 def _selects_only_a_primary(view: NodeView, budget: DisruptionBudget, pod: Pod) -> bool:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from playbooks import wording
 from playbooks.controllers.cluster_autoscaler import SAFE_TO_EVICT, Blocker
 from playbooks.controllers.scheduler.layout import Stranded
-from playbooks.fixes.kinds.pod_allow_eviction import AllowEviction
 from playbooks.model import Pod
-from playbooks.model.fix import FixRequest
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.rules.node import remedies
 from playbooks.views.node.blockers import replicas_of_owner
 from playbooks.views.node.view import NodeView
 
@@ -61,12 +60,10 @@ def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -
         "volumes": blocker.volumes,
         "annotation": f'{SAFE_TO_EVICT}: "{pod.metadata.annotations.get(SAFE_TO_EVICT, "")}"',
     }
-    # One annotation lifts them all; naming the volumes is the narrower one where they are all there is.
-    is_narrow = [each.reason for each in every] == ["local-storage"] and view.options.rules.is_from(1, 27)
     stays_anyway = view.is_needed or isinstance(view.destinations, Stranded)
     outlasts_annotation = any(each.reason in ("pdb", "few-replicas") for each in every)
     is_useful = not stays_anyway and blocker.reason != "on-completion" and not outlasts_annotation
-    edits = [FixRequest(ref, AllowEviction(blocker.volumes if is_narrow else ()))] if is_useful else []
+    edits = remedies.for_blockers(view, pod, every) if is_useful else []
     until = pod.metadata.deletion_timestamp or blocker.until
     ends = until is not None or blocker.reason == "on-completion"
     commands = [wording.kubectl("delete", ref)] if owner is None and not ends else []

@@ -13,6 +13,7 @@ from playbooks.model.past import Past, Signal, Track
 from playbooks.views.workload.view import WorkloadView
 
 STARVED_MINUTES = 10  # more than before
+LARGEST_MISS = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,35 +30,51 @@ class Trial:
 @dataclass(frozen=True)
 class Backtest:
     before: Score  # as recorded
+    unchanged: Score  # today's settings, replayed. They may not be those of the time.
     after: Score
     seconds: int  # that have data
     assumptions: tuple[str, ...]
 
     @property
     def starves(self) -> bool:
-        return self.after.minutes_starved >= self.before.minutes_starved + STARVED_MINUTES
+        return self.after.minutes_starved >= self.unchanged.minutes_starved + STARVED_MINUTES
+
+    @property
+    def caveat(self) -> str:
+        recorded, replayed = self.before.replica_hours, self.unchanged.replica_hours
+        if abs(replayed - recorded) <= LARGEST_MISS * recorded:
+            return ""
+        return f"Today's settings replay to {replayed:,.0f} replica-hours, where {recorded:,.0f} were recorded."
 
     def told(self, when: str) -> str:
-        saved = self.before.replica_hours - self.after.replica_hours
+        saved = self.unchanged.replica_hours - self.after.replica_hours
         hours = f"{wording.number(abs(saved))} {'fewer' if saved > 0 else 'more'}" if abs(saved) >= 0.5 else "as many"
         peak = f"the peak would have been {self.after.peak_percent_of_target:.0f}% of target"
         if not self.starves:
             return f"{when}: {hours} replica-hours, and {peak}."
-        longer = wording.span(60 * (self.after.minutes_starved - self.before.minutes_starved))
+        longer = wording.span(60 * (self.after.minutes_starved - self.unchanged.minutes_starved))
         return f"{when} this would have starved it: {longer} more far over target, and {peak} ({hours} replica-hours)."
 
 
 def try_on(view: WorkloadView, trial: Trial, past: Past) -> Backtest | str:
     """Or why that can't be done."""
-    aims = []
-    for gauge in trial.after.gauges:
-        if isinstance(aim := _aim(view, trial, gauge, past), str):
-            return aim
-        aims.append(aim)
-    if not aims:
-        return "none of its metrics was read"
-    tuning = _tuning(view, trial, aims)
-    return Backtest(backtest.recorded(past), backtest.replayed(past, tuning), past.seconds, tuple(_assumptions(tuning)))
+    tuning, today = (_tuning_for(view, each, past) for each in (trial, Trial(view.next_pass or trial.after)))
+    if isinstance(tuning, str):
+        return tuning
+    today = tuning if isinstance(today, str) else today
+    tried = {each.track.signal.name for each in tuning.aims}
+    tuning = replace(tuning, unheeded=[each for each in today.aims if each.track.signal.name not in tried])
+    scores = backtest.recorded(past), backtest.replayed(past, today), backtest.replayed(past, tuning)
+    return Backtest(*scores, past.seconds, tuple(_assumptions(tuning, trial)))
+
+
+def _tuning_for(view: WorkloadView, trial: Trial, past: Past) -> Tuning | str:
+    aims = [_aim(view, trial, gauge, past) for gauge in trial.after.gauges]
+    if refusal := next(
+        (each for each in aims if isinstance(each, str)), "" if aims else "none of its metrics was read"
+    ):
+        return refusal
+    return _tuning(view, trial, [each for each in aims if isinstance(each, Aim)])
 
 
 def when_of(seconds: int) -> str:
@@ -76,12 +93,11 @@ def _aim(view: WorkloadView, trial: Trial, gauge: Gauge, past: Past) -> Aim | st
         return f"the recorded {today.metric.label} can't be converted without its present figures"
     trigger = view.scaled_object.trigger_of(metric) if view.scaled_object else None
     activation = trial.activations.get(metric.key, trigger.activation if trigger else 0)
-    return Aim(
-        Track(Signal.of(metric), track.targets, track.loads),
-        metric.target,
-        new / old if old and new else 1,
-        1000 * activation,
-    )
+    signal, loads = Signal.of(metric), track.loads
+    if signal.target_type == "Value":  # the controller's own arithmetic takes it to fall as the count rises
+        signal = Signal(signal.name, signal.container, "AverageValue")
+        loads = [None if load is None else load * (size or 1) for load, size in zip(loads, past.sizes, strict=True)]
+    return Aim(Track(signal, track.targets, loads), metric.target, new / old if old and new else 1, 1000 * activation)
 
 
 def _figure(gauge: Gauge) -> float | None:
@@ -110,6 +126,7 @@ def _tuning(view: WorkloadView, trial: Trial, aims: Sequence[Aim]) -> Tuning:
             up.select_policy,
             after.standing.tolerance_up,
         ),
+        stops_idling=trial.stops_idling,
         has_behavior=bool(behavior or trial.scale_up) or is_changed,
     )
     if owner is None or owner.idle_count != 0 or trial.stops_idling:
@@ -117,13 +134,13 @@ def _tuning(view: WorkloadView, trial: Trial, aims: Sequence[Aim]) -> Tuning:
     return replace(tuning, cooldown=owner.spec.cooldown_period if trial.cooldown is None else trial.cooldown)
 
 
-def _assumptions(tuning: Tuning) -> Iterator[str]:
+def _assumptions(tuning: Tuning, trial: Trial) -> Iterator[str]:
     yield "the load would have been the same"
     yield "new pods are ready at once"
     for aim in tuning.aims:
         if aim.track.signal.is_memory:
             yield "each pod would have used the memory that it did"
-        elif not aim.track.signal.spreads:
-            yield f"{aim.track.signal.name} doesn't depend on the count"
+    values = (each.metric for each in trial.after.gauges if each.metric.target_type == "Value")
+    yield from (f"{each.name} halves when the count doubles" for each in values)
     if all(not aim.track.signal.is_memory for aim in tuning.aims):
         yield "the remaining pods have enough memory"

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 from playbooks.model import Pod, Workload, kinds
+from playbooks.model.kinds import Ref
 from playbooks.model.meta import ObjectName, Owner
+from playbooks.model.world import World
 
 _TEMPLATE_HASHES = {"pod-template-hash": "Deployment", "rollouts-pod-template-hash": "Rollout"}
 
@@ -29,3 +31,9 @@ def belongs_to(pod: Pod, workload: ObjectName, replica_sets: Mapping[str, Worklo
 def has_known_pod_owners(workload: ObjectName) -> bool:
     """A custom resource may own its pods through any chain, so none of them can be called foreign."""
     return kinds.known_kind(workload.kind, workload.api_version) is not None
+
+
+def workload_of_pod(world: World, pod: Pod) -> Ref | None:
+    """It reads nothing, and goes by the names that controllers give."""
+    owner = top_owner(pod, {})
+    return Ref(world.cluster, owner.kind, pod.namespace, owner.name) if owner else None

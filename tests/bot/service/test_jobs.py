@@ -5,6 +5,7 @@ import threading
 import time
 
 import pytest
+import redis
 
 from bot.service import jobs as module
 from bot.service.jobs import Job, Jobs
@@ -82,3 +83,22 @@ def test_a_request_of_format_1_still_opens(jobs, queues):
     queues.put("a.question", json.dumps(stored))
     serve_all(jobs)
     assert jobs.handler.ran == ["stored"]
+
+
+def test_a_job_that_comes_again_runs_once(jobs, monkeypatch):
+    def lost(*_):
+        raise redis.ConnectionError("reset")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("bot.store.queues._ring", lost)
+        jobs.submit(job("one"))
+    wait_for(lambda: jobs.open(["a"]).total())
+    jobs.submit(job("one"))
+    serve_all(jobs)
+    assert jobs.handler.ran == ["one"]
+
+
+def test_the_asker_is_told_of_a_job_from_a_newer_front(jobs):
+    jobs.submit(job("new", version=2))
+    serve_all(jobs)
+    assert (jobs.handler.ran, len(jobs.handler.told)) == ([], 1)

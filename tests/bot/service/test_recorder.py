@@ -35,19 +35,16 @@ class Recording:
     def __init__(self, redis_server):
         self.store, self.verdicts, self.now = Store(redis_server.url, ""), RecentVerdicts(), NOW
         cluster = SimpleNamespace(settings=ClusterSettings(), is_mirrored=True, is_mirror_warming=lambda _: False)
-        cluster.world_for_scan = lambda *_: self.world()
+        cluster.world_for_scan = lambda *_: self.world(has_samples=False)
         self.clusters = {"default": cluster}
 
     def clock(self):
         return self.now
 
-    def world(self):
+    def world(self, has_samples=True):
         world = self._saved.through(self._saved.source, self._saved.account.source)
-        world.now, world.pasts, world.history = (
-            self.now,
-            Pasts("default", None, self.store.pasts),
-            self.store.history.samples,
-        )
+        world.now, world.pasts = self.now, Pasts("default", None, self.store.pasts)
+        world.history = self.store.history.samples if has_samples else world.history
         return world
 
     def run(self, world, minutes):
@@ -100,7 +97,9 @@ def test_workloads_without_an_autoscaler_groups_and_nodes_that_are_gone_have_a_p
 
 
 def test_the_digest_tells_of_the_night_unless_it_is_muted(bot):
-    bot.run(web(cpu=20, memory=79), 70)
+    for _ in range(2):
+        bot.run(web(cpu=20, memory=79), 34)
+        bot.run(web(cpu=None), 1)
     bot.run(web(cpu=80), 2)
     found = survey(bot, Scope("default"), EVERYONE, since=NOW)
     assert ([(each.target, each.finding.code) for each in found.earlier], found.is_silent) == (
@@ -127,6 +126,15 @@ def test_a_promise_that_keeps_starting_again_becomes_held(bot):
         ("waiting", "node.unneeded-timer"),
         ("held", "autoscaler.overdue"),
     ]
+    assert "autoscaler.overdue" in [row.code for row in survey(bot, Scope("default"), EVERYONE).digest.rows]
+
+
+def test_a_later_hold_isnt_quoted_with_an_earlier_answer(bot):
+    for name, mark, minutes in (("backup", "false", 20), ("web", "true", 10), ("shell", "false", 60)):
+        saved = Pair()
+        saved.here(name, annotations={"cluster-autoscaler.kubernetes.io/safe-to-evict": mark})
+        bot.run(saved.world(), minutes)
+    assert "shop/shell" in bot.history(f"node/node-{saved.asked}").headline
 
 
 def test_a_confined_channel_is_told_no_other_past(bot):

@@ -11,7 +11,7 @@ from botocore.model import OperationModel, ServiceModel
 from botocore.utils import parse_timestamp
 
 SERVICE_BY_SIGNING_NAME = {"monitoring": "cloudwatch", "elasticloadbalancing": "elbv2"}
-SERVICES = ("autoscaling", "cloudwatch", "ec2", "eks", "elbv2", "sts")
+SERVICES = ("autoscaling", "cloudwatch", "ec2", "eks", "elbv2", "pricing", "sts")
 FROM_TEXT = {
     "boolean": "true".__eq__,
     "integer": int,

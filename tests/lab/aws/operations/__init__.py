@@ -3,7 +3,7 @@
 from botocore import xform_name
 
 from tests.lab.aws.errors import AwsError
-from tests.lab.aws.operations import autoscaling_reads, autoscaling_writes, cloudwatch, ec2, eks, elbv2, sts
+from tests.lab.aws.operations import autoscaling_reads, autoscaling_writes, cloudwatch, ec2, eks, elbv2, pricing, sts
 
 MODULES = {
     "autoscaling": [autoscaling_reads, autoscaling_writes],
@@ -11,6 +11,7 @@ MODULES = {
     "ec2": [ec2],
     "eks": [eks],
     "elbv2": [elbv2],
+    "pricing": [pricing],
     "sts": [sts],
 }
 

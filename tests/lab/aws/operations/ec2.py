@@ -1,11 +1,13 @@
 """EC2's view of the groups' instances."""
 
 import base64
+from datetime import timedelta
 from fnmatch import fnmatchcase
 
 from tests.lab.aws.errors import AwsError
 from tests.lab.aws.names import ACCOUNT, IMAGE, SUBNET
 from tests.lab.aws.operations.listing import ec2_page
+from tests.lab.aws.operations.pricing import HOURLY
 
 CONSOLE_BYTES = 64 * 1024
 XEN_FAMILIES = ("t2", "m3", "m4", "c3", "c4", "r3", "r4", "i3", "g3", "p2", "p3")
@@ -130,3 +132,15 @@ def _type(name):
         "MemoryInfo": {"SizeInMiB": memory},
         "GpuInfo": {"Gpus": [gpu], "TotalGpuMemoryInMiB": 16384 * gpus} if gpus else None,
     }
+
+
+def describe_spot_price_history(aws, request):
+    """With a StartTime, the price in force then is given too."""
+    types = [each for each in request.get("InstanceTypes", HOURLY) if each in HOURLY]
+    history = [
+        {"InstanceType": name, "AvailabilityZone": request["AvailabilityZone"], "ProductDescription": "Linux/UNIX"}
+        | {"SpotPrice": f"{HOURLY[name] * share:.6f}", "Timestamp": request["StartTime"] - timedelta(hours=age)}
+        for name in types
+        for age, share in ((9, 0.6), (1, 0.5))
+    ]
+    return ec2_page(aws, request, "SpotPriceHistory", history, 5, 1000)

@@ -1,0 +1,1 @@
+"""Which changes would free which nodes, and what that is worth."""
