@@ -12,7 +12,7 @@ features:
   slash_commands:
     - command: /scalewhy  # a second app in the workspace needs another name, such as /scalewhy-staging
       description: Why isn't this shrinking?
-      usage_hint: checkout | node/NAME | asg/NAME | scan | help
+      usage_hint: checkout | node/NAME | history checkout | savings | help
       should_escape: false
 oauth_config:
   scopes:
@@ -36,3 +36,5 @@ settings:
   event_subscriptions:
     bot_events:
       - app_mention
+      - message.channels  # these two are dropped unread, but for alerts in the channels of alerts.channels
+      - message.groups

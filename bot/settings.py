@@ -178,7 +178,12 @@ class Digest(_Section):
     labels: Annotated[str, BeforeValidator(_selector)] = ""
 
 
+class Alerts(_Section):
+    channels: list[Channel] = []
+
+
 class Settings(_Section):
+    alerts: Alerts = Alerts()
     approvals: Approvals = Approvals()
     reading: Reading = Reading()
     clusters: list[ClusterSettings] = [ClusterSettings()]

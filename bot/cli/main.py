@@ -3,24 +3,25 @@
 import gc
 import logging
 import sys
-from datetime import UTC
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from bot.cli import answering
 from bot.cli.opening import Where, time_in
 from bot.cli.progress import Progress
 from bot.cli.text import doctor_text, history_text, outcome_text, printable, report_text, savings_text, scan_text
-from bot.commands import questions
 from bot.commands.as_json import report_json, scan_json
-from bot.commands.spans import span_of, zone_named
-from bot.commands.targets import Target, check_labels, check_namespace, parse_target
-from bot.commands.what_if import outcome_json, what_if
+from bot.commands.history import history_json
+from bot.commands.savings import savings_csv, savings_json
+from bot.commands.spans import zone_named
+from bot.commands.targets import check_labels, check_namespace, parse_target
+from bot.commands.what_if import outcome_json
 from bot.errors import BadInput, Problem, Unreachable
 from bot.settings import load_settings
 from playbooks.model.report import Report, Verdict
-from playbooks.model.world import World
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -35,6 +36,7 @@ FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdi
 Since = Annotated[str | None, typer.Option(metavar="TIME", help="An age such as 36h or 7d, or a time.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")]
 Prometheus = Annotated[str | None, typer.Option(metavar="URL", help="Where kube-state-metrics' series are.")]
+Prices = Annotated[Path | None, typer.Option(metavar="FILE", help="Each instance type's price an hour.")]
 Save = Annotated[str | None, typer.Option(metavar="DIR", help="Write what was read, less secrets, for --from.")]
 
 
@@ -70,10 +72,8 @@ def why(
     """Explain what holds one HPA, workload, node, group or instance, or why no node comes for a pod."""
     asked = parse_target(target, namespace)
     with Progress() as progress:
-        opened = Where(config, cluster, context, saved, now, prometheus).for_question(asked, progress)
-        world, asked = opened.world, opened.placed(asked)
-        report = questions.why(world, asked, opened.home) if save is None else _save(world, asked, opened.home, save)
-    typer.echo(report_json(report) if as_json else report_text(report, opened.footer))
+        report, footer = answering.why(Where(config, cluster, context, saved, now, prometheus), asked, progress, save)
+    typer.echo(report_json(report) if as_json else report_text(report, footer))
     _exit([report], fail_on)
 
 
@@ -100,11 +100,9 @@ def suppose(
     """Say what an HPA or a NodePool would do with other settings, or with --since would have done."""
     target, settings = _target_and_settings(words)
     asked = parse_target(target, namespace)
-    where = Where(config, cluster, context, saved, now, prometheus, needs_past=bool(since or until))
-    opened = where.for_question(asked)
-    span = span_of(since or "", until or "", where.present(opened), UTC) if where.needs_past else None
-    outcome = what_if(opened.world, opened.placed(asked), settings, opened.home, span)
-    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, opened.footer))
+    where = Where(config, cluster, context, saved, now, prometheus)
+    outcome, footer = answering.what_if(where, asked, settings, since or "", until or "")
+    typer.echo(outcome_json(outcome) if as_json else outcome_text(outcome, footer))
 
 
 @app.command("history")
@@ -123,16 +121,10 @@ def look_back(
     config: Config = None,
 ) -> None:
     """Say what held a target in the past, by default in the last 24 hours."""
-    from bot.commands.history import history, history_json
-
     asked, zone = parse_target(target, namespace), zone_named(timezone)
-    where = Where(config, cluster, context, saved, now, prometheus, needs_past=True)
-    opened = where.for_question(asked)
-    span = span_of(since or "", until or "", where.present(opened), zone)
-    found = history(
-        opened.world, opened.placed(asked), span, zone, opened.home, where.store.audit if where.store else None
-    )
-    typer.echo(history_json(found) if as_json else history_text(found, opened.footer))
+    where = Where(config, cluster, context, saved, now, prometheus)
+    found, footer = answering.history(where, asked, since or "", until or "", zone)
+    typer.echo(history_json(found) if as_json else history_text(found, footer))
 
 
 @app.command()
@@ -149,15 +141,8 @@ def scan(
     """Give a verdict on every HPA, node and Auto Scaling group."""
     scope = check_namespace(namespace)
     with Progress() as progress:
-        opened = Where(config, cluster, context, saved, now).for_scan(scope, progress)
-        world = opened.world
-        if opened.question:
-            from bot.commands.bundles import scan_of_bundle
-
-            result = scan_of_bundle(world, opened.question, scope)
-        else:
-            result = questions.scan(world, scope)
-    typer.echo(scan_json(result) if as_json else scan_text(result, opened.footer))
+        result, footer = answering.scan(Where(config, cluster, context, saved, now), scope, progress)
+    typer.echo(scan_json(result) if as_json else scan_text(result, footer))
     _exit(result.reports, fail_on)
 
 
@@ -165,7 +150,7 @@ def scan(
 def plan(
     namespace: Namespace = None,
     labels: Annotated[str, typer.Option("--selector", "-l", help="Only changes to what has these labels.")] = "",
-    prices: Annotated[Path | None, typer.Option(metavar="FILE", help="Each instance type's price an hour.")] = None,
+    prices: Prices = None,
     prometheus: Prometheus = None,
     saved: Saved = None,
     now: Now = None,
@@ -176,8 +161,6 @@ def plan(
     config: Config = None,
 ) -> None:
     """Say which changes would free which nodes, in order, and what that saves."""
-    from bot.commands.savings import savings, savings_csv, savings_json
-
     scope, selector, settings = check_namespace(namespace), check_labels(labels), load_settings(config)
     is_of_many = settings.means_all(cluster)
     if (as_json and as_csv) or (is_of_many and (saved or context)):
@@ -187,10 +170,9 @@ def plan(
         where = Where(config, name, context, saved, now, prometheus, prices)
         try:
             with Progress() as progress:
-                opened = where.for_scan("", progress)
-                opened.world.pasts = opened.world.pasts if saved else where.live.pasts
-                plans.append(savings(opened.world, scope, selector))
-            texts.append(savings_text(plans[-1], opened.footer))
+                found, footer = answering.savings(where, scope, selector, progress)
+            plans.append(found)
+            texts.append(savings_text(found, footer))
         except Unreachable as problem:
             problems.append(f"Cluster {name}: {problem}" if is_of_many else str(problem))
     if plans and as_csv:
@@ -254,27 +236,32 @@ def serve(
     serve_until_stopped(load_settings(config), worker_for or (), no_worker_for or ())
 
 
+@app.command()
+def mcp(
+    saved: Saved = None,
+    now: Now = None,
+    prometheus: Prometheus = None,
+    prices: Prices = None,
+    cluster: Cluster = None,
+    context: Context = None,
+    config: Config = None,
+) -> None:
+    """Serve why, scan, history, what-if and savings to other programs, read-only, over standard input and output."""
+    if find_spec("mcp") is None:
+        raise BadInput("That needs the mcp package: pip install 'scalewhy[mcp]'.")
+    if "-" in (saved or ()):
+        raise BadInput("Standard input carries the protocol, so --from needs a file or a folder.")
+    from bot.cli.mcp_server import serve
+
+    load_settings(config).cluster(cluster)
+    serve(Where(config, cluster, context, saved, now, prometheus, prices))
+
+
 def _target_and_settings(words: list[str]) -> tuple[list[str], list[str]]:
     first = next((at - word.startswith("=") for at, word in enumerate(words) if "=" in word), len(words))
     if first < 1 or first == len(words) > 2:
         raise BadInput("Give a target and then settings, such as: scalewhy what-if checkout memory=90 min=1")
     return words[:first], words[first:]
-
-
-def _save(world: World, asked: Target, home: str, folder: str) -> Report:
-    from bot.commands.bundles import bundle_of
-    from bot.sources.bundle.recorder import Recorder
-    from bot.sources.bundle.storage import write_folder
-
-    if folder in ("", "-"):
-        raise BadInput("--save needs a folder, such as --save incident.")
-    recorder = Recorder()
-    report = questions.why(recorder.watching(world), asked, home)
-    packed = bundle_of(recorder, world, asked, home, report)
-    write_folder(packed.files, Path(folder))
-    if packed.caveat:
-        typer.echo(f"scalewhy: {printable(packed.caveat)}", err=True)
-    return report
 
 
 def _exit(reports: list[Report], fail_on: list[Verdict] | None) -> None:

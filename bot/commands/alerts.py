@@ -1,9 +1,10 @@
 """What an alert is about, from its text. Only names that exist count, so no alert format has to be known."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bot.commands.catalog import Catalog
+from bot.commands.console_links import without_console_links
 from bot.commands.words import plain
 from bot.errors import BadInput
 from playbooks.model import kinds
@@ -30,12 +31,35 @@ _ROUTING = re.compile(
 )
 
 
+_EXPORTERS = re.compile("kube-state-metrics|exporter$|^prometheus|alertmanager|^grafana|^datadog")
+_PREFIX = r"^[\W_]*(?::[\w+-]+:[\W_]*)*(?:\[p\d\]\W*)?"  # marks, emoji and a priority
+_RESOLVED = re.compile(
+    rf"{_PREFIX}(?:resolved|recovered|ok|closed|acknowledged|no ?data|insufficient_data)\b"
+    r"|\[(?:resolved|recovered|ok)\b"
+    r"|\b(?:status|state|newstatevalue)\W{1,6}(?:resolved|ok|normal|acknowledged)\b|\b(?:in|to) (?:the )?ok state",
+    re.MULTILINE,
+)
+_FIRING = re.compile(
+    rf"{_PREFIX}(?:firing|alerting|alarm|(?:re-)?triggered|warn(?:ing)?|critical|alert)\b|\[(?:firing|alerting|triggered)\b"
+    r"|\b(?:status|state|newstatevalue)\W{1,6}(?:firing|alerting|alarm|triggered)\b|\bin (?:the )?alarm state",
+    re.MULTILINE,
+)
+
+
 class Alert:
     def __init__(self, text: str) -> None:
-        self._text = plain(_URL.sub(" ", text[:LONGEST_ALERT])).lower()
+        self._text = plain(_URL.sub(" ", without_console_links(text[:LONGEST_ALERT]))).lower()
         self._words = set(re.findall(_NAME, _ROUTING.sub(" ", self._text)))
         self._words |= set(re.findall(rf"targettracking-({_NAME}?)-alarm(?:high|low)", self._text))
         self._namespaces = self._values("exported_namespace") or self._values("namespace")
+
+    def is_firing(self, colours: Sequence[str]) -> bool | None:
+        """None where only its colour says so, as a failed build's does too. Some senders say it by colour alone."""
+        # A group that is firing may list some members as resolved, so there only the title counts.
+        text = self._text.partition("\n")[0] if re.match(r"\W*firing:\d", self._text) else self._text
+        if _RESOLVED.search(text) or any(_hue(each) == "green" for each in colours):
+            return False
+        return bool(_FIRING.search(self._text)) or (None if any(_hue(each) == "red" for each in colours) else False)
 
     @property
     def namespace(self) -> str:
@@ -57,10 +81,28 @@ class Alert:
         )
         return sorted(labels or fields)
 
+    @property
+    def words(self) -> set[str]:
+        return self._words
+
     def subjects(self, catalog: Catalog, cluster: str) -> list[Ref]:
-        mentioned = [ref for ref in catalog.leads_to if ref.name.lower() in self._words and self._is_in_scope(ref)]
-        found = self._labelled(mentioned) or self._loosely_named(mentioned, catalog, cluster)
-        return list(dict.fromkeys(catalog.leads_to.get(ref, ref) for ref in found))
+        found = self.labelled(catalog) or self._loosely_named(self._mentioned(catalog), catalog, cluster)
+        return self._narrowed(list(dict.fromkeys(catalog.leads_to.get(ref, ref) for ref in found)))
+
+    def labelled(self, catalog: Catalog) -> list[Ref]:
+        """Those that it names together with their kind, which is no guess."""
+        return list(dict.fromkeys(catalog.leads_to[ref] for ref in self._labelled(self._mentioned(catalog))))
+
+    def _mentioned(self, catalog: Catalog) -> list[Ref]:
+        named = [ref for ref in catalog.leads_to if ref.name.lower() in self._words and self._is_in_scope(ref)]
+        aliased = (ref for alias, ref in catalog.aliases.items() if alias in self._words)
+        return list(dict.fromkeys([*named, *aliased]))
+
+    def _narrowed(self, found: list[Ref]) -> list[Ref]:
+        """A title often lists bare label values, among them the namespace and the exporter."""
+        found = [ref for ref in found if not _EXPORTERS.search(ref.name)] or found
+        namespaces = {ref.namespace for ref in found if ref.namespace in self._words and ref.namespace != ref.name}
+        return [ref for ref in found if ref.namespace in namespaces] or found
 
     def _labelled(self, mentioned: list[Ref]) -> list[Ref]:
         for kind, key in _KEYS.items():
@@ -81,7 +123,7 @@ class Alert:
         pods = [Ref(cluster, kinds.POD.name, *each) for each in sorted(spelled or labelled)]
         if pods and re.search("pending|unschedulable|failedscheduling", self._text):
             return pods
-        owners = [owner for pod in pods if (owner := _owner_by_name(pod, catalog))]
+        owners = [owner for pod in pods if (owner := owner_by_name(pod, catalog))]
         if spelled and owners:
             return owners
         nodes = [ref for ref in mentioned if ref.kind == kinds.NODE.name]
@@ -101,7 +143,13 @@ class Alert:
         return not ref.namespace or not named or ref.namespace in named
 
 
-def _owner_by_name(pod: Ref, catalog: Catalog) -> Ref | None:
+def _hue(colour: str) -> str:
+    digits = {"good": "00ff00", "danger": "ff0000", "warning": "ffaa00"}.get(colour, colour.lstrip("#"))
+    red, green, blue = bytes.fromhex(digits) if re.fullmatch("[0-9a-fA-F]{6}", digits) else (0, 0, 0)
+    return "green" if green > max(red, blue) + 30 else "red" * (red > max(green, blue) + 30)
+
+
+def owner_by_name(pod: Ref, catalog: Catalog) -> Ref | None:
     """A pod's name is its workload's and a suffix."""
     fitting = (
         ref for ref in catalog.leads_to if ref.namespace == pod.namespace and pod.name.startswith(f"{ref.name}-")

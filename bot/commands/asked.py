@@ -62,6 +62,10 @@ class Scan(OfNamespace):
     pass
 
 
+class ListPending(OfNamespace):
+    pass
+
+
 class ShowAudit(OfNamespace):
     pass
 
@@ -92,6 +96,7 @@ class OfTarget:
     target: Target
     cluster: str | None
     is_anywhere: bool = field(default=False, kw_only=True)
+    said: str = field(default="", kw_only=True, compare=False)  # a question's words, where its target isn't certain
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,7 @@ class StopWatch(OfTarget):
 class SetMute(OfTarget):
     code: str
     lasts: timedelta
+    reason: str = ""
 
 
 @dataclass(frozen=True)

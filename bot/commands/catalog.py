@@ -1,5 +1,6 @@
 """Everything in a cluster that has a name to ask by."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from bot.commands.resolve import search
@@ -14,6 +15,11 @@ from playbooks.model.world import World
 class Catalog:
     leads_to: dict[Ref, Ref]  # a workload leads to its HPA
     gaps: list[Unread]
+    aliases: dict[str, Ref]  # nodes' addresses and short names, and node groups' names
+
+    @property
+    def namespaces(self) -> set[str]:
+        return {ref.namespace for ref in self.leads_to} - {""}
 
     def matching(self, typed: str) -> list[Ref]:
         """Those that have every typed word, first the ones whose name starts so."""
@@ -30,4 +36,10 @@ def catalog_of(world: World) -> Catalog:
     first_of = {workload: ref for ref, workload in reversed(workload_of.items())}
     groups = [Ref(world.cluster, kinds.GROUP, "", group.name) for group in or_empty(world.account.groups())]
     gaps = [gap for gap in (*(gap for each in searches for gap in each.gaps), *world.unread) if gap.is_failure]
-    return Catalog({ref: first_of[workload] for ref, workload in workload_of.items()} | {g: g for g in groups}, gaps)
+    aliases = {alias: world.ref(node) for node in or_empty(world.nodes()) for alias in node.aliases}
+    by_node_group = defaultdict(list)
+    for group, ref in zip(or_empty(world.account.groups()), groups, strict=True):
+        by_node_group[group.node_group_name.lower()].append(ref)
+    aliases |= {name: refs[0] for name, refs in by_node_group.items() if name and len(refs) == 1}
+    leads_to = {ref: first_of[workload] for ref, workload in workload_of.items()}
+    return Catalog(leads_to | {each: each for each in groups}, gaps, aliases)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from difflib import get_close_matches
 
 from bot.commands import asked
 from bot.commands.asked import THIS, Command
+from bot.commands.console_links import without_console_links
 from bot.commands.digest_grammar import parse_digest
 from bot.commands.spans import take_span
 from bot.commands.targets import Target, check_labels, check_namespace, is_kind, parse_target
@@ -53,6 +55,7 @@ _SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "de
 _PHRASES = (
     (r"^/scalewhy( |$)|^(please|can you|could you) |(?<=\w)[.?!]+$|[?!]+(?=$| -)", ""),
     (r",? (please|pls|thanks)$", ""),
+    (r"^(kubectl |k )?(describe|get) (?=\S+[ /]\S)| (-o|--output)[ =]?(yaml|json|wide)\b", ""),
     (r"^(and )?what if\b", "what-if"),
     (r"^stop watching\b", "unwatch"),
     (r"^(mute list|list mutes)\b", "mutes"),
@@ -73,6 +76,9 @@ _FILLERS = re.compile(
 )
 _CODE = re.compile(r"[a-z][a-z-]*\.[a-z][a-z-]*", re.IGNORECASE)
 _FAMILIES = {code.partition(".")[0] for code in FINDING_CODES}
+_LENGTH = r"(?:for )?(?:\d[\d.]* ?|an? )(?:[mhdw]|mins?|minutes?|hrs?|hours?|days?|weeks?)"
+_REASON = re.compile(rf"(mute(?: .*?)??(?: {_LENGTH}[:,]??(?= )|(?= because )))[:,]? (.+)", re.IGNORECASE)
+_OPTION = re.compile(r"(?<!\S)(?:(?:-n|--namespace|--cluster)[ =]|(?:ns|namespace|cluster)=)\S+|(?<!\S)-A\b")
 _BREAK_GLASS = re.compile(r"break-glass (\S+:\S+) ?(.*)", re.IGNORECASE)
 
 
@@ -85,7 +91,22 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
         if not found[2] or found[2] == "YOUR REASON":
             raise BadUsage("Give a reason, as in", "break-glass PLAN nobody else is on call.")
         return asked.BreakGlass(found[1], redact(found[2]))
-    typed = split(_rephrased(text, is_mention))
+    text, reason = _without_reason(" ".join(without_console_links(text).split()))
+    command = _command(split(_rephrased(text, is_mention)), text, is_mention)
+    return replace(command, reason=reason) if isinstance(command, asked.SetMute) else command
+
+
+def _without_reason(text: str) -> tuple[str, str]:
+    """A mute's reason follows its length, and is prose. Options and a code may still come after the length."""
+    if not (found := _REASON.fullmatch(plain(text))):
+        return text, ""
+    options = _OPTION.findall(found[2])
+    first, _, rest = (prose := " ".join(_OPTION.sub("", found[2]).split())).partition(" ")
+    code, prose = (first.rstrip(":,"), rest) if first.lower().rstrip(":,") in FINDING_CODES else ("", prose)
+    return " ".join([found[1], code, *options]), redact(re.sub(r"^(because|[:,-]) ", "", prose).strip('"'))[:200]
+
+
+def _command(typed: Typed, said: str, is_mention: bool) -> Command:
     words = typed.words
     verb = words[0].lower() if words else ""
     verb = _SYNONYMS.get(verb, verb)
@@ -96,11 +117,11 @@ def parse(text: str, *, is_mention: bool = False) -> Command:
         takers = [each for each, options in _FURTHER_OPTIONS.items() if min(extra) in options]
         raise BadInput(f"Only {wording.names(takers)} take{'s' * (len(takers) == 1)} {min(extra)}.")
     command = _of_verb(verb, replace(typed, words=words[1:]), is_mention) or _question(words, typed, is_mention)
-    return (
-        replace(command, is_anywhere=typed.is_anywhere)
-        if isinstance(command, asked.OfTarget | asked.OfNamespace)
-        else command
-    )
+    if isinstance(command, asked.Why | asked.LookBack | asked.WhatIf) and not command.target.kind:
+        command = replace(command, said=said)
+    if isinstance(command, asked.OfTarget | asked.OfNamespace):
+        return replace(command, is_anywhere=typed.is_anywhere)
+    return command
 
 
 def _rephrased(text: str, is_mention: bool) -> str:
@@ -137,6 +158,8 @@ def _of_verb(verb: str, typed: Typed, is_mention: bool) -> Command | None:
     alone = {"scan": asked.Scan, "audit": asked.ShowAudit, "mutes": asked.ListMutes} | (
         {} if is_mention else {"": asked.Home, "mute": asked.ListMutes}
     )
+    if verb == "help" and len(words) > 1:
+        return None  # "help me with checkout"
     if verb == "help" or (words == ["help"] and verb != "why" and not is_kind(verb)):
         return asked.Help()
     if verb in alone and not words:
@@ -165,12 +188,27 @@ def _question(words: list[str], typed: Typed, is_mention: bool) -> asked.Why:
         words = [word for word in words if not _FILLERS.fullmatch(word.lower().rstrip(","))]
     if is_mention and (view := _FOLLOW_UPS.get(" ".join(words).lower().rstrip("."))):
         return asked.Why(_target([], typed), cluster, view)
-    if not words or [word.lower() for word in typed.words] == ["why"]:
+    if [word.lower() for word in typed.words] == ["why"]:
         raise BadUsage("Name a target, as in", "checkout -n shop.")
-    typo = mistyped_verb(words[0], f"{words[0][:40]!r} is not a command, or not like that. ")
-    if typo and len(words) > 1 and not is_kind(words[0]):
+    is_terse = len(words) == len(typed.words) and 1 < len(words) <= 3 and not is_kind(words[0])
+    if is_terse and (typo := mistyped_verb(words[0], f"{words[0][:40]!r} is not a command, or not like that. ")):
         raise typo
-    return asked.Why(_target(words, typed), cluster)
+    return asked.Why(_loose_target(words, typed), cluster)
+
+
+def _loose_target(words: list[str], typed: Typed) -> Target:
+    """For a question, whose words may be a sentence. Names are then looked for in all that was said."""
+    if len(typed.words) == 1 and re.search(r"[/:]", typed.words[0]):
+        return _target(words, typed)
+    with suppress(BadInput):
+        if len(words) < 2 or not _is_plural(words[0]) or len(words) == len(typed.words):
+            return _target(words, typed)
+    return _target([], typed)
+
+
+def _is_plural(word: str) -> bool:
+    """ "Nodes leaving" is a sentence, and "nodes a" what one gives kubectl."""
+    return word.lower() in ("no", "so") or (word.lower().endswith("s") and word.lower() != "sts")
 
 
 def _target(words: list[str], typed: Typed) -> Target:
@@ -184,7 +222,7 @@ def _what_if(typed: Typed) -> Command:
     if not (settings := tuple(word for word in words if "=" in word)):
         raise _say_it_so("what-if")
     return asked.WhatIf(
-        _target([w for w in words if "=" not in w], typed), typed.options.get("cluster"), settings, *_past(typed)
+        _loose_target([w for w in words if "=" not in w], typed), typed.options.get("cluster"), settings, *_past(typed)
     )
 
 
@@ -194,7 +232,7 @@ def _history(typed: Typed) -> Command:
         since = f"{age.total_seconds() / 60:.0f}m"
     if len(words) > 1 and not is_kind(words[0]):
         words = [word for word in words if not _FILLERS.fullmatch(word.lower().rstrip(","))]
-    return asked.LookBack(_target(words, typed), typed.options.get("cluster"), since, until)
+    return asked.LookBack(_loose_target(words, typed), typed.options.get("cluster"), since, until)
 
 
 def _past(typed: Typed) -> tuple[str, str]:

@@ -89,7 +89,7 @@ def gaps(unread: Sequence[Unread]) -> list[str]:
         by_reason[each.reason].append(each)
     lines = []
     for reason, group in by_reason.items():
-        sources = wording.names([_familiar(each.source) for each in group], 8)
+        sources = wording.names([familiar(each.source) for each in group], 8)
         if group[0].is_failure:
             lacks = "; ".join(dict.fromkeys(each.lacks for each in group))
             lines.append(f"Couldn't read {sources} ({reason}), so this answer lacks {lacks}.")
@@ -167,7 +167,7 @@ def _census(line: MetricLine) -> str:
     return f"Counted for {line.metric}: {wording.plural(len(counted), 'pod')}. Besides those: {wording.names(others)}."
 
 
-def _familiar(source: str) -> str:
+def familiar(source: str) -> str:
     return _FAMILIAR.get(source) or (source if " " in source or "/" in source else source.partition(".")[0])
 
 

@@ -25,14 +25,16 @@ from playbooks.model import kinds
 from playbooks.model.kinds import Ref
 from playbooks.model.place import Place
 from playbooks.model.report import Report, Verdict
+from playbooks.model.selector import EVERYTHING
 from playbooks.model.unread import Gap, Gone, Unread, or_empty
 from playbooks.model.world import World
 from playbooks.savings.costs import with_cost
 from playbooks.views.group.view import GroupView
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.owners import workload_of_pod
 from playbooks.views.workload.unscaled import oversized
 
-TELL_EVERY = 50
+TELL_EVERY, MOST_PENDING = 50, 10
 _NOUNS = {kinds.GROUP: "group", kinds.NODE.name: "node"}
 
 
@@ -52,7 +54,7 @@ class ScanResult:
 
 def why(world: World, target: Target, home_namespace: str = "default") -> Report:
     report = with_playbooks(world, target, home_namespace, lambda: _built_in(world, target, home_namespace))
-    return with_cost(world, replace(report, place=world.place))
+    return with_cost(world, replace(report, place=world.place, known_as=world.account.node_group_names))
 
 
 def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Mapping[Ref, Report] = {}) -> ScanResult:
@@ -69,6 +71,10 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Ma
     every = [*autoscalers(world, namespace), *(() if namespace else groups_and_nodes(world))]
     reports = judged(world, [each for each in every if each not in known], follows_nodes=follows_nodes)
     reports += (known[each] for each in every if each in known)
+    own_names = world.account.node_group_names
+    reports = [
+        each if each.target.namespace or not own_names else replace(each, known_as=own_names) for each in reports
+    ]
     reports += judged(world, oversized(world.afresh(), namespace), follows_nodes=follows_nodes)
     reports += (report for read in (hpas, listed_nodes) for report in _of_undecoded(world, read))
     reports.sort(key=lambda report: (WORST_FIRST.index(report.verdict), -_idle(world, report), report.target))
@@ -78,6 +84,23 @@ def scan(world: World, namespace: str, *, follows_nodes: bool = False, known: Ma
     return ScanResult(
         _tally(reports) if reports else _nothing_found(world, namespace), reports, list(gaps.values()), world.place
     )
+
+
+def pending(world: World, namespace: str) -> ScanResult:
+    """For one pod of each workload that has pods without a node."""
+    pods = world.pods_matching(namespace, EVERYTHING) if namespace else world.pods_on("")
+    if isinstance(pods, Unread):
+        raise problem_of(pods, f"Can't list the pods: {pods.reason}.")
+    waiting = [pod for pod in pods if pod.is_live and not pod.spec.node_name]
+    oldest_last = sorted(waiting, key=lambda pod: pod.metadata.creation_timestamp or world.now, reverse=True)
+    one_of_each = list({workload_of_pod(world, pod) or pod.path: world.ref(pod) for pod in oldest_last}.values())
+    reports = [explain(world.afresh(), ref) for ref in one_of_each[:MOST_PENDING]]
+    reports.sort(key=lambda report: WORST_FIRST.index(report.verdict))
+    count = (
+        f"{len(waiting)} pods of {wording.plural(len(one_of_each), 'workload')} wait" if waiting[1:] else "1 pod waits"
+    )
+    headline = f"{count if waiting else 'No pod waits'} for a node in {place(world, namespace)}."
+    return ScanResult(headline, reports, [each for each in world.unread if each.is_failure], world.place)
 
 
 def autoscalers(world: World, namespace: str) -> list[Ref]:

@@ -1,20 +1,31 @@
 """From a typed target to the one object that it means."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from bot.commands.resolve_aws import find_group, groups_like, resolve_group, resolve_instance, resolve_node_group
+from bot.commands.resolve_aws import (
+    find_group,
+    groups_like,
+    node_groups_named,
+    resolve_group,
+    resolve_instance,
+    resolve_node_group,
+)
 from bot.commands.targets import ASKABLE, NODE_GROUP, Target
 from bot.errors import Problem, Unreachable, Unresolved, problem_of
 from playbooks import wording
 from playbooks.model import kinds
+from playbooks.model.cluster import Node
 from playbooks.model.hpa import Hpa
 from playbooks.model.keda import ScaledObject
 from playbooks.model.kinds import Kind, Ref
 from playbooks.model.meta import Resource
+from playbooks.model.pods import Pod
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
+from playbooks.views.workload.owners import workload_of_pod
 
 _BY_BARE_NAME = (kinds.HPA, kinds.SCALED_OBJECT, kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.ROLLOUT)
 _BY_KIND_ALONE = (kinds.NODE, kinds.NODE_POOL, kinds.NODE_CLAIM, kinds.POD)  # no HPA leads to these
@@ -57,8 +68,32 @@ def _by_name(world: World, target: Target, home_namespace: str) -> Ref:
     for kind in _BY_KIND_ALONE if target.as_typed else ():
         scoped = replace(target, kind=kind.name, namespace=target.namespace if kind.is_namespaced else "")
         if found := search(world, scoped, target.name).found:
-            return _the_one(target, found)
+            return workload_if_running(world, _the_one(target, found))
+    if aliased := _by_alias(world, target):
+        return aliased
     raise _not_found(world, target, exact.gaps, group)
+
+
+def workload_if_running(world: World, ref: Ref) -> Ref:
+    """A pod that is up has no question of its own, so its workload's is meant."""
+    pod = world.afresh().pod(ref.namespace, ref.name) if ref.kind == kinds.POD.name else None
+    if not (isinstance(pod, Pod) and pod.is_live and pod.is_ready) or (owner := workload_of_pod(world, pod)) is None:
+        return ref
+    if not any(owner.kind == kind.name for kind in kinds.WORKLOAD_KINDS):
+        return ref
+    with suppress(Problem):
+        return resolve(world, Target.of(owner))
+    return ref
+
+
+def _by_alias(world: World, target: Target) -> Ref | None:
+    """A node by its address or short name, or a group by its node group's name."""
+    nodes = or_empty(world.source.list(kinds.NODE, "")) if target.kind in ("", kinds.NODE.name) else ()
+    if named := [each for each in nodes if isinstance(each, Node) and target.name in each.aliases]:
+        return _the_one(target, {ref: ref for ref in map(world.ref, named)})
+    if target.as_typed and node_groups_named(world, target.as_typed):
+        return resolve_node_group(world, Target(target.as_typed, NODE_GROUP))
+    return None
 
 
 def _not_found(world: World, target: Target, gaps: list[Unread], group: Unread | None) -> Problem:

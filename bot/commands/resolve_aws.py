@@ -4,12 +4,14 @@ from difflib import get_close_matches
 
 from bot.commands.targets import Target
 from bot.errors import BadInput, Problem, Unresolved, problem_of
+from playbooks import wording
 from playbooks.model import kinds
 from playbooks.model.aws.groups import Group
 from playbooks.model.cluster import Node
 from playbooks.model.kinds import Ref
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
+from playbooks.views.group.view import GroupView
 
 _HOW_TO_SAVE = "aws autoscaling describe-auto-scaling-groups > groups.json"
 _HOW_TO_SET_UP = "Set AWS_REGION, or the cluster's region in the settings"
@@ -34,21 +36,35 @@ def resolve_group(world: World, name: str, arn: str = "") -> Ref:
         choices = (Ref(world.cluster, kinds.GROUP, "", each.removeprefix("asg/")) for each in near)
         raise Unresolved(f"No asg/{name} in {_place(world)}.{hint}", choices)
     group = world.account.group(found.name) if arn else None
-    if isinstance(group, Group) and group.arn and _home_of(group.arn) != _home_of(arn):
+    if isinstance(group, Group) and group.arn and not _is_at_home(group.arn, arn):
         other = f"That ARN is in {_home_of(arn)}, but the asg/{name} that is read here is in {_home_of(group.arn)}."
         raise BadInput(f"{other} Name its cluster with --cluster.")
     return found
 
 
 def resolve_node_group(world: World, target: Target) -> Ref:
-    """An EKS node group's ARN means its Auto Scaling group."""
-    groups, (cluster, _, name) = world.account.groups(), target.name.partition("/")
+    """A node group, by its name or its ARN, means its Auto Scaling group."""
+    groups, (cluster, _, name) = world.account.groups(), target.name.rpartition("/")
     if isinstance(groups, Unread):
         raise unreachable(f"node group {name}", groups)
-    tags = {"eks:cluster-name": cluster, "eks:nodegroup-name": name}
-    if group := next((each for each in groups if tags.items() <= each.tags.items()), None):
-        return resolve_group(world, group.name, target.arn)
-    raise BadInput(f"No group of EKS node group {target.name} in {_place(world)}.")
+    found = [each for each in node_groups_named(world, name) if cluster in ("", each.tags.get("eks:cluster-name"))]
+    if not found:
+        raise Unresolved(f"No group of node group {target.name} in {_place(world)}.", ())
+    if len(found) > 1:
+        choices = [GroupView(world, each).ref for each in found]
+        raise Unresolved(
+            f"Node group {name} could mean {wording.names([each.name for each in found])}. Pick one.", choices
+        )
+    return resolve_group(world, found[0].name, target.arn)
+
+
+def node_groups_named(world: World, name: str) -> list[Group]:
+    """Other clusters in the account often have one of the same name."""
+    found = [
+        each for each in or_empty(world.account.source.find(Group, ())) if each.node_group_name.lower() == name.lower()
+    ]
+    own = [each for each in found if found[1:] and not GroupView(world.afresh(), each).cluster.is_another_clusters]
+    return own or found
 
 
 def resolve_instance(world: World, instance_id: str) -> Ref:
@@ -76,8 +92,19 @@ def unreachable(what: str, unread: Unread) -> Problem:
     return problem_of(unread, f"Can't look for {what}: {unread.reason}.{hint}")
 
 
+def _is_at_home(arn: str, asked: str) -> bool:
+    """A console link names no account."""
+    return all(
+        wanted in ("", own) for own, wanted in zip(_region_and_account(arn), _region_and_account(asked), strict=True)
+    )
+
+
 def _home_of(arn: str) -> str:
-    return "{} of account {}".format(*[*arn.lower().split(":"), "", "", "", "", ""][3:5])
+    return " of account ".join(filter(None, _region_and_account(arn)))
+
+
+def _region_and_account(arn: str) -> list[str]:
+    return [*arn.lower().split(":"), "", "", "", "", ""][3:5]
 
 
 def _names(world: World) -> list[str]:

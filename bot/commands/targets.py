@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bot.commands.console_links import without_console_links
 from bot.commands.words import LONGEST_COMMAND
 from bot.errors import BadInput
 from playbooks.model import kinds
@@ -36,6 +37,7 @@ _GROUP = re.compile(
     r"(?:(?:asgs?|autoscalinggroups?)[/ ]|arn:[\w-]+:autoscaling:\S+:autoScalingGroupName/)([ -9;-~]{1,255})",
     re.IGNORECASE,
 )
+_NODE_GROUP_BY_NAME = re.compile(r"(?:node-?groups?|ng)[/ ]([\w-]{1,100})", re.IGNORECASE)
 _BARE_GROUP = re.compile(r"\w[\w.-]{0,254}", re.ASCII)
 
 
@@ -67,6 +69,7 @@ class Target:
 
 def parse_target(words: Sequence[str], namespace: str | None) -> Target:
     """NAME, KIND/NAME, KIND NAME, NAMESPACE/NAME, KIND/NAMESPACE/NAME, an instance or provider id, or an ARN."""
+    words = [without_console_links(word) for word in words]
     typed, given = " ".join(words), check_namespace(namespace)
     if len(typed) > LONGEST_COMMAND:
         raise BadInput(f"That target is longer than {LONGEST_COMMAND} characters.")
@@ -76,6 +79,8 @@ def parse_target(words: Sequence[str], namespace: str | None) -> Target:
         return Target(found[1], kinds.GROUP, arn=typed if typed.lower().startswith("arn:") else "")
     if found := _NODE_GROUP.fullmatch(typed):
         return Target(found[1], NODE_GROUP, arn=typed)
+    if found := _NODE_GROUP_BY_NAME.fullmatch(typed):
+        return Target(found[1], NODE_GROUP)
     *scope, name = "/".join(words).lower().split("/")
     kind = scope[0].partition(".")[0] if scope else ""
     if not scope and "_" in name and _BARE_GROUP.fullmatch(typed):
@@ -91,7 +96,15 @@ def parse_target(words: Sequence[str], namespace: str | None) -> Target:
 
 
 def is_kind(word: str) -> bool:
-    return word.lower().partition(".")[0] in (*_SPELLINGS, "asg", "asgs", "autoscalinggroup", "instance")
+    return word.lower().partition(".")[0] in (
+        *_SPELLINGS,
+        "asg",
+        "asgs",
+        "autoscalinggroup",
+        "instance",
+        "nodegroup",
+        "ng",
+    )
 
 
 def check_namespace(namespace: str | None) -> str:

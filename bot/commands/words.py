@@ -48,7 +48,12 @@ def plain(text: str) -> str:
 
 
 def split(text: str) -> Typed:
-    text = re.sub(r"(?<=\w)'(?=[st]\b)", "", _EMPHASIS.sub(r"\2", " ".join(plain(text).split())), flags=re.IGNORECASE)
+    text = re.sub(
+        r"(?<=\w)'(?=(?:[stmd]|re|ve|ll)\b)",
+        "",
+        _EMPHASIS.sub(r"\2", " ".join(plain(text).split())),
+        flags=re.IGNORECASE,
+    )
     try:
         remaining = shlex.split(re.sub(r" ?= ?(?=[^\s-])", "=", text) if " =" in text else text)
     except ValueError:

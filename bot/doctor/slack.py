@@ -61,7 +61,7 @@ def _way_to_slack(error: ChatDown) -> str:
 def _check_channels(settings: Settings, chat: Chat) -> Iterator[Result]:
     bound = (channel for cluster in settings.clusters for channel in cluster.channels)
     digested = (each.channel for each in settings.digests if each.channel)
-    for channel in dict.fromkeys([*bound, *digested, *settings.reading.channels]):
+    for channel in dict.fromkeys([*bound, *digested, *settings.alerts.channels, *settings.reading.channels]):
         try:
             chat.check_channel(channel)
         except ChatDown as error:

@@ -3,13 +3,16 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
 from bot.commands import asked, questions
 from bot.commands.history import history
+from bot.commands.resolve import resolve, workload_if_running
 from bot.commands.savings import savings
 from bot.commands.spans import span_of
+from bot.commands.targets import Target
 from bot.commands.what_if import what_if
 from bot.errors import ChatDown, StoreDown
 from bot.service.looking import Look, look_at, world_for_scan
@@ -21,9 +24,11 @@ from bot.slack.messages.savings import offered, savings_answer
 from bot.slack.progress import progress
 from bot.slack.services import Exchange
 from bot.sources.bundle.recorder import Recorder
+from bot.sources.connection import Tell, silently
 from bot.store.records import Conversation, new_id
 from playbooks import wording
 from playbooks.digest.listing import node_list, pod_list
+from playbooks.model import kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
 
@@ -35,25 +40,58 @@ def why(exchange: Exchange, question: asked.Why) -> None:
         exchange.audience.check("")
     recorder = Recorder() if question.view == "bundle" else None
     with progress(exchange) as tell:
-        look = look_at(exchange.services, exchange.cluster, question.target, exchange.audience, recorder, tell)
+        look = look_for(exchange, question.target, recorder, tell)
+    ts = show(exchange, look, question)
+    if recorder:
+        add_bundle(
+            exchange,
+            recorder,
+            Target.of(look.report.target) if question.target.kind == kinds.POD.name else question.target,
+            look,
+            ts,
+        )
+
+
+def look_for(exchange: Exchange, target: Target, recorder: Recorder | None = None, tell: Tell = silently) -> Look:
+    """A pod that is up leads to its workload."""
+    if target.kind == kinds.POD.name:
+        world = exchange.audience.view_of(exchange.cluster.world_for_question())
+        target = Target.of(workload_if_running(world, resolve(world, target, exchange.cluster.home_namespace)))
+    return look_at(exchange.services, exchange.cluster, target, exchange.audience, recorder, tell)
+
+
+def show(exchange: Exchange, look: Look, question: asked.Why) -> str:
     report, user = look.report, exchange.origin.user
     if question.view in ("answer", "bundle"):
-        private = answers.answer(report, user, None, "", details.background(look))
-        ts = exchange.reply(private if exchange.audience.why_private else _with_fixes(exchange, look), private)
+        conversation_id, remark = _offer(exchange, [fix.request for fix in report.fixes])
+        ts = exchange.reply(
+            *(answers.answer(report, user, each, remark, details.background(look)) for each in (conversation_id, None))
+        )
     elif question.view == "pods":
         ts = exchange.reply(details.pods(pod_list(look.extent, report), look, user))
     elif question.view == "nodes":
         ts = exchange.reply(details.nodes(node_list(look.extent), look, user))
     else:
-        ts = exchange.reply(details.details(look, user))
+        conversation_id, _ = _offer(exchange, [fix.request for fix in report.fixes])
+        ts = exchange.reply(details.details(look, user, conversation_id), details.details(look, user))
     remember(exchange, ts, report.target)
     with suppress(StoreDown):
         exchange.services.store.history.note_asked(look.extent.anchor, look.sample.at)
     if ts and question.view == "details":
         samples = look.extent.world.history(look.extent.anchor) or [look.sample]
         _add_chart(exchange, ts, lambda charts: charts.chart_of(report, samples, look.sample.at))
-    if recorder:
-        add_bundle(exchange, recorder, question.target, look, ts)
+    return ts
+
+
+def pending(exchange: Exchange, question: asked.ListPending) -> None:
+    namespace = exchange.audience.namespace(question.namespace)
+    with progress(exchange) as tell:
+        world = exchange.audience.view_of(exchange.cluster.world_for_question(exchange.services.clock(), tell))
+        result = questions.pending(world, namespace)
+    if len(result.reports) == 1:
+        why(replace(exchange, remark=result.headline), asked.Why(Target.of(result.reports[0].target), None))
+    else:
+        exchange.reply(answers.scan_answer(result, exchange.cluster_name, exchange.origin.user))
 
 
 def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
@@ -62,7 +100,9 @@ def suppose(exchange: Exchange, question: asked.WhatIf) -> None:
     span = span_of(question.since, question.until, world.now, exchange.zone) if is_backtest else None
     outcome = what_if(world, question.target, question.settings, exchange.cluster.home_namespace, span)
     exchange.audience.check(outcome.target.namespace)
-    remember(exchange, exchange.reply(answers.what_if_answer(outcome, exchange.origin.user)), outcome.target)
+    conversation_id, _ = _offer(exchange, [fix.request for fix in outcome.fixes])
+    messages = (answers.what_if_answer(outcome, exchange.origin.user, each) for each in (conversation_id, None))
+    remember(exchange, exchange.reply(*messages), outcome.target)
 
 
 def look_back(exchange: Exchange, question: asked.LookBack) -> None:
@@ -114,12 +154,6 @@ def remember(exchange: Exchange, ts: str, target: Ref) -> None:
             exchange.services.store.memory.set_thread(exchange.origin.channel, thread_ts, target)
 
 
-def _with_fixes(exchange: Exchange, look: Look) -> Message:
-    report = look.report
-    conversation_id, remark = _offer(exchange, [fix.request for fix in report.fixes])
-    return answers.answer(report, exchange.origin.user, conversation_id, remark, details.background(look))
-
-
 def _offer(
     exchange: Exchange, requests: Sequence[FixRequest], frees: Sequence[Sequence[str]] = ()
 ) -> tuple[str | None, str]:
@@ -127,7 +161,7 @@ def _offer(
     if not requests or exchange.audience.why_private:
         return None, ""
     if exchange.services.settings.approvals.is_read_only:
-        return None, "No approvers are configured, so fixes have no buttons. Details has their commands."
+        return None, "No approvers are configured, so fixes have no buttons."
     origin = exchange.origin
     conversation = Conversation(
         id=new_id(exchange.cluster_name),

@@ -83,7 +83,7 @@ class Chat:
     def first_text_of(self, channel: str, thread_ts: str) -> str:
         """Alerts keep their words in attachments, fields and blocks."""
         first = self._call(self.client.conversations_replies, channel=channel, ts=thread_ts, limit=1)["messages"][:1]
-        return "\n".join(_texts(first))
+        return "\n".join(texts_in(first))
 
     def timezone_of(self, user: str) -> str:
         return str(self._call(self.client.users_info, user=user)["user"].get("tz"))
@@ -133,11 +133,11 @@ class Chat:
         raise ChatDown(RATE_LIMITED, is_passing=True)
 
 
-def _texts(value: object) -> Iterator[str]:
+def texts_in(value: object) -> Iterator[str]:
     if isinstance(value, list):
-        yield from (text for each in value for text in _texts(each))
+        yield from (text for each in value for text in texts_in(each))
     elif isinstance(value, dict) and value.get("type") != "button":
         if isinstance(value.get("title"), str) and "value" in value:
             yield f"{value['title']}: {value['value']}"
         yield from (each for key, each in value.items() if key in _TEXT_KEYS and isinstance(each, str))
-        yield from _texts(list(value.values()))
+        yield from texts_in(list(value.values()))

@@ -4,10 +4,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from bot.commands import ordinary
 from bot.commands.alerts import Alert
-from bot.commands.asked import OfNamespace, OfTarget, ShowConsole, Use
-from bot.commands.targets import Target, check_namespace
-from bot.errors import BadInput, BadUsage, StoreDown
+from bot.commands.asked import Change, OfNamespace, OfTarget, ShowConsole, Use, Why
+from bot.commands.targets import Target, check_namespace, parse_target
+from bot.errors import BadInput, BadUsage, StoreDown, Unresolved
 from bot.service.audience import Audience
 from bot.settings import Settings
 from bot.slack.messages.blocks import Message, escape, line, mention, section
@@ -37,7 +38,7 @@ class Setting:
 def setting_of(services: Services, origin: Origin, audience: Audience, command: Placed) -> Setting:
     used, thread, remark = _recalled(services, origin)
     alert = None if thread else _alert(services, origin, command)
-    named = command.cluster or (thread.cluster if thread else alert and _cluster_of(alert, services.settings))
+    named = command.cluster or (thread.cluster if thread else alert and cluster_of(alert, services.settings))
     cluster = services.settings.cluster(named or (used.cluster if used else None), origin.channel).name
     subject = thread or alert
     # A thread's namespace is for the names in it, and doesn't narrow a scan or a digest.
@@ -48,14 +49,9 @@ def setting_of(services: Services, origin: Origin, audience: Audience, command: 
 
 
 def completed(setting: Setting, catalogs: Catalogs, command: Placed) -> tuple[Exchange, Placed]:
-    exchange, subject = setting.exchange, setting.subject
-    if isinstance(command, OfTarget) and not command.target.name and subject:
-        if isinstance(subject, Alert):
-            cluster = exchange.cluster_name
-            subject = subject_of(subject, catalogs.of(cluster).result(), cluster, exchange.audience)
-            exchange = replace(exchange, remark=f"Took {subject} from the message above. {exchange.remark}")
-        namespace = subject.namespace and (command.target.namespace or subject.namespace)
-        return exchange, replace(command, target=replace(Target.of(subject), namespace=namespace))
+    exchange = setting.exchange
+    if isinstance(command, OfTarget) and not command.target.name:
+        return understood(setting, catalogs, command) or _of_the_thread(setting, catalogs, command)
     if isinstance(command, ShowConsole) or command.is_anywhere:
         return exchange, command
     if isinstance(command, OfNamespace):
@@ -64,6 +60,67 @@ def completed(setting: Setting, catalogs: Catalogs, command: Placed) -> tuple[Ex
     if target.may_have_namespace and not (target.namespace or target.as_path):
         return exchange, replace(command, target=replace(target, namespace=setting.namespace))
     return exchange, command
+
+
+def understood(setting: Setting, catalogs: Catalogs, command: OfTarget) -> tuple[Exchange, Placed] | None:
+    """By the names in a question's words, or else as a question about the fleet. The answer says what was taken."""
+    exchange, is_plain = setting.exchange, isinstance(command, Why) and command.view == "answer"
+    if len(command.said.split()) < 2 and not command.target.name and (setting.subject or not command.said):
+        return None
+    cluster, namespace = exchange.cluster_name, command.target.namespace or setting.namespace
+    catalog = catalogs.of(cluster).result()
+    found = [
+        each
+        for each in ordinary.targets_in(command.said, catalog, cluster, namespace)
+        if exchange.audience.allows(each.namespace)
+    ]
+    if command.target.namespace:
+        found = [each for each in found if each.namespace in ("", command.target.namespace)]
+    if len(found) > 1:
+        raise Unresolved(
+            "That names several things. Pick one.", [Ref(cluster, e.kind, e.namespace, e.name) for e in found]
+        )
+    if found:
+        return _taking(exchange, f"{found[0]} from your words"), replace(command, target=found[0], said="")
+    if is_plain and (fleet := ordinary.fleet_question(command, catalog, has_subject=bool(setting.subject))):
+        return exchange, fleet
+    if name := "" if command.target.name else ordinary.unknown_name_in(command.said, catalog):
+        return exchange, replace(command, target=parse_target([name], command.target.namespace), said="")
+    return None
+
+
+def instead(setting: Setting, catalogs: Catalogs, command: OfTarget, unresolved: Unresolved) -> tuple[Exchange, Placed]:
+    """For a question whose one telling word named nothing, as in "what's going on?"."""
+    is_a_name = any(each.name == command.target.name for each in unresolved.choices)
+    if not command.said or not command.target.name or is_a_name:
+        raise unresolved
+    if found := understood(setting, catalogs, command):
+        return found
+    if setting.subject is None or ordinary.unknown_name_in(
+        command.said, catalogs.of(setting.exchange.cluster_name).result()
+    ):
+        raise unresolved
+    return _of_the_thread(setting, catalogs, command, f"Nothing is named {command.target.name}. ")
+
+
+def _of_the_thread(setting: Setting, catalogs: Catalogs, command: OfTarget, lead: str = "") -> tuple[Exchange, Placed]:
+    exchange, subject = setting.exchange, setting.subject
+    if subject is None:
+        raise BadUsage("That names nothing that scalewhy knows. Name a target, as in", "checkout -n shop.")
+    if isinstance(subject, Alert):
+        cluster, is_change = exchange.cluster_name, isinstance(command, Change)
+        subject = subject_of(
+            subject, catalogs.of(cluster).result(), cluster, exchange.audience, is_for_a_change=is_change
+        )
+        exchange = _taking(exchange, f"{subject} from the message above")
+    elif lead:
+        exchange = replace(exchange, remark=f"{lead}Took {subject} from this thread. {exchange.remark}")
+    namespace = subject.namespace and (command.target.namespace or subject.namespace)
+    return exchange, replace(command, target=replace(Target.of(subject), namespace=namespace))
+
+
+def _taking(exchange: Exchange, what: str) -> Exchange:
+    return replace(exchange, remark=f"Took {what}. {exchange.remark}")
 
 
 def use(services: Services, origin: Origin, audience: Audience, command: Use) -> None:
@@ -90,7 +147,7 @@ def use(services: Services, origin: Origin, audience: Audience, command: Use) ->
     Exchange(services, origin, audience, services.clusters[chosen.cluster]).reply(message)
 
 
-def _cluster_of(alert: Alert, settings: Settings) -> str | None:
+def cluster_of(alert: Alert, settings: Settings) -> str | None:
     """An alert may call a cluster by its name in EKS or in the kubeconfig. The settings' own names come first."""
     aliases = {alias: each.name for each in settings.clusters for alias in (each.context, each.eks) if alias}
     names = aliases | {each.name: each.name for each in settings.clusters}
@@ -106,7 +163,7 @@ def _cluster_of(alert: Alert, settings: Settings) -> str | None:
 
 def _alert(services: Services, origin: Origin, command: Placed) -> Alert | None:
     is_needed = isinstance(command, OfTarget) and not command.target.name
-    if is_needed and not origin.is_in_thread:
+    if is_needed and not origin.is_in_thread and not (isinstance(command, OfTarget) and command.said):
         raise BadUsage("Name a target, as in", "checkout -n shop. Only in a thread can it be left out.")
     try:
         return alert_above(services, origin) if origin.is_in_thread and (is_needed or not command.cluster) else None

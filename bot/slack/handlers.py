@@ -1,5 +1,6 @@
 """Hands a command, a mention or a button's canned command to whatever answers it."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from bot.commands.targets import parse_target
 from bot.errors import Problem, StoreDown, Unresolved
 from bot.service.audience import scope_of
 from bot.service.jobs import Job, Jobs
-from bot.slack import asking, conversation, mutes, picking
+from bot.slack import asking, conversation, mutes, picking, unasked
 from bot.slack.approving import Approving
 from bot.slack.messages import help as help_text
 from bot.slack.messages import pickers
@@ -23,11 +24,13 @@ from bot.slack.routines import subscriptions, watches
 from bot.slack.services import Exchange, Services
 from bot.store.memory import EVENT_LIFE
 
+log = logging.getLogger(__name__)
 _OF_COMMANDS: dict[type, Callable[[Exchange, Any], None]] = {
     asked.Why: asking.why,
     asked.WhatIf: asking.suppose,
     asked.LookBack: asking.look_back,
     asked.Scan: asking.scan,
+    asked.ListPending: asking.pending,
     asked.PlanSavings: asking.plan_savings,
     asked.StartWatch: watches.start,
     asked.StopWatch: watches.stop,
@@ -52,6 +55,8 @@ class Handlers:
         of_plans |= dict.fromkeys(("approve", "reject"), approving.decide)
         if request.what in of_plans:
             of_plans[request.what](request)
+        elif request.what == "alert":
+            unasked.take(self.services, self.catalogs, self.jobs, request, job)
         elif job.cluster:
             self._run(request, is_routed=True)
         elif spoken := self._as_spoken(request, job.id):
@@ -59,7 +64,10 @@ class Handlers:
 
     def tell(self, job: Job, problem: Problem) -> None:
         cluster = job.cluster if len(self.services.clusters) > 1 else ""
-        self.services.tell(Request.in_job(job).origin, problem, cluster)
+        if (request := Request.in_job(job)).what == "alert":
+            log.info("an alert in %s got no answer: %s", request.origin.channel, problem)
+        else:
+            self.services.tell(request.origin, problem, cluster)
 
     def options(self, origin: Origin, body: Payload) -> list[Block]:
         cluster = body["action_id"].partition(":")[2]
@@ -98,12 +106,16 @@ class Handlers:
         command = grammar.parse(request.text, is_mention=request.what != "command")
         if request.pin and isinstance(command, asked.OfTarget):
             cluster, _, spelled = request.pin.partition(":")
-            command = replace(command, cluster=cluster, target=parse_target([spelled], None))
+            command = (
+                replace(command, cluster=cluster, target=parse_target([spelled], None), said="")
+                if spelled
+                else replace(command, cluster=cluster)
+            )
         elif request.pin and isinstance(command, asked.OfNamespace):
             command = replace(command, cluster=request.pin.partition(":")[0])
-        if isinstance(command, asked.Scan | asked.PlanSavings | asked.DigestNow) and services.settings.means_all(
-            command.cluster
-        ):
+        if isinstance(
+            command, asked.Scan | asked.PlanSavings | asked.DigestNow | asked.Why
+        ) and services.settings.means_all(command.cluster):
             for name in services.clusters:
                 self.jobs.submit(structs.replace(request, pin=f"{name}:").as_job("scan", name))
         elif isinstance(command, asked.Help):
@@ -139,12 +151,20 @@ class Handlers:
 
     def _answer(self, setting: conversation.Setting, command: conversation.Placed, text: str) -> None:
         try:
-            self._in_cluster(*conversation.completed(setting, self.catalogs, command))
+            self._as_meant(setting, command)
         except Unresolved as unresolved:
             typed = command.target.as_typed if isinstance(command, asked.Why) else ""
             typo = None if unresolved.choices else grammar.mistyped_verb(typed)
             hint = typo.worded_for(setting.exchange.origin.command) if typo else ""
             setting.exchange.whisper(pickers.choices(f"{unresolved} {hint}", unresolved.choices, text))
+
+    def _as_meant(self, setting: conversation.Setting, command: conversation.Placed) -> None:
+        try:
+            self._in_cluster(*conversation.completed(setting, self.catalogs, command))
+        except Unresolved as unresolved:
+            if not isinstance(command, asked.OfTarget):
+                raise
+            self._in_cluster(*conversation.instead(setting, self.catalogs, command, unresolved))
 
     def _in_cluster(self, exchange: Exchange, command: asked.Command) -> None:
         if isinstance(command, asked.Change):

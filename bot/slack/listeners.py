@@ -30,6 +30,16 @@ def register(app: App, handlers: Handlers) -> None:
     app.action(re.compile("^(fix:|undo$|again$)"))(queueing("propose"))
     app.action(re.compile("^(approve|reject)$"))(queueing("decide"))
 
+    @app.event("message")
+    def overhear(ack: Ack, body: Payload) -> None:
+        """Anything but another app's new message in an alert channel is dropped unread."""
+        ack()
+        event, services = body["event"], handlers.services
+        is_an_apps = event.get("bot_id") and event.get("subtype") in (None, "bot_message")
+        is_new = event.get("thread_ts") in (None, event.get("ts")) and event.get("user") != services.chat.user_id
+        if event.get("channel") in services.settings.alerts.channels and is_an_apps and is_new:
+            handlers.jobs.accept(Request.of(body).as_job(RECEIVE))
+
     @app.options(re.compile("^pick:"))
     def suggest(ack: Ack, body: Payload) -> None:
         ack({"options": handlers.options(Origin.of(body), body)})

@@ -27,7 +27,13 @@ def mute(exchange: Exchange, command: SetMute) -> None:
             f"Cluster {exchange.cluster_name} has {MOST_MUTES} mutes. Mark lasting holds as intended instead."
         )
     target = look.extent.anchor
-    made = Mute(target=target, code=command.code, by=exchange.origin.user, until=look.sample.at + command.lasts)
+    made = Mute(
+        target=target,
+        code=command.code,
+        by=exchange.origin.user,
+        until=look.sample.at + command.lasts,
+        reason=command.reason,
+    )
     table.put(target.cluster, fingerprint(target, made.code), made)
     idle = f" It has no such finding now, but {', '.join(present) or 'none at all'}." * (
         made.code not in ("", *present)

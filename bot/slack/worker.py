@@ -13,6 +13,7 @@ from bot.service.logs import start_logging
 from bot.service.routines import Routines
 from bot.service.supervisor import stop_signals
 from bot.service.web import serve_http
+from bot.slack import unasked
 from bot.slack.handlers import Handlers
 from bot.slack.routines import digests, proofs, watches
 from bot.slack.wiring import Setup, metrics_of, wire
@@ -51,6 +52,7 @@ def _work(
         "samples": sampler.tend,
         "record": recorder.tend,
         "proofs": proofs.tend,
+        "storms": unasked.tend_storms,
     }
     routines = Routines({name: partial(tend, services) for name, tend in tending.items()}, clusters)
     plans = Workers(handlers.approving.lifecycle(), clusters)

@@ -1,6 +1,7 @@
 """Work that recurs, and which replica does it: watches, digests and the mutes that these respect."""
 
 import hashlib
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
@@ -48,6 +49,24 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     thread_ts: str
     until: datetime
     nodes: tuple[str, ...] = ()  # that should go
+
+
+class Alerted(msgspec.Struct, frozen=True):
+    target: Ref
+    verdict: Verdict
+    code: str
+    headline: str
+
+
+class Storm(msgspec.Struct, frozen=True, kw_only=True):
+    """The alerts of one channel that came too fast for an answer each."""
+
+    version: int = ROUTINE_VERSION
+    thread_ts: str  # of the first of them
+    until: datetime
+    causes: tuple[Alerted, ...] = ()
+    ts: str = ""  # of the summary, once it is posted
+    shown: int = 0  # how many of the causes that has
 
 
 class Subscription(msgspec.Struct, frozen=True, kw_only=True):
@@ -101,6 +120,17 @@ class RecordTable(Generic[T]):
         with self._link() as redis:
             redis.hset(key_of(cluster, self._kind), name, msgspec.json.encode(record))
 
+    def change(self, cluster: str, name: str, changed: Callable[[T | None], T]) -> None:
+        """`changed` is called again if someone else was first."""
+        while True:
+            if (old := self.get(cluster, name)) is not None:
+                is_done = self.replace(cluster, name, old, changed(old))
+            else:
+                with self._link() as redis:
+                    is_done = bool(redis.hsetnx(key_of(cluster, self._kind), name, msgspec.json.encode(changed(None))))
+            if is_done:
+                return
+
     def replace(self, cluster: str, name: str, old: T, new: T | None) -> bool:
         """False, and no change, if someone else changed or removed it since it was read. None removes it."""
         key = key_of(cluster, self._kind)
@@ -116,6 +146,7 @@ class Routines:
         self.watches = RecordTable(link, "watches", Watch, ROUTINE_VERSION)
         self.subscriptions = RecordTable(link, "subscriptions", Subscription, ROUTINE_VERSION)
         self.proofs = RecordTable(link, "proofs", Proof, ROUTINE_VERSION)
+        self.storms = RecordTable(link, "storms", Storm, ROUTINE_VERSION)
         self.mutes = RecordTable(link, "mutes", Mute, MUTE_VERSION)
 
     def take(self, cluster: str, job: str, now: datetime, until: datetime) -> bool:

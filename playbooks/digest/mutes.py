@@ -25,6 +25,7 @@ class Mute(Struct, frozen=True, kw_only=True):
     code: str = ""  # empty: every finding
     by: str
     until: datetime
+    reason: str = ""
 
 
 @dataclass(frozen=True)

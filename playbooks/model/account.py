@@ -30,6 +30,12 @@ class Account:
     def groups(self) -> Sequence[Group] | Unread:
         return self._find(Group, "the groups' sizes, tags and instances")
 
+    @property
+    def node_group_names(self) -> dict[str, str]:
+        """Of the groups that have been read, by each group's name."""
+        groups = (each for read in self._reads.under("aws", Group.__name__) for each in or_empty(read))
+        return {each.name: each.node_group_name for each in groups if each.node_group_name}
+
     def group(self, name: str) -> Group | Unread | None:
         return only(self._find(Group, "the group itself", name))
 

@@ -77,6 +77,13 @@ class Node(Resource, kw_only=True):
         last = self.spec.provider_id.rpartition("/")[2]
         return last if self.spec.provider_id.startswith("aws:") and last.startswith("i-") else ""
 
+    @property
+    def aliases(self) -> set[str]:
+        """Its short name and its addresses. AWS's name for a node has its address in it."""
+        short = self.name.partition(".")[0]
+        spelled = short.removeprefix("ip-").replace("-", ".") if short.startswith("ip-") else short
+        return {short, spelled, *(each.address.lower() for each in self.status.addresses)} - {self.name}
+
     def capacity_of(self, resource: str) -> int:
         """In thousandths."""
         found = self.status.capacity.get(resource) or self.status.allocatable.get(resource)

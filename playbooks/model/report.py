@@ -1,6 +1,6 @@
 """The answer to one question."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum, StrEnum, auto
@@ -69,6 +69,7 @@ class MetricLine:
     bound: str  # the minimum or maximum that overrides it, if it decides
     is_estimate: bool
     pods: dict[str, list[str]]  # counted, unready, unmeasured and ignored, where the pods were read
+    working: tuple[str, ...] = ()  # the arithmetic for a narrow screen
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class Report:
     place: Place = field(default_factory=Place)
     monthly_cost: float | None = None  # of a held node or group
     cost_told: str = ""
+    known_as: Mapping[str, str] = field(default_factory=dict)  # node groups' own names, by their groups'
 
     @property
     def wants(self) -> Wants | None:
@@ -128,9 +130,7 @@ class Report:
 
     @property
     def fixes(self) -> list[Fix]:
-        """One fix may serve several findings."""
-        every = [fix for finding in self.findings for fix in finding.fixes]
-        return [fix for at, fix in enumerate(every) if all(fix.request != each.request for each in every[:at])]
+        return [fix for finding in self.findings for fix in finding.fixes]
 
 
 def end_of_wait(findings: Sequence[Finding]) -> datetime | None:

@@ -63,6 +63,9 @@ class Reads:
                 self.unread.setdefault(found.source, found.as_noted(lacks, only_corroborates=only_corroborates))
         return cast(T, self._found[key])
 
+    def under(self, *start: str) -> list[Any]:
+        return [found for key, found in self._found.items() if key[: len(start)] == start]
+
 
 def or_empty(read: Sequence[T] | Unread) -> Sequence[T]:
     """For a search that draws no conclusion from finding nothing. The gap has been recorded."""

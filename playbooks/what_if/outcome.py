@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from playbooks import wording
 from playbooks.model import Ref, Unread
+from playbooks.model.fix import Fix
 from playbooks.model.place import Place
 from playbooks.model.report import MetricLine
 from playbooks.views.workload.backtest import Backtest
@@ -22,6 +23,7 @@ class Outcome:
     unread: tuple[Unread, ...]
     place: Place
     nodes_going: tuple[str, ...] | None = None  # for a NodePool
+    fixes: tuple[Fix, ...] = ()  # those of its changes that can be proposed
     backtest: Backtest | str | None = None  # or why there is none, if one was asked for
 
     @property

@@ -17,6 +17,7 @@ from playbooks.what_if.changes import changes_of
 from playbooks.what_if.course import Course, course_of, scale_up_rules
 from playbooks.what_if.names import Knob
 from playbooks.what_if.outcome import Outcome, Unanswerable
+from playbooks.what_if.proposing import fixes_for
 from playbooks.what_if.release import releases
 from playbooks.what_if.scenario import Scenario, read_scenario
 
@@ -66,6 +67,7 @@ def suppose(world: World, target: Ref, settings: Sequence[str], span: Span | Non
         None if awaits_rollout else _seconds(course),
         tuple(world.unread),
         world.place,
+        fixes=fixes_for(view, hpa.metrics, before, scenario),
         backtest=tried,
     )
 

@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from playbooks import wording
+from playbooks.fixes.build import build
+from playbooks.fixes.kinds.nodepool_set_disruption import SetDisruption
 from playbooks.judge.node import first_cause, likely_to_go
 from playbooks.model import Gone, Ref, Unread, World, or_empty
+from playbooks.model.fix import Fix, FixRequest
 from playbooks.model.karpenter import POOL_LABEL, Budget, Disruption
 from playbooks.model.report import Role
 from playbooks.views.karpenter.supposed import with_disruption
@@ -48,9 +51,23 @@ def suppose_of_pool(world: World, target: Ref, settings: Sequence[str]) -> Outco
     told = wording.names([f"{name} {new}" for name, (_, new) in changes.items()])
     lines = tuple(f"{name}: {old} → {new}" for name, (old, new) in changes.items())
     headline = f"With {told}, {len(going) or 'none'} of the {wording.plural(len(own), 'node')} of {pool.name} would go."
+    edit = SetDisruption(after.consolidation_policy, after.consolidate_after)
+    fix = build(world, FixRequest(target, edit)) if going and "budgets" not in changes else None
+    fixes = (fix,) if isinstance(fix, Fix) else ()
     unread = tuple({each.source: each for each in (*world.unread, *supposed.unread)}.values())
     return Outcome(
-        target, headline, lines, (), tuple(filter(None, remarks)), None, None, None, unread, world.place, tuple(going)
+        target,
+        headline,
+        lines,
+        (),
+        tuple(filter(None, remarks)),
+        None,
+        None,
+        None,
+        unread,
+        world.place,
+        tuple(going),
+        fixes,
     )
 
 

@@ -180,9 +180,18 @@ class Slack:
         return event["ts"]
 
     def alert(self, **message):
-        """Another app's message."""
-        posted = Posted(CHANNEL, self._ts(), "", [])
+        """Another app's message, which the bot isn't told of."""
+        posted = Posted(message.get("channel", CHANNEL), self._ts(), "", [])
         self._alerts[posted.ts] = {"ts": posted.ts, "bot_id": "B0ALERTS", **message}
+        return posted
+
+    def overhear(self, **message):
+        """A message that comes as an event. It is another app's, unless `bot_id` is None."""
+        posted = self.alert(**message)
+        event = {"type": "message", "subtype": "bot_message", "channel": posted.channel, **self._alerts[posted.ts]}
+        event = {key: value for key, value in event.items() if value is not None}
+        body = {"type": "event_callback", "team_id": "T0LAB", "event_id": secrets.token_hex(6), "event": event}
+        self._deliver("events_api", body, json.dumps(body))
         return posted
 
     def _about(self, message, user):

@@ -39,7 +39,9 @@ FINDING_SECTIONS = (
 FIX_SECTIONS = (
     Section("HPAs and KEDA", ("hpa", "keda"), "[predictions, and objects that Git manages](replicas.md#fixes)"),
     Section("Workloads and pods", ("workload", "pod"), "[the order of removal](nodes.md#which-pods-go)"),
-    Section("Nodes and their autoscaler", ("node", "autoscaler"), "[fixes for nodes](nodes.md#fixes)"),
+    Section(
+        "Nodes and their autoscaler", ("node", "pdb", "nodepool", "autoscaler"), "[fixes for nodes](nodes.md#fixes)"
+    ),
     Section("Auto Scaling groups", ("asg",), "[timers](groups.md#fixes) and [safety rules](groups.md#safety-rules)"),
 )
 FINDINGS_HEAD = """\

@@ -1,12 +1,15 @@
-"""Reports as Slack messages. Each part is capped, and findings give way, to keep the whole under Slack's size limit."""
+"""Reports as Slack messages. An answer fits a phone, and Details has the rest."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC
+from itertools import product
 
 from bot.commands import prose
 from bot.commands.questions import ScanResult
-from bot.slack.messages import pickers
+from bot.slack.messages import brief, pickers
 from bot.slack.messages.blocks import (
-    ROOM,
     Block,
     Message,
     actions,
@@ -16,19 +19,22 @@ from bot.slack.messages.blocks import (
     escape,
     mention,
     section,
-    size_of,
+    words_in,
 )
+from bot.store.routines import Alerted
 from playbooks import wording
+from playbooks.history.patterns import NEAR_MISSES
+from playbooks.judge.report import WORST_FIRST
 from playbooks.model.fix import Fix
 from playbooks.model.report import Finding, Report, Verdict
 from playbooks.model.unread import Unread
 from playbooks.what_if.outcome import Outcome
 
-MOST_FINDINGS = 4
-MOST_FIXES = 4
-MOST_NOTES = 2
-MOST_ROWS = 20
-LONGEST_COMMAND = 350
+MOST_WORDS = 120
+KEPT_FOR_A_REMARK = 8  # such as which target was taken
+MOST_CAUSES, MOST_ROWS = 4, 12
+SHORTEST_REASON = 15
+_SUMS = re.compile(r":? (?:counting pods without figures, )?ceil\([^)]*\) = \d+")  # the narrow one stands above
 MARKS = {
     Verdict.HELD: ":red_circle:",
     Verdict.WAITING: ":hourglass_flowing_sand:",
@@ -41,88 +47,151 @@ def answer(
     report: Report, asked_by: str, conversation_id: str | None, remark: str = "", background: Sequence[str] = ()
 ) -> Message:
     """Without a conversation the fixes have no buttons, and `remark` says why. `background` is mrkdwn."""
-    headline = escape(report.headline, 400)
-    head = [section(f"{MARKS[report.verdict]} *{headline}*"), *remarked(background)]
-    foot = footer(report.place.naming(report.target.cluster), asked_by, report.unread, remark)
-    drafts = ([*head, *_body(report, conversation_id, most), foot] for most in range(MOST_FINDINGS, 0, -1))
-    fitting = next((blocks for blocks in drafts if size_of(blocks) <= ROOM), None)
-    return Message(headline, fitting or [*head[:1], *_body(report, conversation_id, 1), foot])
+    causes, headline = brief.causes_of(prose.told(report)), escape(by_own_names(report, report.headline), 400)
+    head = [section(f"{MARKS[report.verdict]} *{headline}*"), *remarked(background[-1:])]
+    if working := brief.narrow_sum([each for each in report.metrics if each.decides][:1], report.findings):
+        head.append(section(code(working, 600)))
+    place = report.place.naming(report.target.cluster)
+    foot = context(_unread(report), escape(f"{report.cost_told} {remark}", 300), _byline(place, asked_by))
+
+    def draft(count: int, words: int, is_terse: bool) -> list[Block]:
+        body = _body(report, causes, count, words, is_terse=is_terse)
+        return [*head, *body, _buttons(report, causes[:count], conversation_id), foot]
+
+    # Every cause with its button matters more than a long reason.
+    for count, is_terse in product(range(max(1, min(MOST_CAUSES, len(causes))), 0, -1), (False, True)):
+        room = MOST_WORDS - KEPT_FOR_A_REMARK - words_in(draft(count, 0, is_terse))
+        if room >= SHORTEST_REASON * (1 if is_terse else 2):
+            break
+    return Message(headline, draft(count, room, is_terse))
 
 
-def _body(report: Report, conversation_id: str | None, most_findings: int) -> list[Block]:
-    blocks = []
-    if chain := prose.chain(report):
-        blocks.append(section(code(chain, 500)))
-    if table := prose.metric_table(report):
-        blocks.append(section(code(table, 1000)))
-    if basis := prose.basis(report):
-        blocks.append(context(escape(basis, 600)))
-    findings, fixes = prose.told(report), report.fixes[:MOST_FIXES]
-    blocks += map(_finding, findings[:most_findings])
-    if more := [finding.code for finding in findings[most_findings:]]:
-        blocks.append(context(escape(f"Also: {wording.names(more, 10)}. Details has them.", 300)))
-    if launch := prose.timeline_table(report):
-        blocks.append(section(code(launch, 1000)))
-    if remarks := prose.remarks(report):
-        blocks.append(context(escape(remarks, 450)))
-    blocks += map(_fix, fixes)
-    offered = enumerate(fixes if conversation_id else ())
-    buttons = [button(fix.summary, f"fix:{fix.kind}:{n}", f"{conversation_id}/{n}") for n, fix in offered]
-    buttons.append(pickers.canned("Re-check", report.target, "again", "again"))
-    blocks.append(actions(*buttons, pickers.canned("Details", report.target, "details", "details")))
-    blocks += (context(escape(f"Note: {note.summary}", 300)) for note in report.notes[:MOST_NOTES])
-    spare = {"fix": len(report.fixes) - MOST_FIXES, "note": len(report.notes) - MOST_NOTES}
-    if left_out := [wording.plural(count, noun) for noun, count in spare.items() if count > 0]:
-        blocks.append(context(f"Left out: {wording.names(left_out)}. Details has them."))
-    return blocks
+def by_own_names(report: Report, text: str) -> str:
+    """A managed node group goes by its own name, not by its Auto Scaling group's."""
+    for name, own in report.known_as.items():
+        text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", own.replace("\\", ""), text)
+    return text
+
+
+def code_of(report: Report) -> str:
+    return report.findings[0].code if report.findings else ""
+
+
+def fix_button(fix: Fix, number: int, conversation_id: str, label: str = "") -> Block:
+    return button(label or fix.summary, f"fix:{fix.kind}:{number}", f"{conversation_id}/{number}")
+
+
+def _body(report: Report, causes: Sequence[brief.Cause], count: int, words: int, *, is_terse: bool) -> Iterator[Block]:
+    def told(text: str, limit: int) -> str:
+        return escape(by_own_names(report, text), limit)
+
+    for at, cause in enumerate(causes[:count]):
+        first, fix = cause.first, cause.fix
+        reason = _reason(report, cause, words) if at == 0 else _further_reason(first)
+        lines = [told(f"{reason} {cause.repeats}", 900)]
+        if fix and (at == 0 or not is_terse):
+            effect = brief.sentences(fix.effect.text)
+            # A backtest is worth its words, and one that warns comes first.
+            effect = [*effect[:1], *(each for each in effect[1:] if "replica-hours," in each and not is_terse)]
+            lines.append(f"*{told(fix.summary, 120)}* → {told(' '.join(effect), 400)}")
+        if fix and fix.reverted_by:
+            lines.append(f":warning: {told(brief.sentences(fix.reverted_by)[0], 300)}")
+        yield from [section(text)] if (text := "\n".join(filter(None, lines))) else ()
+    if causes[count:]:
+        yield context(f"Details has {wording.plural(len(causes) - count, 'more cause')}.")
+
+
+def _reason(report: Report, cause: brief.Cause, words: int) -> str:
+    """With the time at which it ends, and with what to do where no fix applies."""
+    clock = f"{report.ends_at.astimezone(UTC):%H:%M} UTC" if report.ends_at else ""
+    end = f"It ends by {clock}." if clock not in report.headline else ""
+    words -= len(end.split())
+    advice = "" if cause.fix else brief.within(" ".join(cause.first.advice), words // 2)
+    advice = "" if advice.endswith("…") else advice
+    summary = _SUMS.sub("", cause.first.summary) if report.metrics else cause.first.summary
+    return " ".join(filter(None, [brief.within(summary, words - len(advice.split())), end * (words >= 0), advice]))
+
+
+def _further_reason(finding: Finding) -> str:
+    """A near miss is in the sum already."""
+    if finding.code in NEAR_MISSES:
+        return ""
+    _, because, reason = finding.headline.partition(" because ")
+    return brief.within(f"Also, {reason}" if because else finding.headline, 25)
+
+
+def _buttons(report: Report, causes: Sequence[brief.Cause], conversation_id: str | None) -> Block:
+    requests = [fix.request for fix in report.fixes]
+    best = {requests.index(each.fix.request): each.fix for each in causes if each.fix}
+    buttons = [
+        fix_button(fix, n, conversation_id, by_own_names(report, fix.summary))
+        for n, fix in best.items()
+        if conversation_id
+    ]
+    again, details = (
+        pickers.canned(label, report.target, text, text)
+        for label, text in (("Re-check", "again"), ("Details", "details"))
+    )
+    return actions(*buttons, again, details)
+
+
+def _unread(report: Report) -> str:
+    failed = [prose.familiar(each.source) for each in report.unread if each.is_failure]
+    reasons = {each.reason for each in report.unread if each.is_failure}
+    why = f" ({brief.within(min(reasons), 14)})" if len(reasons) == 1 else ""
+    return escape(f"Couldn't read {wording.names(list(dict.fromkeys(failed)), 3)}{why}.", 500) if failed else ""
 
 
 def scan_answer(result: ScanResult, cluster: str, asked_by: str, remark: str = "") -> Message:
     tally = escape(result.headline, 400)
-    troubled = [report for report in result.reports if report.verdict is not Verdict.FINE]
-    rows = [
-        section(f"{MARKS[report.verdict]} {escape(report.headline, 400)}", pickers.explain(report.target))
-        for report in troubled[:MOST_ROWS]
+    troubled = [
+        Alerted(each.target, each.verdict, code_of(each), by_own_names(each, each.headline))
+        for each in result.reports
+        if each.verdict is not Verdict.FINE
     ]
-    more = f"{len(troubled) - MOST_ROWS} more are not fine: narrow the scan with -n." if troubled[MOST_ROWS:] else ""
-    remark = " ".join(filter(None, (remark, more, result.caveat)))
-    return Message(
-        tally, [section(f"*{tally}*"), *rows, footer(result.place.naming(cluster), asked_by, result.gaps, remark)]
-    )
+    foot = footer(result.place.naming(cluster), asked_by, result.gaps, f"{remark} {result.caveat}")
+    return Message(tally, [section(f"*{tally}*"), *_by_cause(troubled), foot])
 
 
-def what_if_answer(outcome: Outcome, asked_by: str) -> Message:
-    headline, table = escape(outcome.headline, 700), prose.metric_table(outcome)
+def storm_summary(causes: Sequence[Alerted], cluster: str) -> Message:
+    counts = Counter(each.verdict for each in causes)
+    tally = ", ".join(f"{counts[each]} {each}" for each in WORST_FIRST if counts[each])
+    title = f"These alerts are about {wording.plural(len(causes), 'target')}: {tally}."
+    worst_first = sorted(causes, key=lambda each: WORST_FIRST.index(each.verdict))
+    return Message(title, [section(f"*{title}*"), *_by_cause(worst_first), context(_byline(cluster, ""))])
+
+
+def _by_cause(answers: Iterable[Alerted]) -> Iterator[Block]:
+    """In the order of each cause's worst."""
+    alike: dict[object, list[Alerted]] = defaultdict(list)
+    for each in answers:
+        alike[each.verdict, each.code].append(each)
+    for first, *others in list(alike.values())[:MOST_ROWS]:
+        same = f"\nLikewise {escape(wording.names([each.target.path for each in others]), 250)}." if others else ""
+        yield section(f"{MARKS[first.verdict]} {escape(first.headline, 400)}{same}", pickers.explain(first.target))
+    if rest := sum(map(len, list(alike.values())[MOST_ROWS:])):
+        yield context(f"{rest} more have other causes. A scan with -n is narrower.")
+
+
+def what_if_answer(outcome: Outcome, asked_by: str, conversation_id: str | None = None) -> Message:
+    headline, working = escape(outcome.headline, 700), brief.narrow_sum(outcome.metrics)
     blocks = [section(f":crystal_ball: *{headline}*"), context(escape(" · ".join(outcome.changes), 700))]
     blocks += [section(escape(" ".join(outcome.of_the_past), 1000))] if outcome.backtest else []
-    blocks += [section(code(table, 1500))] if table else []
+    blocks += [section(code(working, 1500))] if working else []
     blocks += [section(escape(" ".join(outcome.remarks), 2000))] if outcome.remarks else []
-    return Message(
-        headline,
-        [
-            *blocks,
-            footer(outcome.place.naming(outcome.target.cluster), asked_by, outcome.unread, "Nothing was changed."),
-        ],
-    )
+    if conversation_id:
+        blocks.append(actions(*(fix_button(fix, n, conversation_id) for n, fix in enumerate(outcome.fixes))))
+    place = outcome.place.naming(outcome.target.cluster)
+    return Message(headline, [*blocks, footer(place, asked_by, outcome.unread, "Nothing was changed.")])
+
+
+def footer(cluster: str, asked_by: str, unread: Sequence[Unread], remark: str) -> Block:
+    return context(escape(" ".join(prose.gaps(unread)), 700), escape(remark, 400), _byline(cluster, asked_by))
+
+
+def _byline(cluster: str, asked_by: str) -> str:
+    return f"Cluster {escape(cluster, 400)}" + f" · asked by {mention(asked_by)}" * bool(asked_by)
 
 
 def remarked(mrkdwn: Sequence[str]) -> list[Block]:
     return [context(*mrkdwn)] if mrkdwn else []
-
-
-def _finding(finding: Finding) -> Block:
-    lines = [escape(finding.summary, 600), escape(" ".join(finding.advice), 350)]
-    # Half a command would do harm.
-    fitting = (finding.commands[:count] for count in range(len(finding.commands), 0, -1))
-    lines += [next((code(commands) for commands in fitting if len(code(commands)) <= LONGEST_COMMAND), "")]
-    return section("\n".join(filter(None, lines)))
-
-
-def _fix(fix: Fix) -> Block:
-    text = f"*{escape(fix.summary, 120)}* → {escape(f'{fix.effect.text} {fix.risk}', 450)}"
-    return section(f"{text}\n:warning: {escape(fix.reverted_by, 350)}" if fix.reverted_by else text)
-
-
-def footer(cluster: str, asked_by: str, unread: Sequence[Unread], remark: str) -> Block:
-    gaps = escape(" ".join(prose.gaps(unread)), 700)
-    return context(gaps, escape(remark, 300), f"Cluster {escape(cluster, 400)} · asked by {mention(asked_by)}")

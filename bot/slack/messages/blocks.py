@@ -43,6 +43,13 @@ def size_of(blocks: list[Block]) -> int:
     return len(json.dumps(blocks, ensure_ascii=False))
 
 
+def words_in(value: object) -> int:
+    """Of blocks, with their buttons' labels."""
+    if isinstance(value, dict):
+        return len(value["text"].split()) if isinstance(value.get("text"), str) else words_in(list(value.values()))
+    return sum(map(words_in, value)) if isinstance(value, list) else 0
+
+
 def within_room(blocks: list[Block], last: Block) -> list[Block]:
     """Drops from the end until it fits, and says so."""
     kept = blocks[:MOST_BLOCKS]

@@ -5,14 +5,25 @@ from datetime import timedelta
 
 from bot.commands import prose
 from bot.service.looking import Look
-from bot.slack.messages import answers, pickers
-from bot.slack.messages.blocks import Block, Message, code, context, escape, local_date, mention, section, within_room
+from bot.slack.messages import answers, brief, pickers
+from bot.slack.messages.blocks import (
+    Block,
+    Message,
+    actions,
+    code,
+    context,
+    escape,
+    local_date,
+    mention,
+    section,
+    within_room,
+)
 from playbooks import wording
 from playbooks.digest.listing import NodeList, PodList
 from playbooks.digest.mutes import Mute
 from playbooks.model.report import Verdict
 
-MOST_POD_ROWS = 25
+MOST_POD_ROWS, MOST_BUTTONS = 25, 8
 LONGEST_COMMANDS = 1500
 
 
@@ -32,16 +43,17 @@ def background(look: Look) -> list[str]:
 
 def mute_line(mute: Mute) -> str:
     what = escape(f"{mute.code} of {mute.target}" if mute.code else str(mute.target), 200)
-    return f":mute: {mention(mute.by)} muted {what} until {local_date(mute.until)}."
+    reason = f": {escape(mute.reason, 200)}" if mute.reason else "."
+    return f":mute: {mention(mute.by)} muted {what} until {local_date(mute.until)}{reason}"
 
 
-def details(look: Look, asked_by: str) -> Message:
+def details(look: Look, asked_by: str, conversation_id: str | None = None) -> Message:
     report = look.report
     headline = escape(report.headline, 400)
     save = pickers.canned("Save bundle", report.target, "bundle", "bundle")
     head = [section(f"{answers.MARKS[report.verdict]} *{headline}*", save), *answers.remarked(background(look))]
     footer = answers.footer(_cluster_of(look), asked_by, report.unread, "")
-    return Message(f"Details. {headline}", within_room([*head, *_parts(look)], footer))
+    return Message(f"Details. {headline}", within_room([*head, *_parts(look, conversation_id)], footer))
 
 
 def pods(found: PodList, look: Look, asked_by: str) -> Message:
@@ -67,14 +79,24 @@ def _cluster_of(look: Look) -> str:
     return look.report.place.naming(look.report.target.cluster)
 
 
-def _parts(look: Look) -> Iterator[Block]:
-    report = look.report
-    for finding in report.findings:
-        told = escape(" ".join([finding.summary, *finding.advice]), 1300)
+def _parts(look: Look, conversation_id: str | None) -> Iterator[Block]:
+    report, fixes = look.report, look.report.fixes
+    if conversation_id and fixes:
+        yield actions(*(answers.fix_button(fix, n, conversation_id) for n, fix in enumerate(fixes[:MOST_BUTTONS])))
+    for table in (prose.chain(report), prose.metric_table(report)):
+        yield from [section(code(table, 1000))] if table else ()
+    yield from [context(escape(basis, 600))] if (basis := prose.basis(report)) else ()
+    for cause in brief.causes_of(report.findings):
+        finding, others = cause.first, wording.names([each.subject.path for each in cause.others], 6)
+        told = escape(" ".join([finding.summary, *finding.advice, f"Likewise {others}." * bool(others)]), 1300)
         yield section("\n".join(filter(None, [f"`{escape(finding.code, 80)}` {told}", _whole(list(finding.commands))])))
-    for fix in report.fixes:
+    yield from [section(code(launch, 1000))] if (launch := prose.timeline_table(report)) else ()
+    yield from [context(escape(remarks, 450))] if (remarks := prose.remarks(report)) else ()
+    for fix in fixes:
+        lines = [f"*{escape(fix.summary, 120)}* → {escape(f'{fix.effect.text} {fix.risk}', 700)}"]
+        lines += [f":warning: {escape(fix.reverted_by, 400)}"] if fix.reverted_by else []
         commands = _whole(prose.commands_for(fix, report.place)) or "The terminal's answer has its commands."
-        yield section(f"*{escape(fix.summary, 120)}*, by hand:\n{commands}")
+        yield section("\n".join([*lines, commands]))
     for each in report.metrics:
         groups = (
             f"{group}: {wording.names(names, 6)}" for group, names in each.pods.items() if names and group != "counted"

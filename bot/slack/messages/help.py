@@ -6,7 +6,7 @@ from bot.slack.messages.blocks import Message, escape, section
 
 _PARTS = (
     """*scalewhy explains why something isn't shrinking, and offers fixes that run only once approved.*
-`{command}` alone gives a picker, and what is held now.""",
+Ask in ordinary words, or as below. `{command}` alone gives a picker, and what is held now.""",
     """*Ask*
 `{command} checkout` or `shop/checkout` for an HPA, workload or ScaledObject
 `{command} node/NAME`, `nodepool/NAME`, `asg/NAME`, an instance id or an ARN
@@ -21,7 +21,7 @@ _PARTS = (
     """*Be told*
 `{command} watch checkout 2h` keeps one message up to date
 `{command} digest subscribe weekdays 09:00`, and `digest list`, `stop` or `now`
-`{command} mute checkout hpa.rounding 7d` keeps it out of digests, until `unmute`""",
+`{command} mute checkout 7d black friday` keeps it out of digests, until `unmute`""",
     """*Change,* by a card to approve
 `{command} label node/NAME key=value` · `grace TARGET 900` · `abandon INSTANCE` · `drain node/NAME`
 `{command} audit` shows who changed what, and `console INSTANCE` the last output of one that a fix ended""",

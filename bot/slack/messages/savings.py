@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.commands import prose
 from bot.slack.messages import answers
-from bot.slack.messages.blocks import Message, actions, button, context, escape, section
+from bot.slack.messages.blocks import Message, actions, context, escape, section
 from playbooks import wording
 from playbooks.model.fix import Fix
 from playbooks.savings.plan import Savings
@@ -24,7 +24,7 @@ def savings_answer(plan: Savings, asked_by: str, conversation_id: str | None, re
     for place, step in enumerate(plan.steps[:MOST_STEPS], 1):
         blocks.append(section(f"*{place}.* {escape(step.summary, 450)}"))
         fixes = zip(step.fixes[:MOST_BUTTONS], numbers, strict=False)
-        buttons = [button(fix.summary, f"fix:{fix.kind}:{n}", f"{conversation_id}/{n}") for fix, n in fixes]
+        buttons = [answers.fix_button(fix, n, conversation_id or "") for fix, n in fixes]
         blocks += [actions(*buttons)] if conversation_id else []
     if rest := plan.steps[MOST_STEPS:]:
         nodes = wording.plural(sum(len(each.frees) for each in rest), "node")

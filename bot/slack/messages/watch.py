@@ -6,7 +6,7 @@ from datetime import datetime
 
 from bot.commands import prose
 from bot.service.looking import Look
-from bot.slack.messages import pickers
+from bot.slack.messages import brief, pickers
 from bot.slack.messages.answers import MARKS
 from bot.slack.messages.blocks import Message, actions, code, context, escape, local_time, mention, section
 from bot.store.routines import Watch
@@ -25,7 +25,7 @@ class Sight:
     def of(cls, look: Look) -> "Sight":
         report = look.report
         remark = " ".join([*report.overview, *prose.gaps([each for each in report.unread if each.is_failure])])
-        return cls(report.verdict, report.headline, prose.metric_table(report), remark)
+        return cls(report.verdict, report.headline, brief.narrow_sum(report.metrics, report.findings), remark)
 
 
 def status(watch: Watch, sight: Sight, now: datetime, *, is_over: bool = False) -> Message:

@@ -28,9 +28,14 @@ can only be denied. Further clusters have `writes` of their own, so with any of 
 {{- range $pattern := first . -}}
   {{- $parts := splitn "." 2 $pattern -}}
   {{- $ofFamily := regexQuoteMeta $parts._0 | replace "\\*" ".*" | replace "\\?" "." | printf "^%s$" -}}
+  {{- $ofKind := regexQuoteMeta $pattern | replace "\\*" ".*" | replace "\\?" "." | printf "^%s$" -}}
   {{- $rest := $parts._1 | default (hasSuffix "*" $pattern | ternary "*" "") -}}
   {{- range $family := last $ -}}
-    {{- if and $rest (regexMatch $ofFamily $family) }}{{ $kinds = append $kinds (print $family "." $rest) }}{{ end -}}
+    {{- if eq $family "evictionMarks" -}}
+      {{- if regexMatch $ofKind "workload.allow-eviction" }}{{ $kinds = append $kinds "workload.allow-eviction" }}{{ end -}}
+    {{- else if and $rest (regexMatch $ofFamily $family) -}}
+      {{- $kinds = append $kinds (print $family "." $rest) -}}
+    {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- uniq $kinds | toJson -}}

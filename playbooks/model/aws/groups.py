@@ -124,6 +124,11 @@ class Group(GroupRecord, kw_only=True):
         return self.auto_scaling_group_name
 
     @property
+    def node_group_name(self) -> str:
+        """What EKS or eksctl calls it, if either made it."""
+        return self.tags.get("eks:nodegroup-name") or self.tags.get("alpha.eksctl.io/nodegroup-name", "")
+
+    @property
     def region(self) -> str:
         parts = self.arn.split(":")
         return parts[3] if len(parts) > 5 else ""

@@ -5,6 +5,7 @@ from playbooks.model.karpenter import DO_NOT_DISRUPT
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.node import remedies
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.owners import workload_of_pod
 
 
 @rule(
@@ -20,6 +21,7 @@ def do_not_disrupt(view: NodeView) -> Iterator[Found]:
         if view.is_leaving and pod not in view.awaited:
             continue
         facts, ref = {"pod": pod.path, "value": pod.metadata.annotations[DO_NOT_DISRUPT]}, view.world.ref(pod)
+        facts["workload"] = str(workload_of_pod(view.world, pod) or "")
         if until is None:
             yield Found(Role.HOLDS, facts, subject=ref, edits=remedies.for_opt_out(view, pod))
         elif until > view.world.now:

@@ -10,6 +10,7 @@ from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.node import remedies
 from playbooks.views.node.blockers import replicas_of_owner
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.owners import workload_of_pod
 
 
 @rule("node.pod-not-evictable", applies_to=scopes.UNDER_CLUSTER_AUTOSCALER, rank=Rank.POD_BLOCKER)
@@ -56,6 +57,7 @@ def _finding(view: NodeView, pod: Pod, blocker: Blocker, every: list[Blocker]) -
     owner, ref = pod.metadata.controller, view.world.ref(pod)
     facts = {
         "pod": pod.path,
+        "workload": str(workload_of_pod(view.world, pod) or ""),
         "owner": f"{owner.kind} {owner.name}" if owner else None,
         "volumes": blocker.volumes,
         "annotation": f'{SAFE_TO_EVICT}: "{pod.metadata.annotations.get(SAFE_TO_EVICT, "")}"',

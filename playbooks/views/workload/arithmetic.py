@@ -1,5 +1,7 @@
 """The controller's sums, written out with the user's own numbers."""
 
+import math
+
 from playbooks import wording
 from playbooks.controllers.hpa.decision import Gauge, Pass
 from playbooks.controllers.hpa.proposals import Proposal
@@ -14,10 +16,28 @@ def arithmetic(proposal: Proposal) -> str:
     is_shared = not metric.is_per_pod and metric.target_type == "AverageValue"
     text = f"ceil({'' if is_shared else f'{proposal.pods} × '}{shown}/{target}) = {proposal.unchecked}"
     if proposal.filled_value is not None:
-        text = f"with stand-ins, {text}"
+        text = f"counting pods without figures, {text}"
     if proposal.replicas != proposal.unchecked:
         text += f", {'in tolerance' if proposal.is_tolerated else 'overruled'}: {proposal.replicas}"
     return text
+
+
+def working(proposal: Proposal) -> tuple[str, ...]:
+    """The same sum in short lines, each figure with what it is."""
+    metric = proposal.metric
+    value = proposal.value if proposal.filled_value is None else proposal.filled_value
+    now, target = (wording.figure(metric, each) for each in (value, metric.target))
+    is_shared = not metric.is_per_pod and metric.target_type == "AverageValue"
+    pods = wording.plural(proposal.pods, "pod")
+    lines = [f"{now} now ÷ {target} target a pod" if is_shared else f"{pods} × {now} now ÷ {target} target"]
+    exact = math.ceil(100 * value / metric.target * (1 if is_shared else proposal.pods) - 1e-6) / 100
+    lines.append(f"= {exact:,.2f}, rounded up to {proposal.unchecked}" if exact % 1 else f"= {proposal.unchecked}")
+    if proposal.filled_value is not None:
+        lines.append(f"{now} includes the HPA's guess for pods without figures")
+    if proposal.replicas != proposal.unchecked:
+        why = "too near the target" if proposal.is_tolerated else "too few pods have figures"
+        lines.append(f"{why}, so it stays {proposal.replicas}")
+    return tuple(lines)
 
 
 def metric_lines(next_pass: Pass) -> tuple[MetricLine, ...]:
@@ -40,4 +60,6 @@ def _line(next_pass: Pass, gauge: Gauge) -> MetricLine:
     census = gauge.reading.census if isinstance(gauge.reading, PodLoad) else None
     pods = {group: [pod.name for pod in members] for group, members in vars(census).items()} if census else {}
     reading = f"{wording.figure(metric, proposal.value)}, {target}"
-    return MetricLine(metric.label, reading, arithmetic(proposal), count, decides, bound, gauge.is_estimate, pods)
+    return MetricLine(
+        metric.label, reading, arithmetic(proposal), count, decides, bound, gauge.is_estimate, pods, working(proposal)
+    )

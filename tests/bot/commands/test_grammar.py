@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -45,8 +46,8 @@ def test_the_other_commands():
         ("checkout -n", "needs a value"),
         ("checkout -n ../x", "not a namespace"),
         ("checkout 'shop", "unclosed quote"),
-        ("why is it stuck", "Name a target"),
-        ("checkout &amp; cart", "'checkout & cart' is not a target"),
+        ("why", "Name a target"),
+        ("watch checkout &amp; cart", "'checkout & cart' is not a target"),
         ("wacth checkout", "Did you mean watch"),
         ("checkout --namspace shop", "Did you mean --namespace"),
         ("checkout -nshop", "Did you mean -n shop"),
@@ -98,6 +99,9 @@ WEB, HOUR, WEEK = Target("web"), timedelta(hours=1), timedelta(days=7)
         ("mute node ip-1.internal", a.SetMute(Target("ip-1.internal", "Node"), None, "", WEEK)),
         ("mute api.example", a.SetMute(Target("api.example"), None, "", WEEK)),
         ("label node/a cluster=blue", a.Label(Target("a", "Node"), None, "cluster", "blue")),
+        ("mute web 7d it's black friday", a.SetMute(WEB, None, "", WEEK, "it's black friday")),
+        ("mute web for 1 week hpa.load: sale --cluster a", a.SetMute(WEB, "a", "hpa.load", WEEK, "sale")),
+        ("mute web because of the sale", a.SetMute(WEB, None, "", WEEK, "of the sale")),
         ("use prod/shop", a.Use("", "shop", "prod")),
         ("scan -A", Scan("", None, is_anywhere=True)),
         ("watch", Why(Target("watch"), None)),
@@ -172,4 +176,4 @@ def test_only_plain_names_get_through(pieces):
     except BadInput as complaint:
         assert "\n" not in str(complaint)
     else:
-        assert not isinstance(asked, Why) or asked.target.name.replace("-", "").replace(".", "").isalnum()
+        assert not isinstance(asked, Why) or re.fullmatch(r"[a-z0-9.-]*", asked.target.name)

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -17,6 +18,7 @@ from bot.slack.messages.digest import digest_message
 from bot.store.audit import entries_between
 from bot.store.records import JournalEntry, Plan, State, StepState
 from bot.store.routines import Watch
+from playbooks.api import FINDING_CODES
 from playbooks.digest.compiling import Digest, Row
 from playbooks.digest.extent import Extent
 from playbooks.digest.listing import PodList, node_list
@@ -30,6 +32,7 @@ from tests import manifests as m
 from tests.lab import slack_limits
 from tests.lab.slack import Posted
 from tests.saved import INCIDENTS, NOW, Saved, incident
+from tests.saved_estate import PINNED, Estate
 
 hostile = st.builds(
     lambda pieces, times: "x" + "".join(pieces) * times,
@@ -113,12 +116,32 @@ def test_cards_results_and_the_audit_stay_text_and_within_the_limits(text, state
     assert [fault for each in messages if each for fault in complaints(each)] == []
 
 
-def test_an_answer_says_what_it_leaves_out():
-    report = Saved(3, m.resource("cpu", 80), cpu=61).ask()
-    fixes = tuple(replace_fields(report.fixes[0], request=n, summary=f"Fix {n}") for n in range(7))
-    swollen = replace(report, findings=(replace(report.findings[0], fixes=fixes),), notes=report.findings * 5)
-    shown = Posted("", "", "", answers.answer(swollen, "U1", "default:1").blocks).content
-    assert "Left out: 3 fixes and 3 notes." in shown
+@pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/")), ids=lambda path: path.name)
+def test_every_incidents_answer_fits_a_phone(folder):
+    report = why(*incident(folder))
+    shown = Posted("", "", "", answers.answer(report, "U1", "default:1").blocks)
+    assert len(" ".join([shown.content, *shown.labels]).split()) <= 120
+    assert [line for sum_ in shown.content.split("```")[1::2] for line in sum_.splitlines() if len(line) > 36] == []
+    assert [code for code in FINDING_CODES if re.search(rf"(?<![\w./]){re.escape(code)}\b", shown.content)] == []
+    assert ('{"' in shown.content, bool(shown.fix_buttons)) == (False, bool(report.fixes))
+
+
+def test_a_cause_is_told_once_however_many_pods_it_has():
+    estate = Estate("small", "small", "small")
+    estate.deploy("base", 2100, 0)
+    estate.deploy("cache", 100, 1, 1, 1, 2, marks=PINNED)
+    estate.deploy("api", 100, 1, 2)
+    estate.guard("api", 2)
+    shown = Posted("", "", "", answers.answer(estate.ask(), "U1", "default:1").blocks)
+    assert [each["action_id"].split(":")[1] for each in shown.fix_buttons] == [
+        "workload.allow-eviction",
+        "pdb.set-budget",
+    ]
+    assert (len(set(re.findall(r"cache-\d", shown.content))), "shop/api" in shown.content) == (1, True)
+    rows = Posted("", "", "", answers.scan_answer(scan(estate.world(), ""), "default", "U1").blocks).buttons
+    assert len(rows) == len(
+        {(e.verdict, answers.code_of(e)) for e in scan(estate.world(), "").reports if e.verdict != "fine"}
+    )
 
 
 @pytest.mark.parametrize("folder", sorted(INCIDENTS.glob("*/*/"))[::4], ids=lambda path: path.name)
