@@ -5,7 +5,7 @@ FROM ${BASE_IMAGE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 WORKDIR /src
 
-# pip and setuptools get an environment of their own, which stays behind.
+# The build tools get an environment of their own, which stays behind.
 # Wheels only: a source package would fetch build tools that no lock pins.
 COPY requirements.txt requirements-build.txt ./
 RUN python3 -m venv /opt/build \
@@ -13,6 +13,13 @@ RUN python3 -m venv /opt/build \
     && /opt/build/bin/pip install --require-hashes --only-binary :all: -r requirements-build.txt \
     && /opt/build/bin/pip --python /opt/scalewhy/bin/python install --require-hashes --only-binary :all: \
         --no-compile -r requirements.txt
+
+# What a pull request needs, from conda-forge. With an empty value, the image goes without.
+ARG PROGRAMS="git=2 kubernetes-helm=3 kustomize=5"
+RUN mkdir /opt/programs && /opt/build/bin/python -c "import asyncio, rattler, sys; \
+records = asyncio.run(rattler.solve(['conda-forge'], sys.argv[1:], virtual_packages=rattler.VirtualPackage.detect())); \
+asyncio.run(rattler.install(records, '/opt/programs', show_progress=False))" ${PROGRAMS} \
+    && chmod -R a+rX,go-w /opt/programs
 
 COPY pyproject.toml README.md ./
 COPY bot bot
@@ -29,10 +36,11 @@ LABEL org.opencontainers.image.title="scalewhy" \
 # The official Python images come without the standard library's bytecode.
 RUN python3 -c "import compileall, re, sysconfig; \
 compileall.compile_dir(sysconfig.get_path('stdlib'), rx=re.compile('/(tests?|site-packages)/'), quiet=1)"
+COPY --from=build /opt/programs /opt/programs
 COPY --from=build /opt/scalewhy /opt/scalewhy
 
 # Only /tmp has to be writable.
-ENV PATH=/opt/scalewhy/bin:${PATH} \
+ENV PATH=/opt/scalewhy/bin:${PATH}:/opt/programs/bin \
     HOME=/tmp \
     MPLCONFIGDIR=/tmp/matplotlib \
     PYTHONDONTWRITEBYTECODE=1 \

@@ -45,4 +45,4 @@ COMPILE := uv pip compile --quiet --universal --python-version 3.11 --generate-h
 lock:
 	$(COMPILE) --extra dev pyproject.toml -o requirements-dev.txt
 	$(COMPILE) --no-annotate --constraint requirements-dev.txt pyproject.toml -o requirements.txt
-	echo setuptools | $(COMPILE) --no-annotate --constraint requirements-dev.txt - -o requirements-build.txt
+	printf 'setuptools\npy-rattler\n' | $(COMPILE) --no-annotate --constraint requirements-dev.txt - -o requirements-build.txt

@@ -140,6 +140,39 @@ class PrometheusSettings(_Section):
         return {"url": data} if isinstance(data, str) else data
 
 
+class SourceSettings(_Section):
+    """Where objects come from that no Argo CD or Flux object accounts for. An empty list puts no limit."""
+
+    path: str = "."
+    values: list[str] = []  # from the repository's root, in Helm's order
+    branch: str = ""  # empty: the repository's default
+    clusters: list[str] = []
+    namespaces: list[str] = []
+    releases: list[str] = []
+
+
+class Repository(_Section):
+    url: WebAddress
+    forge: Literal["github", "gitlab", "gitea"] | None = None  # told from the address, for the public ones
+    api_url: WebAddress | None = None
+    token_file: Path | None = None
+    token_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] = "SCALEWHY_GIT_TOKEN"
+    sources: list[SourceSettings] = []
+
+    @property
+    def kind(self) -> str:
+        public = {"github.com": "github", "gitlab.com": "gitlab", "gitea.com": "gitea", "codeberg.org": "gitea"}
+        return self.forge or public.get(self.url.split("/")[2], "")
+
+    @model_validator(mode="after")
+    def _is_on_a_known_forge(self) -> "Repository":
+        if not self.kind or self.url.count("/") < 4:
+            raise ValueError(
+                "expected the url of one repository, and for your own host a forge: github, gitlab or gitea"
+            )
+        return self
+
+
 class ClusterSettings(_Section):
     name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]{0,62}$")] = "default"
     context: str | None = None
@@ -188,6 +221,7 @@ class Settings(_Section):
     reading: Reading = Reading()
     clusters: list[ClusterSettings] = [ClusterSettings()]
     digests: list[Digest] = []
+    repositories: list[Repository] = []
 
     @field_validator("clusters")
     @classmethod

@@ -9,6 +9,7 @@ from tests.lab import chart, programs
 from tests.lab.aws import Aws
 from tests.lab.bot_process import LAB_CLUSTER, documented_actions
 from tests.lab.control_plane import ControlPlane
+from tests.lab.gitea import Gitea
 from tests.lab.processes import sealed_environment
 from tests.lab.prometheus import Prometheus
 from tests.lab.redis_server import RedisServer
@@ -97,6 +98,17 @@ def aws(sealed, monkeypatch):
         read, write = documented_actions()
         stand_in.allow_only([*read, *write])
         yield stand_in
+
+
+@pytest.fixture
+def renderers(lab_programs, sealed, monkeypatch):
+    monkeypatch.setenv("PATH", programs.path_with_git_programs())
+
+
+@pytest.fixture(scope="session")
+def gitea(lab_programs):
+    with Gitea() as server:
+        yield server
 
 
 @pytest.fixture

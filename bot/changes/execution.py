@@ -13,16 +13,18 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from bot.changes import checks
+from bot.changes.descriptions import description_of, title_of
 from bot.changes.outcomes import late_result
 from bot.errors import Problem, StoreDown, Unreachable
 from bot.sources.aws import writer as aws_writer
 from bot.sources.cluster import writer
 from bot.sources.connection import Cluster
+from bot.sources.git import writer as git_writer
 from bot.sources.writes import NothingToAnswer, WriteInDoubt, WriteOvertaken, WriteRefused, WriteTurnedAway
 from bot.store.records import JournalEntry, Plan, StepState
 from bot.store.store import Store
 from playbooks.fixes import settling
-from playbooks.model.steps import AwsStep, InstanceCall, Step
+from playbooks.model.steps import AwsStep, ClusterStep, InstanceCall, OpenPullRequest, Step
 
 log = logging.getLogger(__name__)
 # A call leaves within this time of its mark, or not at all. That is well before another replica settles the step.
@@ -53,8 +55,7 @@ class Execution:
         if not self.record(index, JournalEntry(StepState.SENT, self.clock())):
             return False
         try:
-            self._call(step, deadline)
-            result = self._result(StepState.APPLIED)
+            result = self._result(StepState.APPLIED, self._call(step, deadline))
         except WriteTurnedAway as refusal:
             result = self._put_off(pending, str(refusal), refusal.retry_after)
         except WriteOvertaken as refusal:
@@ -80,7 +81,7 @@ class Execution:
         """A step that was sent, by the real state."""
         entry, shows = self.plan.entries[index], self._shows(index)
         if shows:
-            return self.record(index, JournalEntry(StepState.APPLIED, self.clock()))
+            return self.record(index, JournalEntry(StepState.APPLIED, self.clock(), "" if shows is True else shows))
         if entry.at and self.clock() < entry.at + SETTLES_AFTER:
             return False
         state = StepState.UNKNOWN if shows is None else StepState.NOT_APPLIED
@@ -131,19 +132,25 @@ class Execution:
             self._post_event(index)
         return True
 
-    def _call(self, step: Step, deadline: datetime) -> None:
+    def _call(self, step: Step, deadline: datetime) -> str:
+        """Gives a pull request's link."""
+
         def before_send() -> None:
             if self.clock() >= deadline:
                 raise WriteTurnedAway("the bot was held up past the step's deadline, and didn't send it")
 
+        if isinstance(step, OpenPullRequest):
+            told = title_of(self.plan), description_of(self.plan)
+            return git_writer.send(self.cluster.git, step, *told, before_send)
         if isinstance(step, AwsStep):
             aws_writer.send(self.cluster.aws, step, before_send)
-            return
+            return ""
         try:
             api = self.cluster.api
         except Unreachable as error:
             raise WriteTurnedAway(str(error)) from None
         writer.send(api, step, before_send)
+        return ""
 
     def _result(self, state: StepState, detail: object = "") -> JournalEntry:
         return JournalEntry(state, self.clock(), str(detail), is_certain=True)
@@ -153,11 +160,14 @@ class Execution:
         not_before = now + timedelta(seconds=retry_after) if retry_after else None
         return JournalEntry(StepState.PENDING, now, reason, held_since=pending.held_since or now, not_before=not_before)
 
-    def _shows(self, index: int) -> bool | None:
+    def _shows(self, index: int) -> bool | str | None:
+        """A pull request shows as its link."""
         step, entry = self.plan.all_steps[index], self.plan.entries[index]
         # The entry of a settled step has the time of its settling.
         sent_at = entry.at if entry.state is StepState.SENT else self.plan.decided_at
         try:
+            if isinstance(step, OpenPullRequest):
+                return git_writer.link_of(self.cluster.git, step)
             if isinstance(step, AwsStep):
                 return settling.took_effect(self.cluster.world(), step, sent_at or self.plan.proposed_at)
             return writer.took_effect(self.cluster.api, step)
@@ -166,7 +176,7 @@ class Execution:
 
     def _post_event(self, index: int) -> None:
         plan, step = self.plan, self.plan.all_steps[index]
-        if isinstance(step, AwsStep):
+        if not isinstance(step, ClusterStep):
             return
         people = f"proposed by {plan.proposed_by}, approved by {plan.decided_by}"
         summary = plan.fix.summary if index < len(plan.journal) else f"Take back: {plan.fix.summary}"

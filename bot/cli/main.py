@@ -4,13 +4,27 @@ import gc
 import logging
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bot.cli import answering
+from bot.cli import answering, of_sources
 from bot.cli.opening import Where, time_in
+from bot.cli.options import (
+    AsJson,
+    Cluster,
+    Config,
+    Context,
+    FailOn,
+    Namespace,
+    Now,
+    Prices,
+    Prometheus,
+    Save,
+    Saved,
+    Since,
+    Until,
+)
 from bot.cli.progress import Progress
 from bot.cli.text import doctor_text, history_text, outcome_text, printable, report_text, savings_text, scan_text
 from bot.commands.as_json import report_json, scan_json
@@ -24,20 +38,6 @@ from bot.settings import load_settings
 from playbooks.model.report import Report, Verdict
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-
-Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: all of them.")]
-Saved = Annotated[list[str] | None, typer.Option("--from", metavar="PATH", help="A file, a folder, a bundle, or -.")]
-Now = Annotated[str | None, typer.Option(metavar="TIME", help="The time to judge by, such as 2026-12-14T07:46:44Z.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Cluster = Annotated[str | None, typer.Option(metavar="NAME", help="A cluster from the settings.")]
-Context = Annotated[str | None, typer.Option(metavar="NAME", help="A kubeconfig context.")]
-Config = Annotated[Path | None, typer.Option(metavar="FILE", envvar="SCALEWHY_CONFIG", help="The settings file.")]
-FailOn = Annotated[list[Verdict] | None, typer.Option(help="Exit 1 on this verdict.")]
-Since = Annotated[str | None, typer.Option(metavar="TIME", help="An age such as 36h or 7d, or a time.")]
-Until = Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")]
-Prometheus = Annotated[str | None, typer.Option(metavar="URL", help="Where kube-state-metrics' series are.")]
-Prices = Annotated[Path | None, typer.Option(metavar="FILE", help="Each instance type's price an hour.")]
-Save = Annotated[str | None, typer.Option(metavar="DIR", help="Write what was read, less secrets, for --from.")]
 
 
 def _print_version(is_asked: bool) -> None:
@@ -181,6 +181,10 @@ def plan(
         typer.echo(savings_json(plans, is_of_many=is_of_many) if as_json else "\n\n".join(texts))
     if problems:
         raise Unreachable(" ".join(problems))
+
+
+app.command()(of_sources.lint)
+app.command()(of_sources.patch)
 
 
 @app.command()

@@ -144,7 +144,7 @@ def _of_bundle(path: Path, time: datetime | None) -> Opened:
 
     bundle = open_bundle(read_files(path), str(path))
     if others := files_beside(path):
-        _pass_over(f"{path} is a bundle, so the rest in it isn't read: {wording.names(others, 3)}")
+        pass_over(f"{path} is a bundle, so the rest in it isn't read: {wording.names(others, 3)}")
     return Opened(bundle.world(time), bundle.manifest.question.home_namespace, bundle.manifest.question)
 
 
@@ -157,9 +157,9 @@ def _read_files(paths: list[str], namespace: str, now: datetime | None, kind: st
     except BadInput as problem:
         raise BadInput(for_target(str(problem), kind)) from None
     for line in source.passed_over:
-        _pass_over(for_target(line, kind))
+        pass_over(for_target(line, kind))
     return source
 
 
-def _pass_over(line: str) -> None:
+def pass_over(line: str) -> None:
     typer.echo(f"scalewhy: passed over: {printable(line)}", err=True)

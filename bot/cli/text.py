@@ -7,6 +7,7 @@ import typer
 
 from bot.commands import history_prose, prose
 from bot.commands.questions import ScanResult
+from bot.commands.yaml_diff import yaml_diff
 from bot.doctor.results import Result, Status, summary_of
 from playbooks import wording
 from playbooks.history.account import History
@@ -35,6 +36,7 @@ def report_text(report: Report, footer: str) -> str:
     for number, fix in enumerate(report.fixes, 1):
         lines = [typer.style(_wrap(f"Fix {number}: {fix.summary} → {fix.effect.text}"), bold=True)]
         lines += [_wrap(text, "  ") for text in (f"Risk: {fix.risk}", fix.reverted_by) if text]
+        lines += [f"    {printable(line)}" for line in yaml_diff(fix)]
         parts.append("\n".join([*lines, *map(_command, prose.commands_for(fix, report.place))]))
     parts += [_wrap(f"Note: {note.summary}") for note in report.notes]
     parts.append(typer.style("\n".join(_wrap(line) for line in (*prose.gaps(report.unread), footer)), dim=True))

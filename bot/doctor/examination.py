@@ -8,6 +8,7 @@ from bot.commands.plug_ins.discovery import installed
 from bot.doctor.account import check_account
 from bot.doctor.cluster import check_cluster
 from bot.doctor.prometheus import check_prometheus
+from bot.doctor.repositories import check_repository
 from bot.doctor.results import Result, failed, ok
 from bot.doctor.slack import check_slack
 from bot.doctor.store import check_store
@@ -27,6 +28,7 @@ def examine(settings: Settings, only: str | None, namespace: str) -> list[Result
         areas[f"AWS for {each.name}"] = check_account(cluster, has_approvers=has_approvers)
         if cluster.pasts.prometheus:
             areas[f"Prometheus for {each.name}"] = check_prometheus(cluster.pasts.prometheus)
+    areas |= {f"Repository {each.url}": check_repository(each) for each in settings.repositories}
     areas["Plug-ins"] = _check_plug_ins()
     with ThreadPoolExecutor(THREADS) as pool:
         found: Iterator[list[Result]] = pool.map(list, areas.values())

@@ -28,9 +28,11 @@ from bot.sources.connection import Tell, silently
 from bot.store.records import Conversation, new_id
 from playbooks import wording
 from playbooks.digest.listing import node_list, pod_list
+from playbooks.fixes.kinds import git_pull_request
 from playbooks.model import kinds
-from playbooks.model.fix import FixRequest
+from playbooks.model.fix import Fix, FixRequest
 from playbooks.model.kinds import Ref
+from playbooks.model.report import Report
 
 log = logging.getLogger(__name__)
 
@@ -63,17 +65,18 @@ def look_for(exchange: Exchange, target: Target, recorder: Recorder | None = Non
 def show(exchange: Exchange, look: Look, question: asked.Why) -> str:
     report, user = look.report, exchange.origin.user
     if question.view in ("answer", "bundle"):
-        conversation_id, remark = _offer(exchange, [fix.request for fix in report.fixes])
+        conversation_id, remark, in_git = _offer_fixes(exchange, look)
+        told = remark, details.background(look)
         ts = exchange.reply(
-            *(answers.answer(report, user, each, remark, details.background(look)) for each in (conversation_id, None))
+            answers.answer(report, user, conversation_id, *told, in_git), answers.answer(report, user, None, *told)
         )
     elif question.view == "pods":
         ts = exchange.reply(details.pods(pod_list(look.extent, report), look, user))
     elif question.view == "nodes":
         ts = exchange.reply(details.nodes(node_list(look.extent), look, user))
     else:
-        conversation_id, _ = _offer(exchange, [fix.request for fix in report.fixes])
-        ts = exchange.reply(details.details(look, user, conversation_id), details.details(look, user))
+        conversation_id, _, in_git = _offer_fixes(exchange, look)
+        ts = exchange.reply(details.details(look, user, conversation_id, in_git), details.details(look, user))
     remember(exchange, ts, report.target)
     with suppress(StoreDown):
         exchange.services.store.history.note_asked(look.extent.anchor, look.sample.at)
@@ -152,6 +155,19 @@ def remember(exchange: Exchange, ts: str, target: Ref) -> None:
     if thread_ts := exchange.origin.thread_ts or ts:
         with suppress(StoreDown):
             exchange.services.store.memory.set_thread(exchange.origin.channel, thread_ts, target)
+
+
+def _offer_fixes(exchange: Exchange, look: Look) -> tuple[str | None, str, list[Fix]]:
+    """As `_offer`, and with the fixes that can also be made by pull request."""
+    report, git = look.report, exchange.cluster.git
+    in_git = [fix for fix in report.fixes if git and git.manages(look.extent.world, fix)]
+    pull_requests = (git_pull_request.offer(fix, _cause_of(report, fix)) for fix in in_git)
+    conversation_id, remark = _offer(exchange, [fix.request for fix in (*report.fixes, *pull_requests)])
+    return conversation_id, remark, in_git if conversation_id else []
+
+
+def _cause_of(report: Report, fix: Fix) -> str:
+    return " ".join([report.headline, *(each.summary for each in report.findings if fix in each.fixes)][:2])
 
 
 def _offer(

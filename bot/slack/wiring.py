@@ -35,7 +35,7 @@ class Setup:
 def wire(setup: Setup) -> Handlers:
     settings, environment = setup.settings, setup.environment
     store = Store(*environment.redis)
-    clusters = {each.name: Cluster(each, store.pasts) for each in settings.clusters}
+    clusters = {each.name: Cluster(each, store.pasts, settings.repositories) for each in settings.clusters}
     chat = Chat(environment.slack_bot_token.get_secret_value(), environment.scalewhy_slack_api_url)
     check_slack("SLACK_BOT_TOKEN", chat, chat.check_token)
     services, jobs = Services(settings, clusters, store, setup.clock, chat), Jobs(Queues(store.link))

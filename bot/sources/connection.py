@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, TypeVar
 
 from bot.errors import Unreachable
-from bot.settings import ClusterSettings
+from bot.settings import ClusterSettings, Repository
 from bot.sources.aws.bulk import BulkAccount
 from bot.sources.cluster import credentials
 from bot.sources.cluster.absent import AbsentSource
@@ -30,6 +30,7 @@ from playbooks.model.world import Source, World
 
 if TYPE_CHECKING:
     from bot.sources.aws.api import AwsApi
+    from bot.sources.git.repositories import Repositories
 
 T = TypeVar("T")
 READERS = 4  # for all of a cluster's questions together
@@ -41,7 +42,10 @@ def silently(_: str) -> None:
 
 
 class Cluster:
-    def __init__(self, settings: ClusterSettings, record: OwnRecord | None = None) -> None:
+    def __init__(
+        self, settings: ClusterSettings, record: OwnRecord | None = None, repositories: Sequence[Repository] = ()
+    ) -> None:
+        self._repositories = repositories
         prometheus = Prometheus(settings.name, settings.prometheus, self._signed) if settings.prometheus else None
         self.pasts = Pasts(settings.name, prometheus, record)
         self.settings, self._sharing = settings, Sharing()
@@ -59,6 +63,14 @@ class Cluster:
         from bot.sources.aws.api import AwsApi  # boto3 is slow to import, and an HPA's answer doesn't need it
 
         return AwsApi(self.settings.region, self.settings.role_arn)
+
+    @cached_property
+    def git(self) -> "Repositories | None":
+        if not self._repositories:
+            return None
+        from bot.sources.git.repositories import Repositories
+
+        return Repositories(self._repositories, lambda: self.api)
 
     @property
     def home_namespace(self) -> str:
@@ -135,6 +147,7 @@ class Cluster:
             source = AbsentSource(str(error).removesuffix("."), Gap.NOT_SET_UP if is_unset else Gap.UNREACHABLE)
         world = World(self.settings.name, now or datetime.now(UTC), source, self.settings.controller, aws)
         world.place, world.prices = place, self.prices
+        world.pull_request_for = self.git.pull_request_for if self.git else None
         return world
 
 

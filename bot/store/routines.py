@@ -10,8 +10,10 @@ from redis import WatchError
 
 from bot.store.link import Link, decoded, key_of, opened
 from playbooks.digest.mutes import MUTE_VERSION, Mute
+from playbooks.model.fix import Effect
 from playbooks.model.kinds import Ref
 from playbooks.model.report import Verdict
+from playbooks.model.steps import Patch
 
 T = TypeVar("T")
 ROUTINE_VERSION = 1
@@ -41,6 +43,15 @@ class Watch(msgspec.Struct, frozen=True, kw_only=True):
     shown: str = ""  # a fingerprint of the message
 
 
+class Merge(msgspec.Struct, frozen=True):
+    """A pull request whose change has yet to show its effect."""
+
+    target: Ref
+    awaited: tuple[Patch, ...]
+    effect: Effect
+    has_arrived: bool = False
+
+
 class Proof(msgspec.Struct, frozen=True, kw_only=True):
     """What a thread is still to be told of a plan that has ended."""
 
@@ -49,6 +60,7 @@ class Proof(msgspec.Struct, frozen=True, kw_only=True):
     thread_ts: str
     until: datetime
     nodes: tuple[str, ...] = ()  # that should go
+    merge: Merge | None = None
 
 
 class Alerted(msgspec.Struct, frozen=True):

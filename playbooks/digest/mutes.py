@@ -42,14 +42,19 @@ def mute_of(extent: Extent, finding: Finding | None, mutes: Sequence[Mute]) -> M
 
 
 def intent_of(extent: Extent, finding: Finding) -> Intent | None:
-    """The mark's value is a reason, perhaps after the codes that it is limited to."""
     for each in (*extent.objects, *_subject(extent, finding.subject)):
-        value = each.annotations.get(INTENDED, "false").strip()
-        limited = _CODES_FIRST.fullmatch(value)
-        codes, reason = (re.split("[ ,]+", limited[1]), limited[2] or "") if limited else ([finding.code], value)
-        if finding.code in codes and value.lower() not in ("false", "no"):
-            return Intent(each.ref, "" if reason.lower() in ("true", "yes") else reason)
+        if (reason := reason_in(each.annotations.get(INTENDED, "false"), finding.code)) is not None:
+            return Intent(each.ref, reason)
     return None
+
+
+def reason_in(mark: str, code: str) -> str | None:
+    """A mark is a reason, perhaps after the codes that it is limited to. None if it doesn't cover this code."""
+    limited = _CODES_FIRST.fullmatch(mark := mark.strip())
+    codes, reason = (re.split("[ ,]+", limited[1]), limited[2] or "") if limited else ([code], mark)
+    if code not in codes or mark.lower() in ("false", "no"):
+        return None
+    return "" if reason.lower() in ("true", "yes") else reason
 
 
 def _subject(extent: Extent, subject: Ref) -> Iterator[Marked]:

@@ -23,7 +23,7 @@ def decode_edit(wanted: type, stored: object) -> Any:
     """msgspec's hook for the edit of a stored request, whose tag tells its class."""
     if wanted is not Edit:
         raise NotImplementedError(wanted)
-    return msgspec.convert(stored, _ANY_EDIT)
+    return msgspec.convert(stored, _ANY_EDIT, dec_hook=decode_edit)
 
 
 def removal_by(world: World, fix: Fix) -> Removal:

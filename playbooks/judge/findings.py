@@ -13,6 +13,7 @@ from playbooks.rules.declaration import Check, Found
 from playbooks.views.group.view import GroupView
 from playbooks.views.karpenter.launches import ClaimView, PoolView
 from playbooks.views.launch.pod import PodView
+from playbooks.views.manifest import Manifest
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.view import WorkloadView
 from playbooks.wording import AwsCommand
@@ -22,7 +23,7 @@ _TEMPLATES = Environment(loader=PackageLoader("playbooks", "rules"), undefined=S
 _FILTERS = ("replicas", "plural", "names", "span", "moment", "number", "quoted")
 _TEMPLATES.filters.update({name: getattr(wording, name) for name in _FILTERS})
 
-Base = WorkloadView | NodeView | GroupView | PodView | PoolView | ClaimView
+Base = WorkloadView | NodeView | GroupView | PodView | PoolView | ClaimView | Manifest
 
 
 def finding(check: Check, view: Any, found: Found) -> Finding:

@@ -70,6 +70,7 @@ class Effect(Struct, frozen=True):
     done_when: Goal | None = None  # None: nothing will show now
     within_seconds: int = 0
     not_before_seconds: int = 0  # where something may yet undo it
+    once_merged: Goal | None = None  # of a pull request, within the same seconds
 
 
 class Removal(Struct, frozen=True):

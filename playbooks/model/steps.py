@@ -9,6 +9,7 @@ from msgspec import Struct
 from playbooks.model import kinds
 from playbooks.model.kinds import Ref
 from playbooks.model.meta import Path
+from playbooks.model.secrets import redact
 
 GroupOperation = Literal[
     "UpdateAutoScalingGroup",
@@ -165,10 +166,30 @@ class InstanceCall(Struct, frozen=True, tag="instance-call", tag_field="step"):
         return f"{self.ref.name} ({self.state}): {what}"
 
 
+class FileChange(Struct, frozen=True):
+    """Only the lines that change, since the rest of a values file may hold secrets."""
+
+    path: str  # in the repository
+    digest: str  # of the file that it applies to
+    diff: str  # unified, without context
+
+
+class OpenPullRequest(Struct, frozen=True, tag="open-pull-request", tag_field="step"):
+    """Pushes a new branch, and asks for it to be merged. The same change always has the same branch."""
+
+    ref: Ref  # the object whose source it changes
+    repository: str
+    base: str
+    branch: str
+    files: tuple[FileChange, ...]
+    awaited: tuple[Patch, ...]  # what the cluster shows once it has arrived
+    uid: str = ""
+
+
 ClusterStep = Patch | DeletePod | EvictPod | CreateBudget | DeleteBudget
 Inverse = Patch | GroupCall | DeleteBudget  # a step that takes another back
 AwsStep = GroupCall | InstanceCall
-Step = ClusterStep | AwsStep
+Step = ClusterStep | AwsStep | OpenPullRequest
 
 
 def describe(step: Step) -> list[str]:
@@ -177,6 +198,9 @@ def describe(step: Step) -> list[str]:
         return [f"delete {step.ref}"]
     if isinstance(step, CreateBudget):
         return [f"create {step.ref}", *(f"  {line}" for line in _differences(("spec",), None, step.spec))]
+    if isinstance(step, OpenPullRequest):
+        diffs = (redact(line) for each in step.files for line in (each.path, *each.diff.splitlines()[2:]))
+        return [f"pull request to {step.repository}, into {step.base}", *diffs]
     if isinstance(step, EvictPod):
         return [f"evict {step.ref}"]
     if isinstance(step, InstanceCall):

@@ -9,6 +9,7 @@ from playbooks.model.account import Account, AccountSource, NoAccount
 from playbooks.model.attachments import DisruptionBudget, PersistentVolume, StorageClass, VolumeClaim
 from playbooks.model.autoscaler_reports import AutoscalerStatus, LogLine
 from playbooks.model.cluster import ApiService, Event, Node
+from playbooks.model.fix import Fix, Refusal
 from playbooks.model.history import Sample
 from playbooks.model.hpa import Hpa, HpaDefaults
 from playbooks.model.karpenter import NodeClaim, NodePool
@@ -22,6 +23,7 @@ from playbooks.model.place import Place
 from playbooks.model.pods import Pod, PodMetrics
 from playbooks.model.prices import Prices
 from playbooks.model.selector import EVERYTHING, Selector
+from playbooks.model.steps import OpenPullRequest
 from playbooks.model.unread import Reads, Unread, only, or_empty
 from playbooks.model.workloads import Workload
 
@@ -68,6 +70,7 @@ class World:
         self.pasts: PastSource = NoPast()
         self.backtests = False  # whether fixes are tried on the past, which is too slow for a scan
         self.prices: Prices | None = None
+        self.pull_request_for: Callable[[World, Fix], OpenPullRequest | Refusal] | None = None
         self.kept = Kept()
         self._reads = Reads()
         self._derived: dict[Hashable, object] = {}

@@ -8,6 +8,7 @@ from playbooks.views.group.view import GroupView, Instances
 from playbooks.views.karpenter.launches import ClaimView, PoolView
 from playbooks.views.launch.pod import GroupForPod, PodView
 from playbooks.views.launch.view import LaunchView
+from playbooks.views.manifest import Manifest
 from playbooks.views.node.view import NodeView
 from playbooks.views.workload.left_behind import LeftBehind
 from playbooks.views.workload.metric import MeasuredMetric
@@ -78,3 +79,6 @@ NODE_CLAIM = _scope("a NodeClaim that has no working node yet", ClaimView)
 POD_ITSELF = _scope("what keeps a pod from starting, on any node", PodView)
 UNSTARTED_PODS = _scope("a workload's pods that aren't running", UnstartedPods)
 REASSURANCE = _scope("any answer in which nothing holds the target", Reassurance[Any])
+
+# A finding that holds is an error, and any other a warning. Its fact `at` is the path of the field.
+MANIFEST = _scope("an object as it is written, for lint", Manifest)

@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ SPECS = [
     "kubernetes-helm=3",
     "prometheus",
 ]
+GIT_SPECS = ["gitea=1", "kustomize=5"]  # apart, since the demo does without them
 # The image's Python. It has builds of its own of the compiled packages, and borrows the rest from the tests' Python.
 IMAGE_PYTHON_SPECS = ["python=3.13", "pydantic=2", "msgspec"]
 
@@ -31,6 +33,13 @@ def install():
 def program(name):
     install()
     return str(PREFIX / "bin" / name)
+
+
+def path_with_git_programs():
+    """A PATH with helm, kustomize, gitea and git."""
+    install()
+    _install(PREFIX / "git", GIT_SPECS)
+    return os.pathsep.join([os.environ["PATH"], str(PREFIX / "git" / "bin"), str(PREFIX / "bin")])
 
 
 def image_python():

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-_OUR_MARKUP = re.compile(r"<(@[UW]\w+|!subteam\^S\w+|!date\^\d+\^[^<>]+)>")
+_OUR_MARKUP = re.compile(r"<(@[UW]\w+|!subteam\^S\w+|!date\^\d+\^[^<>]+|http://127\.0\.0\.1:[\w./-]+/\d+)>")
 
 
 def faults(text, blocks, *, is_update=False):
@@ -20,7 +20,7 @@ def faults(text, blocks, *, is_update=False):
 
 
 def unescaped(text, blocks):
-    """Markup that isn't one of the bot's own mentions or dates, or that Slack would link by itself."""
+    """Markup that isn't one of the bot's own mentions, dates or pull requests, or that Slack would link by itself."""
     objects = list(text_objects(blocks or []))
     texts = [text or "", *(each["text"] for each in objects)]
     loose = [each for each in texts if re.search(r"[<>]|&(?!amp;|lt;|gt;)", _OUR_MARKUP.sub("", each))]

@@ -42,6 +42,7 @@ FIX_SECTIONS = (
     Section(
         "Nodes and their autoscaler", ("node", "pdb", "nodepool", "autoscaler"), "[fixes for nodes](nodes.md#fixes)"
     ),
+    Section("Git", ("git",), "[pull requests](git.md#pull-requests)"),
     Section("Auto Scaling groups", ("asg",), "[timers](groups.md#fixes) and [safety rules](groups.md#safety-rules)"),
 )
 FINDINGS_HEAD = """\

@@ -8,6 +8,7 @@ from itertools import product
 
 from bot.commands import prose
 from bot.commands.questions import ScanResult
+from bot.commands.yaml_diff import yaml_diff
 from bot.slack.messages import brief, pickers
 from bot.slack.messages.blocks import (
     Block,
@@ -23,6 +24,7 @@ from bot.slack.messages.blocks import (
 )
 from bot.store.routines import Alerted
 from playbooks import wording
+from playbooks.fixes.kinds import git_pull_request
 from playbooks.history.patterns import NEAR_MISSES
 from playbooks.judge.report import WORST_FIRST
 from playbooks.model.fix import Fix
@@ -32,7 +34,7 @@ from playbooks.what_if.outcome import Outcome
 
 MOST_WORDS = 120
 KEPT_FOR_A_REMARK = 8  # such as which target was taken
-MOST_CAUSES, MOST_ROWS = 4, 12
+MOST_CAUSES, MOST_ROWS, MOST_DIFF_LINES = 4, 12, 12
 SHORTEST_REASON = 15
 _SUMS = re.compile(r":? (?:counting pods without figures, )?ceil\([^)]*\) = \d+")  # the narrow one stands above
 MARKS = {
@@ -44,9 +46,17 @@ MARKS = {
 
 
 def answer(
-    report: Report, asked_by: str, conversation_id: str | None, remark: str = "", background: Sequence[str] = ()
+    report: Report,
+    asked_by: str,
+    conversation_id: str | None,
+    remark: str = "",
+    background: Sequence[str] = (),
+    in_git: Sequence[Fix] = (),
 ) -> Message:
-    """Without a conversation the fixes have no buttons, and `remark` says why. `background` is mrkdwn."""
+    """Without a conversation the fixes have no buttons, and `remark` says why. `background` is mrkdwn.
+
+    The conversation offers the report's fixes, and then a pull request for each of `in_git`.
+    """
     causes, headline = brief.causes_of(prose.told(report)), escape(by_own_names(report, report.headline), 400)
     head = [section(f"{MARKS[report.verdict]} *{headline}*"), *remarked(background[-1:])]
     if working := brief.narrow_sum([each for each in report.metrics if each.decides][:1], report.findings):
@@ -55,8 +65,8 @@ def answer(
     foot = context(_unread(report), escape(f"{report.cost_told} {remark}", 300), _byline(place, asked_by))
 
     def draft(count: int, words: int, is_terse: bool) -> list[Block]:
-        body = _body(report, causes, count, words, is_terse=is_terse)
-        return [*head, *body, _buttons(report, causes[:count], conversation_id), foot]
+        body = _body(report, causes, count, words, in_git, is_terse=is_terse)
+        return [*head, *body, _buttons(report, causes[:count], conversation_id, in_git), foot]
 
     # Every cause with its button matters more than a long reason.
     for count, is_terse in product(range(max(1, min(MOST_CAUSES, len(causes))), 0, -1), (False, True)):
@@ -81,7 +91,19 @@ def fix_button(fix: Fix, number: int, conversation_id: str, label: str = "") -> 
     return button(label or fix.summary, f"fix:{fix.kind}:{number}", f"{conversation_id}/{number}")
 
 
-def _body(report: Report, causes: Sequence[brief.Cause], count: int, words: int, *, is_terse: bool) -> Iterator[Block]:
+def git_buttons(report: Report, fixes: Iterable[Fix], in_git: Sequence[Fix], conversation_id: str) -> list[Block]:
+    """Only the first fix's goes without saying which change it makes."""
+    buttons = []
+    for at, fix in enumerate(fixes):
+        if fix in in_git:
+            number, label = len(report.fixes) + in_git.index(fix), f"Pull request: {fix.summary}" if at else ""
+            buttons.append(fix_button(git_pull_request.offer(fix, ""), number, conversation_id, label))
+    return buttons
+
+
+def _body(
+    report: Report, causes: Sequence[brief.Cause], count: int, words: int, in_git: Sequence[Fix], *, is_terse: bool
+) -> Iterator[Block]:
     def told(text: str, limit: int) -> str:
         return escape(by_own_names(report, text), limit)
 
@@ -96,6 +118,14 @@ def _body(report: Report, causes: Sequence[brief.Cause], count: int, words: int,
             lines.append(f"*{told(fix.summary, 120)}* → {told(' '.join(effect), 400)}")
         if fix and fix.reverted_by:
             lines.append(f":warning: {told(brief.sentences(fix.reverted_by)[0], 300)}")
+        if (
+            fix
+            and at == 0
+            and fix not in in_git
+            and not is_terse
+            and 0 < len(diff := yaml_diff(fix)) <= MOST_DIFF_LINES
+        ):
+            lines.append(code(diff, 600))
         yield from [section(text)] if (text := "\n".join(filter(None, lines))) else ()
     if causes[count:]:
         yield context(f"Details has {wording.plural(len(causes) - count, 'more cause')}.")
@@ -120,7 +150,9 @@ def _further_reason(finding: Finding) -> str:
     return brief.within(f"Also, {reason}" if because else finding.headline, 25)
 
 
-def _buttons(report: Report, causes: Sequence[brief.Cause], conversation_id: str | None) -> Block:
+def _buttons(
+    report: Report, causes: Sequence[brief.Cause], conversation_id: str | None, in_git: Sequence[Fix]
+) -> Block:
     requests = [fix.request for fix in report.fixes]
     best = {requests.index(each.fix.request): each.fix for each in causes if each.fix}
     buttons = [
@@ -128,6 +160,8 @@ def _buttons(report: Report, causes: Sequence[brief.Cause], conversation_id: str
         for n, fix in best.items()
         if conversation_id
     ]
+    if conversation_id:
+        buttons[:0] = git_buttons(report, (report.fixes[n] for n in best), in_git, conversation_id)
     again, details = (
         pickers.canned(label, report.target, text, text)
         for label, text in (("Re-check", "again"), ("Details", "details"))

@@ -1,5 +1,6 @@
 """A plan as an approval card, and its results as thread replies."""
 
+import re
 from collections.abc import Sequence
 
 from bot.changes import policy
@@ -20,11 +21,13 @@ from bot.slack.messages.blocks import (
 )
 from bot.store.records import Plan, State, applied
 from playbooks import wording
-from playbooks.model.steps import InstanceCall
+from playbooks.fixes.kinds.git_pull_request import KIND as PULL_REQUEST
+from playbooks.model.steps import InstanceCall, OpenPullRequest
 
 MOST_MENTIONS = 10
 _REPEAT = "Slack didn't confirm the first try at this message, so it may be a repeat."
 _UNPOSTED = ":warning: Slack didn't confirm the message with this result, so the thread may lack it."
+_MADE = (State.WATCHING, State.VERIFIED, State.UNEXERCISED, State.UNVERIFIED)
 _STATUS = {
     State.APPROVED: ":gear: Applying.",
     State.WATCHING: ":eyes: Applied, and watching for the effect.",
@@ -48,7 +51,10 @@ def card(plan: Plan, approvals: Approvals, command: str = DEFAULT_COMMAND) -> Me
     if not fix.is_reversible:
         consequences.append("This can't be undone.")
     elif plan.state is State.PROPOSED:
-        consequences.append("This can be undone by button." if plan.inverses else "This can be undone, by hand.")
+        by_hand = (
+            "Closing the request takes it back." if fix.kind == PULL_REQUEST.name else "This can be undone, by hand."
+        )
+        consequences.append("This can be undone by button." if plan.inverses else by_hand)
     if fix.reverted_by:
         consequences.append(f":warning: {escape(fix.reverted_by, 1500)}")
     blocks = [section(f"*{title}*"), *whole_code(fix.change), *map(section, consequences)]
@@ -75,6 +81,8 @@ def result(plan: Plan, command: str = DEFAULT_COMMAND) -> Message | None:
     news = [*([] if is_told else [_status(plan, command)]), *_late(plan.late_results[plan.late_announced :])]
     if not news:
         return None
+    if plan.fix.reverted_by and plan.state in _MADE and not is_told:
+        news.insert(1, f":warning: {escape(plan.fix.reverted_by, 1500)}")
     about = escape(f"Cluster {plan.fix.request.target.cluster} · {plan.fix.summary}", 500)
     footer = context(about, _alone(plan), _REPEAT if plan.unconfirmed_posts else "")
     return Message(news[-1] if is_told else news[0], [*map(section, news), *_follow_up(plan), footer])
@@ -97,6 +105,8 @@ def _alone(plan: Plan) -> str:
 
 
 def _status(plan: Plan, command: str) -> str:
+    if plan.state is State.UNEXERCISED and isinstance(step := plan.fix.steps[0], OpenPullRequest):
+        return _opened(plan, step)
     is_prediction_next = plan.state in (State.WATCHING, State.UNEXERCISED)
     detail = f"Predicted: {plan.fix.effect.text} {plan.outcome}" if is_prediction_next else plan.outcome
     made = applied(plan.fix.steps, plan.journal)
@@ -106,3 +116,10 @@ def _status(plan: Plan, command: str) -> str:
         detail += f" This thread will hear whether {wording.names(plan.frees, 3)} went."
     status = _STATUS[State.WATCHING if plan.frees and plan.state is State.UNEXERCISED else plan.state]
     return f"{status} {escape(detail, 2500)}".strip()
+
+
+def _opened(plan: Plan, step: OpenPullRequest) -> str:
+    link = plan.journal[0].detail
+    where = f"<{link}>" if re.fullmatch(r"https?://[^\s<>|&]+", link) else escape(f"from {step.branch}", 200)
+    told = "Nothing changes until it is merged and deployed, and this thread will hear when it has been."
+    return f":inbox_tray: The pull request is open: {where} {told}"

@@ -1,9 +1,10 @@
 """What an answer leaves out: its past, the rest of its findings, the commands, and the pods and nodes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from bot.commands import prose
+from bot.commands.yaml_diff import yaml_diff
 from bot.service.looking import Look
 from bot.slack.messages import answers, brief, pickers
 from bot.slack.messages.blocks import (
@@ -21,6 +22,7 @@ from bot.slack.messages.blocks import (
 from playbooks import wording
 from playbooks.digest.listing import NodeList, PodList
 from playbooks.digest.mutes import Mute
+from playbooks.model.fix import Fix
 from playbooks.model.report import Verdict
 
 MOST_POD_ROWS, MOST_BUTTONS = 25, 8
@@ -47,13 +49,13 @@ def mute_line(mute: Mute) -> str:
     return f":mute: {mention(mute.by)} muted {what} until {local_date(mute.until)}{reason}"
 
 
-def details(look: Look, asked_by: str, conversation_id: str | None = None) -> Message:
+def details(look: Look, asked_by: str, conversation_id: str | None = None, in_git: Sequence[Fix] = ()) -> Message:
     report = look.report
     headline = escape(report.headline, 400)
     save = pickers.canned("Save bundle", report.target, "bundle", "bundle")
     head = [section(f"{answers.MARKS[report.verdict]} *{headline}*", save), *answers.remarked(background(look))]
     footer = answers.footer(_cluster_of(look), asked_by, report.unread, "")
-    return Message(f"Details. {headline}", within_room([*head, *_parts(look, conversation_id)], footer))
+    return Message(f"Details. {headline}", within_room([*head, *_parts(look, conversation_id, in_git)], footer))
 
 
 def pods(found: PodList, look: Look, asked_by: str) -> Message:
@@ -79,10 +81,11 @@ def _cluster_of(look: Look) -> str:
     return look.report.place.naming(look.report.target.cluster)
 
 
-def _parts(look: Look, conversation_id: str | None) -> Iterator[Block]:
+def _parts(look: Look, conversation_id: str | None, in_git: Sequence[Fix]) -> Iterator[Block]:
     report, fixes = look.report, look.report.fixes
     if conversation_id and fixes:
-        yield actions(*(answers.fix_button(fix, n, conversation_id) for n, fix in enumerate(fixes[:MOST_BUTTONS])))
+        live = (answers.fix_button(fix, n, conversation_id) for n, fix in enumerate(fixes[:MOST_BUTTONS]))
+        yield actions(*answers.git_buttons(report, fixes[:MOST_BUTTONS], in_git, conversation_id), *live)
     for table in (prose.chain(report), prose.metric_table(report)):
         yield from [section(code(table, 1000))] if table else ()
     yield from [context(escape(basis, 600))] if (basis := prose.basis(report)) else ()
@@ -95,6 +98,7 @@ def _parts(look: Look, conversation_id: str | None) -> Iterator[Block]:
     for fix in fixes:
         lines = [f"*{escape(fix.summary, 120)}* → {escape(f'{fix.effect.text} {fix.risk}', 700)}"]
         lines += [f":warning: {escape(fix.reverted_by, 400)}"] if fix.reverted_by else []
+        lines += filter(None, [_whole(yaml_diff(fix))])
         commands = _whole(prose.commands_for(fix, report.place)) or "The terminal's answer has its commands."
         yield section("\n".join([*lines, commands]))
     for each in report.metrics:

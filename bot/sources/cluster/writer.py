@@ -153,14 +153,14 @@ def while_ours(api: KubernetesApi, step: Patch) -> Patch | str:
 
 
 def _object(api: KubernetesApi, step: ClusterStep) -> Any:
-    """None if it is gone, or another has its name."""
+    """None if it is gone, or another has its name. A step without a uid means whichever has that name."""
     try:
         found = json.loads(api.call("GET", _path(_kind(api, step), step)))
     except (ApiError, NoAnswer) as error:
         if isinstance(error, ApiError) and error.status == 404:
             return None
         raise Unreachable(f"{step.ref} can't be read: {error}") from None
-    return found if isinstance(step, CreateBudget) or found["metadata"]["uid"] == step.uid else None
+    return found if isinstance(step, CreateBudget) or step.uid in ("", found["metadata"]["uid"]) else None
 
 
 def _kind(api: KubernetesApi, step: ClusterStep) -> Kind:

@@ -53,7 +53,7 @@ class FileSource:
                 self._logs.append(document.text)
             if isinstance(document, PastedHpas):
                 pasted.append((name, document.text))
-            self._add_all(_items(document), name)
+            self._add_all(objects_of(document), name)
         # kubectl describe shows more than a row does, and the object itself more than either.
         for name, text in sorted(pasted, key=lambda each: "Reference:" not in each[1]):
             self._add_all(self._not_yet_saved(objects_in(text, now or datetime.now(UTC))), name)
@@ -210,13 +210,13 @@ class FileSource:
             self._values[repr((value.name, value.described_object, value.metric_labels))] = value
 
 
-def _items(document: object) -> Iterator[Document]:
+def objects_of(document: object) -> Iterator[Document]:
     """The objects in a document. Items of a typed list have no kind of their own."""
     if isinstance(document, list):
-        yield from (item for each in document for item in _items(each))
+        yield from (item for each in document for item in objects_of(each))
     elif isinstance(document, dict) and _is_list(document):
         implied = {"kind": document["kind"].removesuffix("List"), "apiVersion": document.get("apiVersion", "")}
-        yield from _items([implied | item for item in document.get("items") or ()])
+        yield from objects_of([implied | item for item in document.get("items") or ()])
     elif isinstance(document, dict):
         yield document
 

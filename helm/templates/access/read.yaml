@@ -15,6 +15,12 @@
 # These APIs' resources are the names of metrics.
 - {apiGroups: [custom.metrics.k8s.io], resources: ["*"], verbs: [get]}
 - {apiGroups: [external.metrics.k8s.io], resources: ["*"], verbs: [list]}
+{{- if .Values.settings.repositories }}
+- {apiGroups: [argoproj.io], resources: [applications], verbs: [list]}
+- {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [get]}
+- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}
+- {apiGroups: [source.toolkit.fluxcd.io], resources: [gitrepositories], verbs: [get]}
+{{- end }}
 {{- end }}
 
 {{- define "scalewhy.rules.read-autoscaler" }}

@@ -8,6 +8,7 @@ can only be denied. Further clusters have `writes` of their own, so with any of 
 {{- range $settings.clusters }}{{ if .eks }}{{ $isAlone = false }}{{ end }}{{ end -}}
 {{- if and $isAlone $settings.approvals -}}
   {{- $families := include "scalewhy.families" . | splitList " " | compact -}}
+  {{- if $settings.repositories }}{{ $families = append $families "git" }}{{ end -}}
   {{- $approvals := $settings.approvals -}}
   {{- $written := $approvals.rules | default list -}}
   {{- with $approvals.approvers }}{{ $written = append $written (dict "approvers" .) }}{{ end -}}

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from playbooks.controllers.hpa.readings import Failure, Fault, request_of
 from playbooks.fixes.kinds.hpa_set_target import SetTarget
 from playbooks.fixes.kinds.pod_delete import deleting
-from playbooks.model import Metric, Pod
+from playbooks.model import Metric, Pod, kinds
 from playbooks.model.fix import Edit
-from playbooks.rules import Found, Rank, rule, scopes
+from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.hpa.foreign_pods import owner_labels
 from playbooks.rules.hpa.metric_failing import fault_role
+from playbooks.views.manifest import Manifest
 from playbooks.views.workload.view import WorkloadView
 
 
@@ -51,3 +52,33 @@ def _application_only(view: WorkloadView, metric: Metric, lacking: list[str]) ->
     if application is None or application in lacking or metric.container:
         return None
     return SetTarget(metric.key, metric.target_type, metric.target, application)
+
+
+@missing_request.also(scopes.MANIFEST, template="hpa/missing_request_written.jinja")
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    """A LimitRange may supply the request."""
+    view = manifest.scaling
+    if view is None or view.workload is None or (template := view.workload.spec.template) is None:
+        return
+    role = Role.NOTE if any(each.ref.kind == "LimitRange" for each in manifest.others) else Role.HOLDS
+    for resource, only in _utilizations(manifest, view):
+        lacking = [
+            e.name for e in template.spec.lasting_containers if only in ("", e.name) and e.request(resource) is None
+        ]
+        if lacking and (only or resource not in template.spec.resources.requests):
+            at = next((at for at, each in enumerate(template.spec.containers) if each.name in lacking), 0)
+            facts = {"resource": resource, "containers": lacking, "scaler": str(manifest.ref)}
+            yield Found(role, facts | {"at": ("spec", "template", "spec", "containers", at)}, view.workload_ref)
+
+
+def _utilizations(manifest: Manifest, view: WorkloadView) -> list[tuple[str, str]]:
+    """Each resource, with the one container that counts, if it is only one."""
+    if view.hpa and manifest.ref.kind == kinds.HPA.name:
+        return [(each.name, each.container) for each in view.hpa.metrics if each.target_type == "Utilization"]
+    triggers = enumerate(view.scaled_object.spec.triggers if view.scaled_object else ())
+    return [
+        (each.type, each.metadata.get("containerName", ""))
+        for at, each in triggers
+        if each.is_resource
+        and "Utilization" in (manifest.at("spec", "triggers", at, "metricType"), each.metadata.get("type"))
+    ]

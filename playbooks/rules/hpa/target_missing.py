@@ -1,10 +1,13 @@
 import json
 from collections.abc import Iterator
 from difflib import get_close_matches
+from typing import Any
 
 from playbooks import wording
 from playbooks.model import kinds
+from playbooks.model.unread import Unread
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.manifest import Manifest
 from playbooks.views.workload.view import WorkloadView
 
 
@@ -34,3 +37,26 @@ def target_missing(view: WorkloadView) -> Iterator[Found]:
         "lacks_selector": view.workload is not None and view.selector is None,
     }
     yield Found(Role.HOLDS, facts, commands=commands)
+
+
+@target_missing.also(scopes.MANIFEST)
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    """Where no workload at all was given, they are probably in other files."""
+    if (
+        (view := manifest.scaling) is None
+        or view.workload
+        or (isinstance(view.chain.workload, Unread) and view.chain.workload.is_failure)
+    ):
+        return
+    target, present = view.chain.workload_name, [each.ref for each in manifest.others if each.is_workload]
+    is_built_in = any(target.kind.lower() == kind.name.lower() for kind in kinds.WORKLOAD_KINDS)
+    if is_built_in and view.workload_ref not in present:
+        near = get_close_matches(target.name, [each.name for each in present], n=3, cutoff=0.5)
+        facts: dict[str, Any] = {
+            "kind": target.kind,
+            "target": target.name,
+            "api_version": target.api_version,
+            "near": near,
+        }
+        facts |= {"error": "", "exists": False, "lacks_selector": False, "at": ("spec", "scaleTargetRef")}
+        yield Found(Role.HOLDS if present else Role.NOTE, facts)

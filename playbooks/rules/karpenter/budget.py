@@ -3,13 +3,16 @@ from dataclasses import replace
 from datetime import timedelta
 
 from playbooks import wording
-from playbooks.controllers.karpenter.budgets import DRIFTED
+from playbooks.controllers.karpenter.budgets import DRIFTED, EMPTY, UNDERUTILIZED, Allowance
 from playbooks.controllers.karpenter.pods import is_awaited
+from playbooks.model import kinds
 from playbooks.model.karpenter import NodePool
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.node import remedies
 from playbooks.views.karpenter.node import KarpenterNode
+from playbooks.views.manifest import Manifest
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.deployers import editable
 
 LONGEST_REMOVAL = timedelta(hours=1)
 
@@ -55,3 +58,18 @@ def _is_going(node: KarpenterNode) -> bool:
     if node.deleted_at and any(is_awaited(pod, node.world.now) for pod in node.lastingly_blocking_pods):
         return False
     return node.world.now - since <= LONGEST_REMOVAL if since else node.node.is_ready
+
+
+@budget.also(scopes.MANIFEST, template="karpenter/policy_written.jinja")
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    pool = editable(manifest.world, manifest.ref) if manifest.ref.kind == kinds.NODE_POOL.name else None
+    if isinstance(pool, NodePool) and not pool.is_static:
+        allowances = (
+            Allowance.of(pool.spec.disruption.budgets, each, 100, 0, manifest.world.now)
+            for each in (EMPTY, UNDERUTILIZED)
+        )
+        if all(each.opens_at is None for each in allowances):
+            yield Found(
+                Role.NOTE,
+                {"setting": "A budget of 0 nodes is always in force", "at": ("spec", "disruption", "budgets")},
+            )

@@ -5,12 +5,15 @@ from playbooks.controllers.karpenter.consolidation import BALANCED_FROM, Move, b
 from playbooks.controllers.karpenter.pods import disruption_cost
 from playbooks.controllers.karpenter.sizes import cpus_of
 from playbooks.fixes.kinds.node_drain import DrainNodes
+from playbooks.model import kinds
 from playbooks.model.fix import Edit, FixRequest
 from playbooks.model.karpenter import INSTANCE_TYPE, POOL_LABEL, NodePool
 from playbooks.rules import Found, Rank, Role, hides, rule, scopes
 from playbooks.rules.node import remedies
 from playbooks.rules.node.no_room import MOSTLY_IDLE
+from playbooks.views.manifest import Manifest
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.deployers import editable
 
 PRICES_DIFFER_BY = 1.5  # between families, for a vCPU
 
@@ -72,3 +75,13 @@ def _not_worth_it(view: NodeView, move: Move, facts: Mapping[str, object]) -> It
     shares = {"saves": round(100 * saved / pool_price), "disrupts": round(100 * disruption / pool_disruption)}
     told = {**facts, **shares, "cause": "balanced", "score": score, "is_exact": is_exact}
     yield Found(role if score < BALANCED_FROM / margin else Role.UNCLEAR, told)
+
+
+@policy.also(scopes.MANIFEST, template="karpenter/policy_written.jinja")
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    """Some pools are meant never to shrink, so it is a warning."""
+    pool = editable(manifest.world, manifest.ref) if manifest.ref.kind == kinds.NODE_POOL.name else None
+    if isinstance(pool, NodePool) and not pool.is_static and pool.spec.disruption.consolidate_after == "Never":
+        yield Found(
+            Role.NOTE, {"setting": "consolidateAfter is Never", "at": ("spec", "disruption", "consolidateAfter")}
+        )

@@ -4,9 +4,10 @@ from typing import Any
 
 from playbooks.fixes.kinds.hpa_set_bounds import SetBounds
 from playbooks.fixes.kinds.keda_patch import IdleCountAsMinimum
-from playbooks.model import Hpa, ScaledObject
+from playbooks.model import Hpa, ScaledObject, kinds
 from playbooks.model.fix import Edit
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.manifest import Manifest
 from playbooks.views.workload.view import WorkloadView
 
 
@@ -64,3 +65,14 @@ def _is_before_2_11(hpa: Hpa | None) -> bool:
     """KEDA writes its version on the HPAs that it generates."""
     found = re.match(r"v?2\.(\d{1,3})\.", hpa.metadata.labels.get("app.kubernetes.io/version", "")) if hpa else None
     return found is not None and int(found[1]) < 11
+
+
+@misconfigured.also(scopes.MANIFEST)
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    if manifest.scaling and manifest.ref.kind == kinds.SCALED_OBJECT.name:
+        for found in misconfigured(manifest.scaling):
+            problem = found.facts["problem"]
+            # Without a minimum written, nobody meant it to reach zero.
+            is_unmeant = problem == "never-idle" and manifest.at("spec", "minReplicaCount") is None
+            at = ("spec", "idleReplicaCount" if problem.startswith("idle") else "minReplicaCount")
+            yield Found(Role.NOTE if is_unmeant else Role.HOLDS, found.facts | {"count": None, "at": at})

@@ -1,3 +1,4 @@
+import math
 import re
 from collections.abc import Iterator
 from datetime import timedelta
@@ -9,13 +10,15 @@ from playbooks.controllers.karpenter.consolidation import Move
 from playbooks.controllers.karpenter.pods import is_budgeted
 from playbooks.controllers.scheduler.layout import Stranded
 from playbooks.fixes.kinds.pdb_budgets import AllowOne
-from playbooks.model import Pod, Unread, or_empty
+from playbooks.model import Pod, Unread, kinds, or_empty
 from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.fix import FixRequest
 from playbooks.model.selector import EVERYTHING
 from playbooks.rules import Found, Rank, Role, any_finding, rule, scopes
 from playbooks.views.autoscaler.loop import Loop
+from playbooks.views.manifest import Manifest
 from playbooks.views.node.view import NodeView
+from playbooks.views.workload.deployers import editable
 
 PACING = timedelta(minutes=10)
 _BLAMED = re.compile(r"prevents pod evictions|multiple PDBs|not enough pod disruption budget", re.IGNORECASE)
@@ -102,3 +105,30 @@ def _reported(view: NodeView) -> Iterator[Found]:
     recent = [text for time, text in sorted(told) if view.world.now - time <= PACING and _BLAMED.search(text)]
     if recent:
         yield Found(Role.HOLDS, {"said": recent[-1].partition("] ")[2] or recent[-1]})
+
+
+@pdb.also(scopes.MANIFEST, template="node/pdb_written.jinja")
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    """Guarding an only pod is usually deliberate."""
+    budget = editable(manifest.world, manifest.ref) if manifest.ref.kind == kinds.BUDGET.name else None
+    if not isinstance(budget, DisruptionBudget) or (selector := budget.spec.selector) is None:
+        return
+    workloads = (each for each in manifest.others if each.is_workload)
+    covered = [e for e in workloads if selector.matches(e.at("spec", "template", "metadata", "labels") or {})]
+    count, spec = sum(each.fewest_replicas for each in covered), budget.spec
+    is_minimum = spec.min_available is not None
+    limit = _in_pods(spec.min_available if is_minimum else spec.max_unavailable, count or 100)
+    if limit is not None and (limit >= (count or 100) if is_minimum else limit == 0) and (count or not covered):
+        facts = {
+            "rule": budget.rule,
+            "count": count,
+            "at": ("spec", "minAvailable" if is_minimum else "maxUnavailable"),
+        }
+        yield Found(Role.NOTE if count == 1 else Role.HOLDS, facts)
+
+
+def _in_pods(limit: int | str | None, count: int) -> int | None:
+    """The controller rounds a percentage up."""
+    if (found := re.fullmatch(r"(\d{1,9})(%?)", str(limit))) is None:
+        return None
+    return math.ceil(int(found[1]) * count / 100) if found[2] else int(found[1])

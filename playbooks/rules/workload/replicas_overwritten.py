@@ -6,6 +6,7 @@ from playbooks.fixes.kinds.workload_scale import REPLICAS
 from playbooks.model import Hpa, Workload
 from playbooks.model.cluster import Event
 from playbooks.rules import Found, Rank, Role, rule, scopes
+from playbooks.views.manifest import Manifest
 from playbooks.views.workload.deployers import declares, deployer_of
 from playbooks.views.workload.view import WorkloadView
 
@@ -92,3 +93,13 @@ def _replica_set_moves(view: WorkloadView) -> Iterator[tuple[str, int, int, int]
 def _new_size(event: Event) -> int | None:
     match = re.match(r"New size: (\d{1,9})", event.message) if event.reason == "SuccessfulRescale" else None
     return int(match[1]) if match else None
+
+
+@replicas_overwritten.also(scopes.MANIFEST, template="workload/replicas_written.jinja")
+def as_written(manifest: Manifest) -> Iterator[Found]:
+    if (
+        manifest.is_workload
+        and (count := manifest.at("spec", "replicas")) is not None
+        and (scalers := manifest.scalers)
+    ):
+        yield Found(Role.HOLDS, {"replicas": count, "scaler": str(scalers[0].ref), "at": ("spec", "replicas")})

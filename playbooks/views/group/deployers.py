@@ -40,16 +40,15 @@ def reversion(view: GroupView, changes: Sequence[Change]) -> str:
         known = "CloudFormation"  # eksctl has no such setting, but its stack has
     if view.is_managed_by_eks and changes[0].path[0] not in ("scalingConfig", "Tags"):
         return (
-            "EKS has no setting for this, so the edit is made on the group beneath the node group. EKS may revert it "
-            "or flag the node group; only a self-managed group keeps it for sure, "
-            f"with {edits['Terraform']} in Terraform."
+            f"EKS may revert this, and only a self-managed group keeps it, with {edits['Terraform']} in Terraform. "
+            "EKS has no setting for it, so the edit is made on the group beneath, and EKS may flag the node group."
         )
     if known and edits[known]:
         stack = view.group.tags.get("aws:cloudformation:stack-name")
         name = f"CloudFormation (stack {stack})" if known == "CloudFormation" and stack else known
-        return f"{name} may revert this when it next runs. Set there: {edits[known]}."
-    options = "; ".join(f"{tool}: {edit}" for tool, edit in edits.items() if edit)
-    return f"A tool that manages the group may revert this. Set it there too. {options}."
+        return f"{name} may revert this when it next runs, so set {edits[known]} there."
+    others = "".join(f" In {tool} that is {edit}." for tool, edit in edits.items() if edit and tool != "Terraform")
+    return f"If Terraform manages the group, it may revert this, so set {edits['Terraform']} there too.{others}"
 
 
 def _edits(tool: str, changes: Sequence[Change]) -> str:

@@ -3,8 +3,11 @@
 import json
 from dataclasses import dataclass
 
+from playbooks.model import kinds, or_empty
+from playbooks.model.kinds import Ref
 from playbooks.model.meta import Editable, Path
 from playbooks.model.steps import value_at
+from playbooks.model.world import World
 
 _ARGO_MANAGERS = ("argocd-controller", "argocd-application-controller")
 _FLUX = "kustomize.toolkit.fluxcd.io"
@@ -31,7 +34,7 @@ def deployer_of(resource: Editable) -> Deployer | None:
     if owner := meta.controller:
         name = f"{owner.kind} {owner.name}"
         return Deployer(f"the controller of {name}", "at once", f"in {name}", is_operator=True)
-    application = _argo_application(resource)
+    application = argo_application(resource)
     if application or managers.intersection(_ARGO_MANAGERS):
         name = f"Argo CD (application {application})" if application else "Argo CD"
         return Deployer(name, "at its next sync", "in Git", _ARGO_MANAGERS)
@@ -58,7 +61,7 @@ def declares(deployer: Deployer, resource: Editable, path: Path) -> bool:
     return value_at(applied, path) is not None
 
 
-def _argo_application(resource: Editable) -> str:
+def argo_application(resource: Editable) -> str:
     """The tracking id gets copied to other objects, so it counts only where it names this one."""
     tracking = resource.metadata.annotations.get("argocd.argoproj.io/tracking-id", "")
     is_own = tracking.endswith(f"/{resource.kind}:{resource.namespace}/{resource.name}")
@@ -74,3 +77,18 @@ def _opts_out_of_flux(resource: Editable) -> bool:
 def _flux_name(kind: str, prefix: str, labels: dict[str, str]) -> str:
     name = "/".join(labels[key] for key in (f"{prefix}/namespace", f"{prefix}/name") if key in labels)
     return f"Flux ({kind} {name})" if name else "Flux"
+
+
+def editable(world: World, ref: Ref) -> Editable | None:
+    kind = kinds.KINDS.get(ref.kind)
+    found = or_empty(world.source.list(kind, ref.namespace, name=ref.name)) if kind else ()
+    return next((each for each in found if isinstance(each, Editable)), None)
+
+
+def release_names(world: World, ref: Ref) -> list[str]:
+    """What the object's marks say that its Helm release is called."""
+    resource = editable(world, ref)
+    marks = resource.metadata.labels | resource.metadata.annotations if resource else {}
+    return [
+        marks[key] for key in ("meta.helm.sh/release-name", "app.kubernetes.io/instance", "release") if key in marks
+    ]
