@@ -64,7 +64,8 @@ def namespace(plane):
 @pytest.fixture(scope="session")
 def bot_kubeconfig(plane):
     """Under the chart's own roles and admission policies, with every write switched on."""
-    name, kubeconfig = chart.grant_access(plane, writes=chart.ALL_WRITES)
+    settings = {"repositories": [{"url": "https://example.com/a/b", "forge": "gitea"}]}
+    name, kubeconfig = chart.grant_access(plane, writes=chart.ALL_WRITES, settings=settings)
     fleets = {"apiGroups": ["example.com"], "resources": ["fleets", "fleets/scale"], "verbs": ["get", "patch"]}
     plane.allow(name, [fleets])
     return kubeconfig

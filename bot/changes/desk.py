@@ -17,6 +17,7 @@ from bot.store.audit import AuditEntry
 from bot.store.records import JournalEntry, Plan, State, new_id
 from bot.store.store import Store, Unconfirmed
 from playbooks.fixes.build import build
+from playbooks.fixes.kinds.git_pull_request import ThroughGit
 from playbooks.fixes.kinds.undo import Undo
 from playbooks.fixes.registry import removal_by
 from playbooks.fixes.subjects import subjects_of
@@ -110,7 +111,7 @@ class Desk:
         world = cluster.world()
         world.pasts, world.backtests = cluster.pasts, True
         fix = build(world, request)
-        if isinstance(fix, Refusal) and (is_typed or isinstance(request.edit, Undo)):
+        if isinstance(fix, Refusal) and (is_typed or isinstance(request.edit, Undo | ThroughGit)):
             raise BadInput(f"Nothing was proposed: {fix.reason.removesuffix('.')}.")
         if isinstance(fix, Refusal):
             raise BadInput(f"That fix no longer applies: {fix.reason.removesuffix('.')}. Ask again for a fresh answer.")

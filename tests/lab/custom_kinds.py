@@ -1,10 +1,10 @@
-"""Minimal definitions for KEDA, Argo Rollouts, Karpenter and a made-up scalable kind. No controller runs for them."""
+"""Minimal definitions for KEDA, Argo, Flux, Karpenter and a made-up scalable kind. No controller runs for them."""
 
 from tests.lab.processes import wait_for
 
 
 def _definition(kind, group, version, status_replicas=None, scope="Namespaced"):
-    plural = f"{kind.lower()}s"
+    plural = f"{kind.lower()}s".replace("ys", "ies")
     subresources = {"status": {}}
     if status_replicas:
         paths = {"specReplicasPath": ".spec.replicas", "labelSelectorPath": ".status.selector"}
@@ -31,6 +31,10 @@ def install(plane):
         _definition("Rollout", "argoproj.io", "v1alpha1", ".status.HPAReplicas"),
         _definition("NodePool", "karpenter.sh", "v1", scope="Cluster"),
         _definition("NodeClaim", "karpenter.sh", "v1", scope="Cluster"),
+        _definition("Application", "argoproj.io", "v1alpha1"),
+        _definition("Kustomization", "kustomize.toolkit.fluxcd.io", "v1"),
+        _definition("HelmRelease", "helm.toolkit.fluxcd.io", "v2"),
+        _definition("GitRepository", "source.toolkit.fluxcd.io", "v1"),
         _definition("Fleet", "example.com", "v1", ".status.replicas"),
     )
     plane.apply(*definitions)

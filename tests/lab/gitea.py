@@ -62,7 +62,9 @@ class Gitea:
         command = [shutil.which("gitea", path=path), f"--config={config}", f"--work-path={self._folder}"]
 
         def run(*words):
-            return subprocess.run([*command, *words], env=environment, capture_output=True, text=True, check=True).stdout
+            return subprocess.run(
+                [*command, *words], env=environment, capture_output=True, text=True, check=True
+            ).stdout
 
         run("migrate")
         user = f"--username={USER}", "--email=platform@example.com", "--random-password", "--must-change-password=false"

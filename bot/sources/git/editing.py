@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, repeat, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -94,13 +95,17 @@ class _Search:
         """One difference at a time. An edit counts if it leaves fewer of them, and makes no new one."""
         while missing := self._apart(self.now, goal):
             key, *path = next(iter(missing))
-            if not any(self._step(goal, missing, each) for each in missing):
+            if not self._step(goal, missing):
                 raise Declined(self._source.why_none(f"{spelled(tuple(path))} of the {key[0]}"))
         return self._texts
 
-    def _step(self, goal: Rendered, missing: Mapping[tuple[Any, ...], Any], place: tuple[Any, ...]) -> bool:
-        key = place[0]
-        for texts in self._source.candidates(self._texts, self.now[key], goal[key], missing[place]):
+    def _step(self, goal: Rendered, missing: Mapping[tuple[Any, ...], Any]) -> bool:
+        """Each difference's likeliest edits come first, since one value may make several of them."""
+        candidates = [
+            zip(repeat(place), self._source.candidates(self._texts, self.now[place[0]], goal[place[0]], each))
+            for place, each in missing.items()
+        ]
+        for place, texts in filter(None, chain.from_iterable(zip_longest(*candidates))):
             with suppress(ProgramFailed, Unparsable):
                 left = self._apart(rendered := self._render(texts), goal)
                 if place not in left and not left.keys() <= missing.keys():

@@ -31,6 +31,8 @@ def guesses(
     sections = [(), *(path for path, value in known.items() if isinstance(value, dict) and _score(path, hints))]
     said = " ".join(templates)
     places |= {(*path, key) for path in sections for key in field if isinstance(key, str) and f".{key}" in said}
+    # A section may be put into the object whole, and then no template names its keys.
+    places |= {(*path, field[-1]) for path in sections[1:] if _score(path[-1:], hints)}
     found = [*_same_figure(known, difference), *_passed_through(places, known, target, wanted, field)]
     found += _new_figure(places, known, difference, hints)
     ranked = sorted(

@@ -33,10 +33,12 @@ def with_patch(document: Document, patch: Patch) -> Document:
     wanted = copy.deepcopy(document)
     if patch.subresource == "scale" and value_at(document, ("spec", "replicas")) is None:
         raise Declined(f"The source doesn't set the count of {patch.ref}, so there is nothing to change in it.")
-    for change in (_placed(document, each) for each in patch.changes if each.before != each.after):
+    for change in (_placed(wanted, part) for each in patch.changes for part in _by_item(each)):
         for path, before, after in differences(change.before, change.after, change.path):
             written = value_at(wanted, path)
-            if written is not None and before is not None and not (_fits(written, before) or _fits(written, after)):
+            # Outside a list, a field that isn't written may be one that the API server filled in.
+            is_comparable = written is not None or any(isinstance(key, int) for key in change.path)
+            if is_comparable and before is not None and not (_fits(written, before) or _fits(written, after)):
                 raise Declined(
                     f"The source has {spelled(path)}: {written}, and the cluster {before}. Reconcile those first."
                 )
@@ -72,6 +74,15 @@ def spelled(path: Path) -> str:
     return "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in path).removeprefix(".")
 
 
+def _by_item(change: Change) -> list[Change]:
+    """An item that is taken out of a list of maps has to be found in the source's own order."""
+    before, after = change.before, change.after
+    is_of_maps = isinstance(before, list) and isinstance(after, list) and all(isinstance(e, dict) for e in before)
+    if is_of_maps and all(each in before for each in after):
+        return [Change((*change.path, at), each, None) for at, each in enumerate(before) if each not in after]
+    return [change] if before != after else []
+
+
 def _placed(document: Document, change: Change) -> Change:
     if document.get("apiVersion") == "autoscaling/v1" and change.path[:2] == ("spec", "metrics"):
         found = list(differences(change.before, change.after, change.path))
@@ -81,9 +92,10 @@ def _placed(document: Document, change: Change) -> Change:
     items = value_at(document, change.path[:-1])
     if not (isinstance(change.path[-1], int) and isinstance(change.before, dict)):
         return change
-    alike = (at for at, each in enumerate(items or ()) if _is_same_item(each, change.before))
-    if (at := next(alike, None)) is None:
+    alike = {at: each for at, each in enumerate(items or ()) if _is_same_item(each, change.before)}
+    if not alike:
         raise Declined(f"The source doesn't have the cluster's {spelled(change.path)}. Reconcile those first.")
+    at = min(alike, key=lambda at: (len([*differences(alike[at], change.before)]), at != change.path[-1]))
     return Change((*change.path[:-1], at), change.before, change.after)
 
 
