@@ -43,38 +43,57 @@ def probed(mutants, on_effect):
             on_effect(mutants[index])
         return value
 
-    with ExitStack() as stack, mock.patch.object(builtins, "_probe", probe, create=True):
+    def probe_operand(index, deciding_value, evaluate):
+        try:
+            return probe(index, deciding_value, evaluate())
+        except Exception:  # raising decides something too
+            on_effect(mutants[index])
+            raise
+
+    with ExitStack() as stack, mock.patch.multiple(builtins, _probe=probe, _probe_operand=probe_operand, create=True):
         for (path, original), own in groupby(enumerate(mutants), lambda pair: (pair[1].path, pair[1].function)):
             function = copy.deepcopy(original)
             nodes = list(ast.walk(function))
             for index, mutant in own:
                 node = nodes[mutant.position]
                 if mutant.dropped is None:
-                    node.test = _probing(index, True, node.test)
+                    node.test = _call("_probe", index, True, node.test)
                 else:
-                    node.values[mutant.dropped] = _probing(
-                        index, isinstance(node.op, ast.Or), node.values[mutant.dropped]
-                    )
+                    operand = ast.Lambda(ast.arguments([], [], None, [], [], None, []), node.values[mutant.dropped])
+                    node.values[mutant.dropped] = _call("_probe_operand", index, isinstance(node.op, ast.Or), operand)
             stack.enter_context(_swapped(path, function))
         yield
 
 
-def _probing(index, deciding_value, expression):
-    return ast.Call(ast.Name("_probe", ast.Load()), [ast.Constant(index), ast.Constant(deciding_value), expression], [])
+def _call(probe, index, deciding_value, expression):
+    return ast.Call(ast.Name(probe, ast.Load()), [ast.Constant(index), ast.Constant(deciding_value), expression], [])
 
 
 @contextmanager
 def _swapped(path, function):
     """Swaps the code of the loaded function, so that the lab keeps running from one mutant to the next."""
-    first_line = min(each.lineno for each in (function, *function.decorator_list))
-    live = _loaded_functions(path)[first_line, function.name]
     module = ast.fix_missing_locations(_LoneOperands().visit(ast.Module([function], [])))
-    codes, original = compile(module, path, "exec").co_consts, live.__code__
-    live.__code__ = next(each for each in codes if isinstance(each, CodeType) and each.co_name == function.name)
+    codes = {(each.co_firstlineno, each.co_name): each for each in _functions_in(compile(module, path, "exec"))}
+    # A closure that was made on import has to be swapped itself.
+    originals = {each: each.__code__ for each in _loaded_functions(path) if _place(each) in codes}
+    assert originals, f"{function.name} isn't loaded"
+    for live in originals:
+        live.__code__ = codes[_place(live)]
     try:
         yield
     finally:
-        live.__code__ = original
+        for live, original in originals.items():
+            live.__code__ = original
+
+
+def _functions_in(code):
+    for each in code.co_consts:
+        if isinstance(each, CodeType) and each.co_name.isidentifier():
+            yield from (each, *_functions_in(each))
+
+
+def _place(function):
+    return function.__code__.co_firstlineno, function.__code__.co_name
 
 
 class _LoneOperands(ast.NodeTransformer):
@@ -112,5 +131,4 @@ def _is_default(node, index):
 @cache
 def _loaded_functions(path):
     import_module(".".join(Path(path).relative_to(Path(__file__).parents[2]).with_suffix("").parts))
-    functions = (each for each in gc.get_objects() if type(each) is FunctionType and each.__code__.co_filename == path)
-    return {(each.__code__.co_firstlineno, each.__code__.co_name): each for each in functions}
+    return [each for each in gc.get_objects() if type(each) is FunctionType and each.__code__.co_filename == path]

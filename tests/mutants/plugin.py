@@ -8,7 +8,6 @@ import signal
 import time
 import tomllib
 from collections import defaultdict
-from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -18,11 +17,12 @@ from tests.mutants.mutations import mutants_of, probed
 
 ROOT = Path(__file__).parents[2]
 SETTINGS = tomllib.loads(Path(__file__).with_name("mutants.toml").read_text())
-MOST_SECONDS = 15  # of tests for one mutant; one that only a later test would notice counts as a survivor
+RECORD = "mutants/killers"  # in pytest's cache: for each mutant, the test that killed it last
 
 
 def pytest_addoption(parser):
     parser.addoption("--mutants", default="", help="only those whose name matches this pattern")
+    parser.addoption("--resume", action="store_true", help="leave out those that an earlier run has killed")
 
 
 def pytest_runtestloop(session):
@@ -30,22 +30,26 @@ def pytest_runtestloop(session):
     mutants = [each for path in paths for each in mutants_of(path, path.stem)]
     explained = {name for reason in SETTINGS["explained"] for name in reason["mutants"]}
     chosen = [each for each in mutants if re.search(session.config.getoption("--mutants"), each.name)]
+    record = session.config.cache.get(RECORD, {})
+    if session.config.getoption("--resume"):
+        chosen = [each for each in chosen if not record.get(each.name)]
     reaching, seconds = _baseline(session, chosen)
     killers, survivors = defaultdict(set), []
     for mutant in (each for each in chosen if each.name not in explained):
         known = killers[mutant.function]  # a test that noticed one change to a function often notices the next
-        tests = sorted(reaching[mutant], key=lambda test: (test not in known, seconds[test]))
-        spent = accumulate((seconds[test] for test in tests), initial=0)
-        tests = [test for test, before in zip(tests, spent, strict=False) if before < MOST_SECONDS]
+        last = record.get(mutant.name)
+        tests = sorted(reaching[mutant], key=lambda test: (test.nodeid != last, test not in known, seconds[test]))
         with mutant.in_force():
             killer = next((test for test in tests if not _passes(session, test, 5 + 4 * seconds[test])), None)
         known.add(killer)
         # A failing test may leave the lab in a state in which every later one fails, and seems to kill its mutant.
         if killer and not _passes(session, killer, 120):
             pytest.exit(f"{killer.nodeid} no longer passes after {mutant.name}", 2)
+        record[mutant.name] = killer and killer.nodeid
+        session.config.cache.set(RECORD, record)
         if killer is None:
             survivors.append(mutant.name)
-            print(f"survived {len(tests)} of {len(reaching[mutant])} tests: {mutant.name}", flush=True)
+            print(f"survived {len(tests)} tests: {mutant.name}", flush=True)
     stale = explained - {each.name for each in mutants}
     print(*(f"no longer exists: {name}" for name in sorted(stale)), sep="\n")
     skipped = sum(each.name in explained for each in chosen)
