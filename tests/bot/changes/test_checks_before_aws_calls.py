@@ -9,7 +9,7 @@ from bot.store.records import State
 from bot.store.store import Store
 from playbooks.model import kinds
 from tests.lab.bot_process import LAB_CLUSTER
-from tests.lab.incidents import hook_holds_scale_in
+from tests.lab.incidents import hook_holds_scale_in, slow_boot
 from tests.office import Office
 from tests.saved import offers
 
@@ -99,3 +99,11 @@ def test_a_group_that_is_replaced_between_two_calls_gets_no_second(aws, office):
     aws.after(ANSWER, lambda: group.fields.update(AutoScalingGroupARN=successor))
     plan = played_out(office, aws, office.approved("asg.abandon"))
     assert (written(aws), plan.state) == ([ANSWER], State.FAILED)
+
+
+def test_an_instances_console_is_saved_before_the_call_that_ends_it(aws, office):
+    group, stuck = hook_holds_scale_in(aws)
+    group.console, saved = slow_boot, []
+    aws.after(ANSWER, lambda: saved.append(office.store.console(f"lab:{min(stuck)}")))
+    plan = office.look(office.approved("asg.abandon"))
+    assert [(each.plan_id, bool(each.output)) for each in saved] == [(plan.id, True)]
