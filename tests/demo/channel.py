@@ -6,6 +6,7 @@ import shutil
 import textwrap
 from contextlib import suppress
 
+from tests.lab.alert_messages import alertmanager
 from tests.lab.bot_process import APPROVER, ASKER
 from tests.lab.processes import wait_for
 
@@ -22,6 +23,16 @@ class Channel:
         self.slack.slash(text, ASKER)
         with suppress(TimeoutError):  # unwatch has no reply, and no text at all has two
             wait_for(lambda: self.slack.messages[self._shown + (not text) :], 15)
+        self._show_new()
+
+    def alert(self):
+        """As Alertmanager posts it. Nobody asks the bot."""
+        message = alertmanager("one firing, detailed")
+        print(f"\n│ Alertmanager\n│\n│ {message['attachments'][0]['title']}")
+        seen = len(self.slack.messages)
+        alert = self.slack.overhear(**message)
+        wait_for(lambda: any(each.thread_ts == alert.ts for each in self.slack.messages[seen:]))
+        self._shown = self.slack.messages.index(alert) + 1
         self._show_new()
 
     def mention(self, text):

@@ -13,6 +13,7 @@ INCIDENTS = {
     "asg/ci-gpu": "A pipeline took ci-gpu from 0 to 1. Something gave up after five minutes, and left an instance.",
 }
 FIXES = {"storefront": "node.drain", "asg/orders-worker": "asg.abandon", "asg/ci-gpu": "autoscaler.set-flag"}
+PAST, COST = "history checkout last night", "what is this costing?"
 GUIDE = """
   /scalewhy checkout   ask the bot; /scalewhy help lists the rest
   @scalewhy pods       mention it in the latest thread: again, nodes, what if memory=90
@@ -23,19 +24,27 @@ GUIDE = """
 
 
 def play(channel, plane, deployment):
-    print(f"\n{INCIDENTS['checkout']}\n\n> scale 2")
+    print(f"\n{INCIDENTS['checkout']}")
+    channel.alert()
+    print("> scale 2")
     scale_by_hand(plane, deployment, 2)
-    ask_and_fix(channel, "checkout", "hpa.remove-metric", ASKER, APPROVER)
+    ask(channel, PAST)
+    fix(channel, "hpa.remove-metric", ASKER, APPROVER)
     print(f"The Deployment now has {plane.replicas(deployment)} replicas.")
-    for target, fix in FIXES.items():
+    ask(channel, COST)
+    for target, kind in FIXES.items():
         print(f"\n{INCIDENTS[target]}")
-        ask_and_fix(channel, target, fix, APPROVER)
+        ask(channel, target)
+        fix(channel, kind, APPROVER)
 
 
-def ask_and_fix(channel, target, fix, *approving):
-    print(f"\n> /scalewhy {target}")
-    channel.type(target)
-    channel.press(channel.number_of(f"fix:{fix}"), ASKER)
+def ask(channel, words):
+    print(f"\n> /scalewhy {words}")
+    channel.type(words)
+
+
+def fix(channel, kind, *approving):
+    channel.press(channel.number_of(f"fix:{kind}"), ASKER)
     for user in approving:
         channel.press(channel.number_of("approve"), user)
     if "verified" not in channel.slack.messages[-1].text:
@@ -43,8 +52,10 @@ def ask_and_fix(channel, target, fix, *approving):
 
 
 def interact(channel, plane, deployment):
+    channel.alert()
     for target, story in INCIDENTS.items():
         print(f"\n{story}\nTry: /scalewhy {target}")
+    print(f"\nAlso try: /scalewhy {PAST}\nAnd: /scalewhy {COST}")
     print(GUIDE)
     while True:
         try:

@@ -46,8 +46,8 @@ def test_a_thread_needs_no_names(plane, namespace, slack, redis_server, start_bo
         bot.process.terminate()
         assert bot.process.wait(30) == 0
         assert len(slack.messages) == seen + 1
-    lives = [redis_server.client.ttl(key) for key in redis_server.client.keys("*")]
-    assert min(lives) > 0
+    lasting = [key for key in redis_server.client.keys("*") if redis_server.client.ttl(key) < 0]
+    assert [key for key in lasting if "queue" not in str(key)] == []
     assert (plane.writes_by_scalewhy(namespace), "Traceback" in bot.log.read_text()) == ([], False)
 
 

@@ -14,7 +14,7 @@ from bot.sources.connection import Cluster
 from bot.sources.writes import WriteRefused
 from bot.store.records import State, StepState
 from bot.store.store import Store
-from playbooks.api import FIX_KINDS
+from playbooks.fixes.registry import FIX_KINDS
 from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from playbooks.controllers.replica_set import DELETION_COST
 from playbooks.fixes.kinds.autoscaler_set_flag import SetFlag

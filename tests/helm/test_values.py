@@ -7,7 +7,7 @@ import yaml
 
 from bot.settings import Settings
 from bot.sources.cluster.permissions import READS, WRITES
-from playbooks.api import FIX_KINDS
+from playbooks.fixes.registry import FIX_KINDS
 from playbooks.model.permission import Permission
 from tests.lab import chart
 
@@ -54,8 +54,9 @@ def test_it_passes_lint(values):
 
 
 def test_each_family_of_fixes_has_a_switch():
+    """Pull requests are switched on by naming a repository."""
     switches = yaml.safe_load((chart.CHART / "values.yaml").read_text())["writes"]
-    assert switches == {kind.partition(".")[0]: False for kind in FIX_KINDS} | {"namespaces": []}
+    assert switches == {kind.family: False for kind in FIX_KINDS.values() if kind.family != "git"} | {"namespaces": []}
 
 
 @pytest.mark.parametrize("family", [None, *chart.ALL_WRITES])
@@ -76,10 +77,10 @@ def test_only_the_metrics_apis_have_a_wildcard_and_no_secret_is_within_reach():
     assert not any("secret" in each.resource for each in every)
 
 
-def test_with_namespaces_only_nodes_are_writable_across_the_cluster():
+def test_with_namespaces_only_nodes_and_pools_are_writable_across_the_cluster():
     objects = chart.rendered(writes=chart.ALL_WRITES | {"namespaces": ["shop", "123"]})
     everywhere = granted(each for each in objects if each["kind"] == "ClusterRole") - set(READS)
-    assert {each.resource for each in everywhere} == {"nodes"}
+    assert {each.resource for each in everywhere} == {"nodes", "nodepools"}
     bound = {each["metadata"]["namespace"] for each in objects if each["kind"] == "RoleBinding"}
     assert bound == {"shop", "123", "default", "kube-system"}
 
@@ -114,9 +115,17 @@ def test_your_own_redis_and_variables_replace_the_charts():
 def test_the_ingress_shows_only_slacks_route_and_the_monitor_finds_the_bot():
     objects = chart.rendered(**EXTRAS)
     assert [each["path"] for each in only(objects, "Ingress")["spec"]["rules"][0]["http"]["paths"]] == ["/slack/events"]
-    wanted = only(objects, "ServiceMonitor")["spec"]["selector"]["matchLabels"].items()
-    matching = (each for each in objects if wanted <= each["metadata"]["labels"].items())
-    assert only(matching, "Service")["metadata"]["name"] == "scalewhy"
+    monitor = only(objects, "ServiceMonitor")["spec"]
+    wanted, port = monitor["selector"]["matchLabels"].items(), monitor["endpoints"][0]["port"]
+    matching = (e for e in objects if e["kind"] == "Service" and wanted <= e["metadata"]["labels"].items())
+    assert [e["metadata"]["name"] for e in matching if e["spec"]["ports"][0]["name"] == port] == ["scalewhy"]
+
+
+def test_a_repository_brings_its_approvers_and_the_reading_of_deployers():
+    settings = {"approvals": APPROVALS, "repositories": [{"url": "https://example.com/a/b", "forge": "gitea"}]}
+    assert approvals(settings=settings).rules[-1].kinds == ["git.*"]
+    added = granted(chart.rendered(settings=settings)) - set(READS)
+    assert {each.resource for each in added} == {"applications", "kustomizations", "helmreleases", "gitrepositories"}
 
 
 def test_access_only_needs_no_image_and_brings_nothing_that_runs():

@@ -133,4 +133,5 @@ def test_the_reach_of_every_offered_fix_can_be_told(folder):
         assert {step.ref for step in fix.steps} <= set(subjects_of(world, fix, needs_groups=True))
         removes = removal_by(world, fix)
         assert min(removes.instances, removes.pods) >= 0
-        assert not (fix.is_reversible and removes.instances)
+        # A setting that can be put back may still let the autoscaler take nodes, but no call to AWS does.
+        assert not (fix.kind.startswith("asg.") and fix.is_reversible and removes.instances)

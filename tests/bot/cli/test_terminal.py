@@ -103,8 +103,8 @@ def test_a_scan_reports_every_hpa_the_worst_first(run):
     sources = [word for folder in folders for word in ("--from", folder)]
     scanned = json.loads(run("scan", *sources, "--json")[1])
     assert [(each["target"], each["verdict"]) for each in scanned["reports"]] == [
-        ("hpa/my-ns/my-hpa", "held"),
         ("scaledobject/fulfilment/label-printer", "held"),
+        ("hpa/my-ns/my-hpa", "held"),
         ("hpa/docs/docs-site", "fine"),
     ]
     assert run("scan", *sources, "-n", "docs")[1].startswith("1 autoscaler: 1 fine.")

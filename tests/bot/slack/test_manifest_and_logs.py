@@ -32,4 +32,5 @@ def test_the_manifest_has_exactly_the_scopes_of_the_methods_in_use():
     methods = methods - {"auth.test", "apps.connections.open", "files.upload.v2"} | {"files.getUploadURLExternal"}
     needed = {"commands", "app_mentions:read", *(scope for method in methods for scope in NEEDS[method])}
     assert set(manifest["oauth_config"]["scopes"]["bot"]) == needed == set(SCOPES)
-    assert manifest["settings"]["event_subscriptions"]["bot_events"] == re.findall(r'app\.event\("(\w+)"', source)
+    events = {each.partition(".")[0] for each in manifest["settings"]["event_subscriptions"]["bot_events"]}
+    assert events == set(re.findall(r'app\.event\("(\w+)"', source))

@@ -23,7 +23,7 @@ def test_a_scan_lists_each_kind_once(plane, namespace, cluster):
     reports = scan(cluster.world_for_scan(namespace), namespace).reports
     calls = plane.calls_by_scalewhy(namespace)
     assert len(reports) == 4
-    assert len(calls) <= 7
+    assert len(calls) <= 8
 
 
 def test_the_servers_own_v1_form_of_an_hpa_reads_like_its_v2_form(plane, namespace):

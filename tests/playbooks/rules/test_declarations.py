@@ -13,8 +13,10 @@ from tests.saved import INCIDENTS
 FOLDER = Path(rules.__file__).parent
 
 
-def test_each_rule_is_expected_by_a_test_in_this_folder_or_by_a_saved_incident():
-    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py") if path != Path(__file__))
+def test_each_rule_is_expected_by_a_test_or_by_a_saved_incident():
+    here = Path(__file__).parent
+    of_the_past = here.parents[1] / "bot" / "service" / "test_recorder.py"
+    tests = "".join(path.read_text() for path in (*here.glob("test_*.py"), of_the_past) if path != Path(__file__))
     incidents = [json.loads(path.read_text()) for path in INCIDENTS.glob("*/*/expected.json")]
     expected = {code for each in incidents for code in (*each.get("first", ())[:1], *each.get("also", ()))}
     assert [code for code in RULES if f'"{code}"' not in tests and code not in expected] == []

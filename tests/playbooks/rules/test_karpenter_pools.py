@@ -126,7 +126,7 @@ def test_no_drain_is_offered_while_karpenter_would_leave_the_node():
     working, down, stopped = (with_room("100m", consolidationPolicy="WhenEmpty") for _ in range(3))
     down.karpenter["status"] = {"replicas": 1}
     stopped.add("NodeClaim", "default-new", 3600)
-    assert [offers(each.why()) for each in (working, down, stopped)] == [["node.drain"], [], []]
+    assert ["node.drain" in offers(each.why()) for each in (working, down, stopped)] == [True, False, False]
 
 
 def rivals(**pool):

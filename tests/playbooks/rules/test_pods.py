@@ -97,7 +97,7 @@ def test_a_node_is_left_behind_all_the_more_when_its_pod_cannot_be_evicted():
     saved = after_a_rescale(3, "1m")
     saved.pods[2]["spec"]["volumes"] = [{"name": "tmp", "emptyDir": {}}]
     report = saved.ask()
-    assert (codes(report)[0], offers(report)) == ("pods.left-behind", ["pod.allow-eviction"])
+    assert (codes(report)[0], offers(report)) == ("pods.left-behind", ["workload.allow-eviction", "pod.allow-eviction"])
 
 
 @given(
