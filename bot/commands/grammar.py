@@ -55,6 +55,11 @@ _SYNONYMS = {"whatif": "what-if", "what_if": "what-if", "digests": "digest", "de
 _PHRASES = (
     (r"^/scalewhy( |$)|^(please|can you|could you) |(?<=\w)[.?!]+$|[?!]+(?=$| -)", ""),
     (r",? (please|pls|thanks)$", ""),
+    (r" (-{1,2}|[\u2013\u2014]|-(>|&gt;))(?= )", ""),
+    (r"^([^'\u2018\u2019]*s)['\u2019]( [^'\u2019]*)$", r"\1\2"),  # the pods' cpu
+    (r"^scan (everything|all( namespaces)?)$", "scan"),
+    (r"^(details?) (on|of|for|about) ", r"\1 "),
+    (r" for the next (hour|day|week)$", r" 1 \1"),
     (r"^(kubectl |k )?(describe|get) (?=\S+[ /]\S)| (-o|--output)[ =]?(yaml|json|wide)\b", ""),
     (r"^(and )?what if\b", "what-if"),
     (r"^stop watching\b", "unwatch"),
@@ -74,10 +79,11 @@ _FILLERS = re.compile(
     "which|check|and|what|whats|about|shrink(ing)?|scal(e|ing)|down|in|holding|on|up|with|"
     "did|didnt|was|wasnt|were|happened|to|of|for|stay|flat"
 )
+_STATES = re.compile("stuck|pending|not|are|arent|wont|dont|still|keep")
 _CODE = re.compile(r"[a-z][a-z-]*\.[a-z][a-z-]*", re.IGNORECASE)
 _FAMILIES = {code.partition(".")[0] for code in FINDING_CODES}
 _LENGTH = r"(?:for )?(?:\d[\d.]* ?|an? )(?:[mhdw]|mins?|minutes?|hrs?|hours?|days?|weeks?)"
-_REASON = re.compile(rf"(mute(?: .*?)??(?: {_LENGTH}[:,]??(?= )|(?= because )))[:,]? (.+)", re.IGNORECASE)
+_REASON = re.compile(rf"(mute(?: .*?)??(?: {_LENGTH}(?=[:,]? )|(?= because )))[:,]? (.+)", re.IGNORECASE)
 _OPTION = re.compile(r"(?<!\S)(?:(?:-n|--namespace|--cluster)[ =]|(?:ns|namespace|cluster)=)\S+|(?<!\S)-A\b")
 _BREAK_GLASS = re.compile(r"break-glass (\S+:\S+) ?(.*)", re.IGNORECASE)
 
@@ -182,6 +188,8 @@ def _of_verb(verb: str, typed: Typed, is_mention: bool) -> Command | None:
 
 def _question(words: list[str], typed: Typed, is_mention: bool) -> asked.Why:
     cluster, is_named = typed.options.get("cluster"), len(words) == 2 and is_kind(words[0])
+    if len(words) > 1 and is_kind(words[0]) and _is_plural(words[0]) and _STATES.fullmatch(words[1].lower()):
+        return asked.Why(_target([], typed), cluster)  # nodes not scaling down
     if len(words) == 2 and words[0].lower() == "why" and not is_mention:
         words = words[1:]
     elif len(words) > 1 and not is_named:

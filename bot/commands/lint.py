@@ -1,7 +1,6 @@
 """`lint`: the faults in manifests, each with its file and line."""
 
 import json
-import re
 import sys
 import tempfile
 from collections import Counter, defaultdict
@@ -12,13 +11,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from bot.commands.lint_overlays import Kustomized
 from bot.errors import BadInput
 from bot.sources.files.documents import LARGEST, read_documents
-from bot.sources.files.folders import files_under
 from bot.sources.files.parsing import unwrapped
 from bot.sources.files.source import FileSource, objects_of
 from bot.sources.git import yaml_edit
-from bot.sources.git.sources import KUSTOMIZATIONS
 from playbooks import wording
 from playbooks.digest.linting import lint
 from playbooks.model import kinds
@@ -26,6 +24,7 @@ from playbooks.model.hpa import HpaDefaults
 from playbooks.model.report import Finding, Role
 from playbooks.model.world import World
 
+Key = tuple[str, str, str]  # an object's kind, namespace and name
 STANDARD_INPUT = "standard input"
 
 
@@ -64,38 +63,51 @@ def _faults(paths: Sequence[str], namespace: str, pass_over: Callable[[str], Non
     files = dict.fromkeys(file for file, _ in read_documents(paths, unusable))
     for line in unusable:
         pass_over(line)
-    overlays = _overlays(paths)
-    patches = {file for file in files if any(_is_a_patch(Path(file), each) for each in overlays)}
-    for file in sorted(patches):
-        pass_over(f"{file} is a Kustomize patch. To check its effect: kustomize build FOLDER | scalewhy lint -")
-    patched = " ".join(each.read_text(errors="replace") for each in (*overlays, *map(Path, patches)))
-    for group in _deployed_together([each for each in files if each not in patches], namespace):
-        source = FileSource(dict.fromkeys(group.values()), namespace)
-        for line in source.passed_over:
-            pass_over(line)
-        documents = [each for file in dict.fromkeys(group.values()) for each in _objects(file, namespace)]
-        for finding in lint(World("", datetime.now(UTC), source, HpaDefaults()), documents):
+    kustomized = Kustomized(paths, pass_over)
+    for overlay, documents in kustomized.rendered.items():
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as output:
+            json.dump(documents, output, default=str)
+            output.flush()
+            for finding in _findings([output.name], namespace, pass_over):
+                yield _fault(finding, *_written_at(finding, kustomized.files_of(overlay)), is_sure=True)
+    for group in _deployed_together([each for each in files if kustomized.is_plain(Path(each))], namespace):
+        for finding in _findings(list(dict.fromkeys(group.values())), namespace, pass_over):
             ref = finding.subject
-            is_sure = finding.role is Role.HOLDS and not re.search(
-                rf"name: \W?{re.escape(ref.name)}\W?$", patched, re.MULTILINE
-            )
             file = group[ref.kind, ref.namespace, ref.name]
-            yield Fault(
-                finding.code, "error" if is_sure else "warning", file, _line(file, finding), str(ref), finding.summary
-            )
+            may_be_unread = bool(unusable) and finding.code == "hpa.target-missing"
+            is_sure = not may_be_unread and not kustomized.may_change(Path(file))
+            yield _fault(finding, *_written_at(finding, [file]), is_sure=is_sure)
 
 
-def _deployed_together(files: Sequence[str], namespace: str) -> list[dict[tuple[str, str, str], str]]:
-    """Each object's file. Folders that repeat an object are environments, and are judged one by one."""
-    by_folder: dict[Path, dict[tuple[str, str, str], str]] = defaultdict(dict)
+def _findings(files: Sequence[str], namespace: str, pass_over: Callable[[str], None]) -> list[Finding]:
+    source = FileSource(files, namespace)
+    for line in source.passed_over:
+        pass_over(line)
+    documents = [each for file in files for each in _objects(file, namespace)]
+    return lint(World("", datetime.now(UTC), source, HpaDefaults()), documents)
+
+
+def _fault(finding: Finding, file: str, line: int, *, is_sure: bool) -> Fault:
+    severity = "error" if is_sure and finding.role is Role.HOLDS else "warning"
+    return Fault(finding.code, severity, file, line, str(finding.subject), finding.summary)
+
+
+def _deployed_together(files: Sequence[str], namespace: str) -> list[dict[Key, str]]:
+    """Each object's file. Folders that repeat an object are environments, and so are the files of one folder."""
+    keys = {file: [_key(each) for each in _objects(file, namespace)] for file in files}
+    in_folder = Counter((Path(file).parent, key) for file in files for key in set(keys[file]))
+    units: dict[Path, dict[Key, str]] = defaultdict(dict)
     for file in files:
-        for each in _objects(file, namespace):
-            key = each["kind"], each["metadata"]["namespace"], each["metadata"]["name"]
-            by_folder[Path(file).parent][key] = file
-    counts = Counter(key for own in by_folder.values() for key in own)
-    apart = [own for own in by_folder.values() if any(counts[key] > 1 for key in own)]
-    shared = {key: file for own in by_folder.values() if own not in apart for key, file in own.items()}
+        has_repeats = any(in_folder[Path(file).parent, key] > 1 for key in keys[file])
+        units[Path(file) if has_repeats else Path(file).parent] |= dict.fromkeys(keys[file], file)
+    counts = Counter(key for own in units.values() for key in own)
+    apart = [own for own in units.values() if any(counts[key] > 1 for key in own)]
+    shared = {key: file for own in units.values() if own not in apart for key, file in own.items()}
     return [shared | own for own in apart] or [shared] * bool(shared)
+
+
+def _key(document: dict[str, Any]) -> Key:
+    return document["kind"], document["metadata"]["namespace"], document["metadata"]["name"]
 
 
 def _objects(file: str, namespace: str) -> list[dict[str, Any]]:
@@ -108,35 +120,17 @@ def _objects(file: str, namespace: str) -> list[dict[str, Any]]:
     return found
 
 
-def _overlays(paths: Sequence[str]) -> list[Path]:
-    folders = {Path(each) if Path(each).is_dir() else Path(each).parent for each in paths}
-    below = [
-        file for each in paths if Path(each).is_dir() for file in files_under(Path(each)) if file.name in KUSTOMIZATIONS
-    ]
-    return list({*below, *(file for each in folders for name in KUSTOMIZATIONS if (file := each / name).is_file())})
-
-
-def _is_a_patch(file: Path, kustomization: Path) -> bool:
-    with suppress(yaml_edit.NotEditable):
-        for root in yaml_edit.documents(kustomization.read_text(errors="replace")):
-            entries = (
-                e
-                for key in ("patches", "patchesStrategicMerge")
-                if (found := yaml_edit.node_at(root, (key,)))
-                for e in found.value
-            )
-            names = (yaml_edit.text_at(each, ()) or yaml_edit.text_at(each, ("path",)) for each in entries)
-            return any("\n" not in name and (kustomization.parent / name).resolve() == file.resolve() for name in names)
-    return False
-
-
-def _line(file: str, finding: Finding) -> int:
-    data, ref = Path(file).expanduser().read_bytes(), finding.subject
-    with suppress(yaml_edit.NotEditable):
-        for _, _, node in yaml_edit.objects(unwrapped(data.decode(json.detect_encoding(data), "replace"))):
-            kind, name, home = (
-                yaml_edit.text_at(node, e) for e in (("kind",), ("metadata", "name"), ("metadata", "namespace"))
-            )
-            if (kind, name) == (ref.kind, ref.name) and home in ("", ref.namespace):
-                return yaml_edit.line_of(node, finding.facts["at"])
-    return 1
+def _written_at(finding: Finding, files: Sequence[str]) -> tuple[str, int]:
+    """Where the most of its field's path is written. Kustomize may have added to the object's name."""
+    ref, path, places = finding.subject, finding.facts["at"], []
+    for file in files:
+        data = Path(file).expanduser().read_bytes()
+        with suppress(yaml_edit.NotEditable):
+            for _, _, node in yaml_edit.objects(unwrapped(data.decode(json.detect_encoding(data), "replace"))):
+                name, home = (yaml_edit.text_at(node, ("metadata", key)) for key in ("name", "namespace"))
+                if yaml_edit.text_at(node, ("kind",)) == ref.kind and name in ref.name:
+                    depth = sum(yaml_edit.node_at(node, path[: at + 1]) is not None for at in range(len(path)))
+                    places.append(
+                        ((len(name), home in ("", ref.namespace), depth), file, yaml_edit.line_of(node, path))
+                    )
+    return max(places, key=lambda each: each[0])[1:] if places else (files[0], 1)

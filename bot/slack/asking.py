@@ -154,7 +154,9 @@ def remember(exchange: Exchange, ts: str, target: Ref) -> None:
     """A thread is about its latest answer. Without Redis, a mention there falls back on the thread's first message."""
     if thread_ts := exchange.origin.thread_ts or ts:
         with suppress(StoreDown):
-            exchange.services.store.memory.set_thread(exchange.origin.channel, thread_ts, target)
+            exchange.services.store.memory.set_thread(
+                exchange.origin.channel, thread_ts, target, is_guess=exchange.is_guess
+            )
 
 
 def _offer_fixes(exchange: Exchange, look: Look) -> tuple[str | None, str, list[Fix]]:

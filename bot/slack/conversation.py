@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from bot.commands import ordinary
 from bot.commands.alerts import Alert
 from bot.commands.asked import Change, OfNamespace, OfTarget, ShowConsole, Use, Why
+from bot.commands.catalog import Catalog
 from bot.commands.targets import Target, check_namespace, parse_target
 from bot.errors import BadInput, BadUsage, StoreDown, Unresolved
 from bot.service.audience import Audience
@@ -15,7 +16,7 @@ from bot.slack.messages.blocks import Message, escape, line, mention, section
 from bot.slack.origin import Origin
 from bot.slack.picking import Catalogs, alert_above, subject_of
 from bot.slack.services import Exchange, Services
-from bot.store.memory import ChannelMemory
+from bot.store.memory import ChannelMemory, ThreadMemory
 from playbooks.model.kinds import Ref
 
 Placed = OfTarget | OfNamespace | ShowConsole
@@ -33,10 +34,12 @@ class Setting:
     exchange: Exchange
     namespace: str
     subject: Ref | Alert | None
+    is_guess: bool = False  # whether the thread's target was only taken from someone's words
 
 
 def setting_of(services: Services, origin: Origin, audience: Audience, command: Placed) -> Setting:
-    used, thread, remark = _recalled(services, origin)
+    used, memory, remark = _recalled(services, origin)
+    thread = memory.target if memory else None
     alert = None if thread else _alert(services, origin, command)
     named = command.cluster or (thread.cluster if thread else alert and cluster_of(alert, services.settings))
     cluster = services.settings.cluster(named or (used.cluster if used else None), origin.channel).name
@@ -45,7 +48,8 @@ def setting_of(services: Services, origin: Origin, audience: Audience, command: 
     is_near = subject and isinstance(command, OfTarget) and (thread is None or thread.cluster == cluster)
     nearest = subject.namespace if subject and is_near else ""
     namespace = nearest or (used.namespace if used and used.cluster == cluster else "")
-    return Setting(Exchange(services, origin, audience, services.clusters[cluster], remark), namespace, subject)
+    exchange = Exchange(services, origin, audience, services.clusters[cluster], remark)
+    return Setting(exchange, namespace, subject, bool(memory and memory.is_guess))
 
 
 def completed(setting: Setting, catalogs: Catalogs, command: Placed) -> tuple[Exchange, Placed]:
@@ -62,9 +66,20 @@ def completed(setting: Setting, catalogs: Catalogs, command: Placed) -> tuple[Ex
     return exchange, command
 
 
+def without_false_namespace(setting: Setting, catalogs: Catalogs, command: Placed) -> Placed:
+    """A closing "in WORD" was taken for a namespace."""
+    catalog = lambda: catalogs.of(setting.exchange.cluster_name).result()  # noqa: E731
+    if isinstance(command, OfTarget) and ordinary.is_no_namespace(command.target.namespace, command.said, catalog):
+        return replace(command, target=replace(command.target, namespace=""))
+    return command
+
+
 def understood(setting: Setting, catalogs: Catalogs, command: OfTarget) -> tuple[Exchange, Placed] | None:
     """By the names in a question's words, or else as a question about the fleet. The answer says what was taken."""
-    exchange, is_plain = setting.exchange, isinstance(command, Why) and command.view == "answer"
+    exchange, is_plain = (
+        setting.exchange,
+        isinstance(command, Why) and (command.view == "answer" or not setting.subject),
+    )
     if len(command.said.split()) < 2 and not command.target.name and (setting.subject or not command.said):
         return None
     cluster, namespace = exchange.cluster_name, command.target.namespace or setting.namespace
@@ -76,10 +91,13 @@ def understood(setting: Setting, catalogs: Catalogs, command: OfTarget) -> tuple
     ]
     if command.target.namespace:
         found = [each for each in found if each.namespace in ("", command.target.namespace)]
-    if len(found) > 1:
-        raise Unresolved(
-            "That names several things. Pick one.", [Ref(cluster, e.kind, e.namespace, e.name) for e in found]
-        )
+    choices = [Ref(cluster, each.kind, each.namespace, each.name) for each in found]
+    if any(
+        e.name.isalpha() or e.name.replace("-", " ") in command.said.lower() for e in found
+    ) and ordinary.speaks_of_it(command.said):
+        choices = list(dict.fromkeys([*_subjects_of(setting, catalog), *choices]))
+    if len(choices) > 1:
+        raise Unresolved("That could mean several things. Pick one.", choices)
     if found:
         return _taking(exchange, f"{found[0]} from your words"), replace(command, target=found[0], said="")
     if is_plain and (fleet := ordinary.fleet_question(command, catalog, has_subject=bool(setting.subject))):
@@ -87,6 +105,17 @@ def understood(setting: Setting, catalogs: Catalogs, command: OfTarget) -> tuple
     if name := "" if command.target.name else ordinary.unknown_name_in(command.said, catalog):
         return exchange, replace(command, target=parse_target([name], command.target.namespace), said="")
     return None
+
+
+def _subjects_of(setting: Setting, catalog: Catalog) -> list[Ref]:
+    subject, exchange, found = setting.subject, setting.exchange, []
+    with suppress(BadInput):
+        found = (
+            subject.subjects(catalog, exchange.cluster_name)
+            if isinstance(subject, Alert)
+            else [*filter(None, [subject])]
+        )
+    return [catalog.leads_to.get(ref, ref) for ref in found if exchange.audience.allows(ref.namespace)]
 
 
 def instead(setting: Setting, catalogs: Catalogs, command: OfTarget, unresolved: Unresolved) -> tuple[Exchange, Placed]:
@@ -108,19 +137,22 @@ def _of_the_thread(setting: Setting, catalogs: Catalogs, command: OfTarget, lead
     if subject is None:
         raise BadUsage("That names nothing that scalewhy knows. Name a target, as in", "checkout -n shop.")
     if isinstance(subject, Alert):
-        cluster, is_change = exchange.cluster_name, isinstance(command, Change)
-        subject = subject_of(
-            subject, catalogs.of(cluster).result(), cluster, exchange.audience, is_for_a_change=is_change
+        alert, catalog = subject, catalogs.of(exchange.cluster_name).result()
+        subject = subject_of(alert, catalog, exchange.cluster_name, exchange.audience)
+        exchange = _taking(
+            exchange, f"{subject} from the message above", is_guess=subject not in alert.labelled(catalog)
         )
-        exchange = _taking(exchange, f"{subject} from the message above")
-    elif lead:
-        exchange = replace(exchange, remark=f"{lead}Took {subject} from this thread. {exchange.remark}")
+    else:
+        remark = f"{lead}Took {subject} from this thread. {exchange.remark}" if lead else exchange.remark
+        exchange = replace(exchange, remark=remark, is_guess=setting.is_guess)
+    if exchange.is_guess and isinstance(command, Change):
+        raise Unresolved("No change is proposed from a guess. If this is what you mean, press it.", [subject])
     namespace = subject.namespace and (command.target.namespace or subject.namespace)
     return exchange, replace(command, target=replace(Target.of(subject), namespace=namespace))
 
 
-def _taking(exchange: Exchange, what: str) -> Exchange:
-    return replace(exchange, remark=f"Took {what}. {exchange.remark}")
+def _taking(exchange: Exchange, what: str, *, is_guess: bool = True) -> Exchange:
+    return replace(exchange, remark=f"Took {what}. {exchange.remark}", is_guess=is_guess)
 
 
 def use(services: Services, origin: Origin, audience: Audience, command: Use) -> None:
@@ -173,10 +205,10 @@ def _alert(services: Services, origin: Origin, command: Placed) -> Alert | None:
         return None  # the reply names its cluster
 
 
-def _recalled(services: Services, origin: Origin) -> tuple[ChannelMemory | None, Ref | None, str]:
+def _recalled(services: Services, origin: Origin) -> tuple[ChannelMemory | None, ThreadMemory | None, str]:
     with suppress(StoreDown):
         thread = services.store.memory.thread(origin.channel, origin.thread_ts) if origin.is_in_thread else None
-        return _used(services, origin), thread.target if thread else None, ""
+        return _used(services, origin), thread, ""
     return None, None, "Redis is unavailable, so what this channel remembers was not applied."
 
 

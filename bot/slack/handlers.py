@@ -159,6 +159,7 @@ class Handlers:
             setting.exchange.whisper(pickers.choices(f"{unresolved} {hint}", unresolved.choices, text))
 
     def _as_meant(self, setting: conversation.Setting, command: conversation.Placed) -> None:
+        command = conversation.without_false_namespace(setting, self.catalogs, command)
         try:
             self._in_cluster(*conversation.completed(setting, self.catalogs, command))
         except Unresolved as unresolved:

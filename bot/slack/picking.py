@@ -73,7 +73,7 @@ def alert_above(services: Services, origin: Origin) -> Alert:
         raise BadInput(f"Can't read the message above ({why}). Name a target, as in @scalewhy checkout.") from None
 
 
-def subject_of(alert: Alert, catalog: Catalog, cluster: str, audience: Audience, *, is_for_a_change: bool) -> Ref:
+def subject_of(alert: Alert, catalog: Catalog, cluster: str, audience: Audience) -> Ref:
     found = [ref for ref in alert.subjects(catalog, cluster) if audience.allows(ref.namespace)]
     if len(found) > 1:
         raise Unresolved("The message above names several things. Pick one.", found)
@@ -83,6 +83,4 @@ def subject_of(alert: Alert, catalog: Catalog, cluster: str, audience: Audience,
         raise BadInput(
             f"The message above names nothing of cluster {cluster}. Name a target, as in @scalewhy checkout."
         )
-    if is_for_a_change and found[0] not in alert.labelled(catalog):
-        raise Unresolved("No change is proposed from a guess. If this is what you mean, press it.", found)
     return found[0]

@@ -42,6 +42,7 @@ class Exchange:
     audience: Audience
     cluster: Cluster
     remark: str = ""  # how the request was understood
+    is_guess: bool = False  # whether its target was only taken from words that don't give its kind
 
     @property
     def cluster_name(self) -> str:

@@ -39,10 +39,10 @@ def take(services: Services, catalogs: Catalogs, jobs: Jobs, request: Request, j
         return
     audience, catalog = services.audience(channel), catalogs.of(job.cluster).result()
     labelled = alert.labelled(catalog)
-    found = labelled or (alert.subjects(catalog, job.cluster) if is_firing else [])
+    found = labelled or (alert.subjects(catalog, job.cluster, is_unasked=True) if is_firing else [])
     if audience.why_private or (len(found) > 1 and not labelled):
         return  # of several names in prose, any may be chance
-    exchange = Exchange(services, request.origin, audience, services.clusters[job.cluster])
+    exchange = Exchange(services, request.origin, audience, services.clusters[job.cluster], is_guess=not labelled)
     _answer(exchange, [ref for ref in found if audience.allows(ref.namespace)][:MOST_TARGETS])
 
 
@@ -64,10 +64,17 @@ def _answer(exchange: Exchange, targets: Sequence[Ref]) -> None:
     looks = [asking.look_for(exchange, Target.of(each)) for each in targets]
     if not (new := [each for each in looks if _is_news(exchange, each.report)]):
         return
-    if len(new) == 1 and _has_a_turn(exchange):
+    causes = tuple(_cause(each.report) for each in new)
+    if not _has_a_turn(exchange):
+        _add_to_the_storm(exchange, causes)
+    elif len(new) == 1:
         asking.show(exchange, new[0], asked.Why(Target.of(new[0].report.target), None))
-        return
-    now, causes = exchange.services.clock(), tuple(_cause(each.report) for each in new)
+    else:
+        exchange.reply(answers.storm_summary(causes, exchange.cluster_name))
+
+
+def _add_to_the_storm(exchange: Exchange, causes: Sequence[Alerted]) -> None:
+    now = exchange.services.clock()
 
     def with_these(storm: Storm | None) -> Storm:
         storm = storm if storm and storm.until > now else Storm(thread_ts=exchange.origin.thread_ts, until=now)

@@ -36,14 +36,14 @@ class ListPrices:
 
     def _fetch(self, offers: Collection[Offer]) -> Unread | None:
         if self._aws is None:
-            return Unread(SOURCE, "saved files have no prices, so give them with --prices", Gap.NOT_SAVED)
+            return Unread(SOURCE, "not in these files", Gap.NOT_SAVED)
         from bot.sources.aws import pricing
         from bot.sources.aws.api import AwsError, NoAnswer
 
         try:
             api = self._aws()
             if not api.region:
-                return Unread(SOURCE, "no AWS region is set, and no prices of your own", Gap.NOT_SET_UP)
+                return Unread(SOURCE, "no AWS region is set", Gap.NOT_SET_UP)
             self._currency = pricing.currency_of(api.region)
             for offer in offers:
                 self._kept[offer] = time.monotonic() + KEPT_SECONDS, pricing.hourly(api, offer)

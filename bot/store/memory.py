@@ -23,6 +23,7 @@ class ChannelMemory(msgspec.Struct, frozen=True, kw_only=True):
 class ThreadMemory(msgspec.Struct, frozen=True, kw_only=True):
     version: int = MEMORY_VERSION
     target: Ref
+    is_guess: bool = False  # then no change is proposed for it unless someone confirms it
 
 
 class CommandMemory(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,8 +52,8 @@ class Memory:
         with self._link() as redis:
             return opened(redis.get(key_of(ANY_CLUSTER, "thread", channel, ts)), ThreadMemory, MEMORY_VERSION)
 
-    def set_thread(self, channel: str, ts: str, target: Ref) -> None:
-        record = msgspec.json.encode(ThreadMemory(target=target))
+    def set_thread(self, channel: str, ts: str, target: Ref, *, is_guess: bool = False) -> None:
+        record = msgspec.json.encode(ThreadMemory(target=target, is_guess=is_guess))
         with self._link() as redis:
             redis.set(key_of(ANY_CLUSTER, "thread", channel, ts), record, ex=THREAD_LIFE)
 

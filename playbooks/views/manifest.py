@@ -44,5 +44,10 @@ class Manifest:
         return count if isinstance(count, int) else 1
 
     @property
+    def pod_labels(self) -> dict[str, str]:
+        labels = self.at("spec", "template", "metadata", "labels")
+        return labels if isinstance(labels, dict) else {}
+
+    @property
     def is_workload(self) -> bool:
         return any(self.ref.kind == kind.name for kind in kinds.WORKLOAD_KINDS)

@@ -34,7 +34,7 @@ def main():
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         prometheus = stack.enter_context(Prometheus())
         deployment, hpa = three_replicas_for_days(plane, stack.enter_context(plane.namespace("shop")))
-        prometheus.fill(days_and_flat_nights(hpa, int(time.time()), days=2, night=2, held_at=3))
+        prometheus.fill(days_and_flat_nights(hpa, int(time.time()), days=2, night=1, held_at=3))
         hook_holds_scale_in(aws, stop_short=GPU_BOOT)
         # Skips the time that the two instances take to shut down.
         aws.after("CompleteLifecycleAction", lambda: aws.after("CompleteLifecycleAction", lambda: aws.advance(25)))

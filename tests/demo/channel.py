@@ -32,7 +32,6 @@ class Channel:
         seen = len(self.slack.messages)
         alert = self.slack.overhear(**message)
         wait_for(lambda: any(each.thread_ts == alert.ts for each in self.slack.messages[seen:]))
-        self._shown = self.slack.messages.index(alert) + 1
         self._show_new()
 
     def mention(self, text):

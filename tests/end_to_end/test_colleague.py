@@ -53,6 +53,11 @@ def ways_of_asking(shop):
         "checkout has been at 3 pods since the deploy": CHECKOUT,
         "Checkout isn’t coming down, any idea why?": CHECKOUT,
         "help me understand checkout": CHECKOUT,
+        "is checkout stuck in cooldown?": CHECKOUT,
+        "checkout went 3 -&gt; 10 - the pods' cpu is low": CHECKOUT,
+        "why is kube state metrics stuck": "kube-state-metrics",
+        "nodes not scaling down": SCAN,
+        "pods stuck in pending": "huge",
         "is the checkout deployment ok?": CHECKOUT,
         "what's holding shop/checkout": CHECKOUT,
         "why do we still have 3 replicas of checkout": CHECKOUT,
@@ -90,6 +95,8 @@ UNDER_AN_ALERT = {
         CHECKOUT,
     ),
     "is it safe to ignore this?": CHECKOUT,
+    "can you explain this in english": CHECKOUT,
+    "is this a false-positive": CHECKOUT,
     "and how is cart doing?": CART,
 }
 
@@ -110,6 +117,9 @@ def test_ways_of_asking(shop, slack, say, mention, press):
     )
     guess = mention("@scalewhy grace 900", under)
     assert (guess.only_for, "Approval needed" in press(guess, CHECKOUT).text) == (ASKER, True)
+    mention("@scalewhy why is cart so big?", under)
+    assert mention("@scalewhy grace 900", under).only_for
+    assert len(mention("@scalewhy does it need more workers?", under).buttons) == 2
     assert "eu-west-1" in say(f"<{CONSOLE}/ec2/home?region=eu-west-1#AutoScalingGroupDetails:id=workers>").text
     assert "it's black friday" in say("mute checkout 7d it's black friday -n shop").content
     assert "it's black friday" in say("mutes").content
@@ -131,6 +141,10 @@ SILENCE = [
     alerts.alertmanager("one firing, detailed", namespace="staging"),
     {"text": "[FIRING:1] KubeHpaMaxedOut cluster=elsewhere namespace=shop horizontalpodautoscaler=checkout"},
     {"text": "[FIRING:1] CertificateExpiresSoon (www.example.com warning)"},
+    {"text": "[FIRING:1] CertificateExpiresSoon\nThe certificate for checkout expires in 7 days"},
+    {"text": "Ana resolved #881: [FIRING:1] KubeHpaMaxedOut HPA shop/checkout"},
+    {"attachments": [{"color": "danger", "text": "Deploy checkout to production failed"}]},
+    alerts.alertmanager("two firing, plain"),
     {"text": "Deployed checkout v2.4.1 to shop"},
     {"attachments": [{"color": "danger", "text": "Build 412 of checkout failed"}]},
     {"text": "Reminder: checkout and cart have their alert review today"},

@@ -17,9 +17,11 @@ def run_demo(stdin):
 def test_without_a_terminal_the_demo_plays_the_story(lab_programs):
     shown = run_demo(subprocess.DEVNULL)
     assert "has already changed it to 3" in shown
+    assert shown.index("[FIRING:1]") < shown.index("is held at 3 replicas") < shown.index("/scalewhy")
     assert "not an approver" in shown
     assert "Done, and verified: shop/checkout is at 2 replicas." in shown
     unwrapped = " ".join(shown.replace("│", " ").split())
+    assert ("replica-hours," in unwrapped, "From Prometheus" in unwrapped, "a month" in unwrapped) == (True,) * 3
     assert "with no replacement" in unwrapped
     assert "are empty but for DaemonSets" in unwrapped
     assert "Cluster Autoscaler runs with --max-node-provision-time=" in unwrapped
@@ -27,7 +29,7 @@ def test_without_a_terminal_the_demo_plays_the_story(lab_programs):
 
 def test_in_a_terminal_the_newcomer_types_and_presses(lab_programs):
     keyboard, terminal = os.openpty()
-    os.write(keyboard, b"/scalewhy checkout\n@scalewhy pods\n2\n5\n5\nquit\n")
+    os.write(keyboard, b"@scalewhy pods\n/scalewhy checkout\n2\n9\n9\nquit\n")
     shown = run_demo(terminal)
     os.close(keyboard)
     os.close(terminal)

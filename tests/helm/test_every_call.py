@@ -14,7 +14,6 @@ from bot.sources.connection import Cluster
 from bot.sources.writes import WriteRefused
 from bot.store.records import State, StepState
 from bot.store.store import Store
-from playbooks.fixes.registry import FIX_KINDS
 from playbooks.controllers.cluster_autoscaler import SCALE_DOWN_DISABLED
 from playbooks.controllers.replica_set import DELETION_COST
 from playbooks.fixes.kinds.autoscaler_set_flag import SetFlag
@@ -33,6 +32,7 @@ from playbooks.fixes.kinds.workload_allow_eviction import MarkTemplate
 from playbooks.fixes.kinds.workload_prefer_nodes import PreferNodes
 from playbooks.fixes.kinds.workload_scale import Scale
 from playbooks.fixes.kinds.workload_set_grace_period import SetGracePeriod
+from playbooks.fixes.registry import FIX_KINDS
 from playbooks.model import kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.keda import PAUSED

@@ -46,4 +46,4 @@ def days_and_flat_nights(hpa, until, days, busy=10, night=3, held_at=10):
             yield from scrape(with_figures(hpa, held_at, cpu=76 * night // held_at, memory=79), at)
         else:
             count = held_at + round((busy - held_at) * math.sin(math.pi * (hour - 6) / 16))
-            yield from scrape(with_figures(hpa, count, cpu=80, memory=79), at)
+            yield from scrape(with_figures(hpa, count, cpu=80, memory=79 * held_at // count), at)

@@ -38,7 +38,7 @@ def test_the_page_quotes_what_the_bot_posts(plane, slack, redis_server, bot_kube
         return slack.next_message(lambda: slack.click(message, label, user))
 
     def answer_once_measured(pods):
-        return wait_for(lambda: f"Counted: {pods} pods, none" in (reply := say("checkout")).content and reply)
+        return wait_for(lambda: re.search(rf"{pods} pods . (61|14)% now", (reply := say("checkout")).content) and reply)
 
     with plane.namespace("shop") as namespace, Bot(tmp_path, slack, bot_kubeconfig, redis_server.url):
         deployment, _ = three_replicas_for_days(plane, namespace)
@@ -57,6 +57,6 @@ def test_the_page_quotes_what_the_bot_posts(plane, slack, redis_server, bot_kube
         posted += map(as_read, (refusal, applied, verified, afterwards, audit))
 
     quoted = re.findall(r"```text\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
-    assert list(map(comparable, quoted)) == list(map(comparable, posted))
+    assert list(map(comparable, quoted)) == list(map(comparable, posted)), "\n\n".join(posted)
     assert [each.thread_ts for each in (card, applied, verified)] == [answer.ts] * 3
     assert [each.only_for for each in (answer, refusal, audit)] == [None, ASKER, ASKER]

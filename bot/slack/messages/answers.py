@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
+from enum import IntEnum, auto
 from itertools import product
 
 from bot.commands import prose
@@ -28,7 +29,7 @@ from playbooks.fixes.kinds import git_pull_request
 from playbooks.history.patterns import NEAR_MISSES
 from playbooks.judge.report import WORST_FIRST
 from playbooks.model.fix import Fix
-from playbooks.model.report import Finding, Report, Verdict
+from playbooks.model.report import Finding, MetricLine, Report, Role, Verdict
 from playbooks.model.unread import Unread
 from playbooks.what_if.outcome import Outcome
 
@@ -36,7 +37,20 @@ MOST_WORDS = 120
 KEPT_FOR_A_REMARK = 8  # such as which target was taken
 MOST_CAUSES, MOST_ROWS, MOST_DIFF_LINES = 4, 12, 12
 SHORTEST_REASON = 15
-_SUMS = re.compile(r":? (?:counting pods without figures, )?ceil\([^)]*\) = \d+")  # the narrow one stands above
+# The narrow sum stands above, and a controller's error may spell out a selector as Go does.
+_SUM = r"(?:counting pods without figures, )?ceil\([^)]*\) = "
+_NEEDLESS = re.compile(rf": {_SUM}\d+|{_SUM}|/&LabelSelector\{{.*?Requirement\{{\}},\}}")
+_WITH_A_SUM = ("hpa", "workload", "pods")  # families of causes
+
+
+class Room(IntEnum):
+    """For what follows each cause's reason."""
+
+    TERSE = auto()
+    EFFECT = auto()
+    RISK = auto()
+
+
 MARKS = {
     Verdict.HELD: ":red_circle:",
     Verdict.WAITING: ":hourglass_flowing_sand:",
@@ -59,21 +73,21 @@ def answer(
     """
     causes, headline = brief.causes_of(prose.told(report)), escape(by_own_names(report, report.headline), 400)
     head = [section(f"{MARKS[report.verdict]} *{headline}*"), *remarked(background[-1:])]
-    if working := brief.narrow_sum([each for each in report.metrics if each.decides][:1], report.findings):
+    if working := brief.narrow_sum(_deciding(report)[:1], report.findings):
         head.append(section(code(working, 600)))
     place = report.place.naming(report.target.cluster)
     foot = context(_unread(report), escape(f"{report.cost_told} {remark}", 300), _byline(place, asked_by))
 
-    def draft(count: int, words: int, is_terse: bool) -> list[Block]:
-        body = _body(report, causes, count, words, in_git, is_terse=is_terse)
+    def draft(count: int, words: int, room: Room) -> list[Block]:
+        body = _body(report, causes, count, words, in_git, room)
         return [*head, *body, _buttons(report, causes[:count], conversation_id, in_git), foot]
 
     # Every cause with its button matters more than a long reason.
-    for count, is_terse in product(range(max(1, min(MOST_CAUSES, len(causes))), 0, -1), (False, True)):
-        room = MOST_WORDS - KEPT_FOR_A_REMARK - words_in(draft(count, 0, is_terse))
-        if room >= SHORTEST_REASON * (1 if is_terse else 2):
+    for count, room in product(range(max(1, min(MOST_CAUSES, len(causes))), 0, -1), reversed(Room)):
+        words = MOST_WORDS - KEPT_FOR_A_REMARK - words_in(draft(count, 0, room))
+        if words >= SHORTEST_REASON * (1 if room is Room.TERSE else 2):
             break
-    return Message(headline, draft(count, room, is_terse))
+    return Message(headline, draft(count, words, room))
 
 
 def by_own_names(report: Report, text: str) -> str:
@@ -101,21 +115,31 @@ def git_buttons(report: Report, fixes: Iterable[Fix], in_git: Sequence[Fix], con
     return buttons
 
 
+def _deciding(report: Report) -> list[MetricLine]:
+    """None where the cause lies elsewhere, such as in a node that doesn't come."""
+    first = report.findings[0] if report.findings else None
+    own = [each for each in report.metrics if first and each.metric == first.facts.get("metric")]
+    has_a_sum = first is None or first.code.partition(".")[0] in _WITH_A_SUM
+    return [each for each in report.metrics if each.decides and has_a_sum] or own
+
+
 def _body(
-    report: Report, causes: Sequence[brief.Cause], count: int, words: int, in_git: Sequence[Fix], *, is_terse: bool
+    report: Report, causes: Sequence[brief.Cause], count: int, words: int, in_git: Sequence[Fix], room: Room
 ) -> Iterator[Block]:
     def told(text: str, limit: int) -> str:
         return escape(by_own_names(report, text), limit)
 
+    is_terse = room is Room.TERSE
     for at, cause in enumerate(causes[:count]):
         first, fix = cause.first, cause.fix
         reason = _reason(report, cause, words) if at == 0 else _further_reason(first)
         lines = [told(f"{reason} {cause.repeats}", 900)]
-        if fix and (at == 0 or not is_terse):
+        if fix and (at == 0 or room is Room.RISK):
             effect = brief.sentences(fix.effect.text)
             # A backtest is worth its words, and one that warns comes first.
             effect = [*effect[:1], *(each for each in effect[1:] if "replica-hours," in each and not is_terse)]
-            lines.append(f"*{told(fix.summary, 120)}* → {told(' '.join(effect), 400)}")
+            effect = [fix.effect.text, fix.risk] if room is Room.RISK else effect
+            lines.append(f"*{told(fix.summary, 120)}* → {told(' '.join(effect), 700)}")
         if fix and fix.reverted_by:
             lines.append(f":warning: {told(brief.sentences(fix.reverted_by)[0], 300)}")
         if (
@@ -137,17 +161,17 @@ def _reason(report: Report, cause: brief.Cause, words: int) -> str:
     end = f"It ends by {clock}." if clock not in report.headline else ""
     words -= len(end.split())
     advice = "" if cause.fix else brief.within(" ".join(cause.first.advice), words // 2)
-    advice = "" if advice.endswith("…") else advice
-    summary = _SUMS.sub("", cause.first.summary) if report.metrics else cause.first.summary
+    advice = "" if advice.endswith("…") else " ".join(e for e in brief.sentences(advice) if not e.endswith(":"))
+    summary = _NEEDLESS.sub("", cause.first.summary) if report.metrics else cause.first.summary
     return " ".join(filter(None, [brief.within(summary, words - len(advice.split())), end * (words >= 0), advice]))
 
 
 def _further_reason(finding: Finding) -> str:
     """A near miss is in the sum already."""
-    if finding.code in NEAR_MISSES:
+    if finding.code in NEAR_MISSES or finding.role is Role.EXPLAINS:
         return ""
     _, because, reason = finding.headline.partition(" because ")
-    return brief.within(f"Also, {reason}" if because else finding.headline, 25)
+    return brief.within(f"Also, {reason.replace(' also ', ' ')}" if because else finding.headline, 25)
 
 
 def _buttons(

@@ -27,10 +27,14 @@ class Cause:
 
     @property
     def repeats(self) -> str:
-        subjects = {each.subject for each in self.others} - {self.first.subject}
-        return f"The same goes for {wording.plural(len(subjects), f'more {self.first.subject.short_kind}')}." * bool(
-            subjects
+        """A group's report folds some of its nodes into one finding, so those aren't counted."""
+        kind, subjects = self.first.subject.short_kind, {each.subject for each in self.others} - {self.first.subject}
+        more = (
+            "other nodes"
+            if self.first.subject.kind == kinds.NODE.name
+            else wording.plural(len(subjects), f"more {kind}")
         )
+        return f"The same goes for {more}." * bool(subjects)
 
 
 def causes_of(findings: Sequence[Finding]) -> list[Cause]:

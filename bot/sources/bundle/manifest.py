@@ -13,6 +13,7 @@ from playbooks.model.kinds import Ref
 from playbooks.model.meta import Time
 from playbooks.model.past import Past
 from playbooks.model.place import Place
+from playbooks.model.prices import Offer
 
 VERSION = 1
 _FILE = re.compile(rf"{READS_FOLDER}/\w[\w.-]{{0,99}}", re.ASCII)
@@ -85,6 +86,13 @@ class SavedPast(Struct):
     gaps: list[Failure]
 
 
+class SavedPrices(Struct):
+    hourly: list[tuple[Offer, Annotated[float, Meta(ge=0, le=1e9)]]]
+    source: str
+    currency: str
+    gap: Failure | None
+
+
 class Manifest(Struct, kw_only=True):
     version: int = VERSION
     time: Time
@@ -96,6 +104,7 @@ class Manifest(Struct, kw_only=True):
     confined_to: list[str] = []
     history: list[History] = []
     pasts: list[SavedPast] = []
+    prices: SavedPrices | None = None
     place: Place = Place()
     reads: list[Entry]
 

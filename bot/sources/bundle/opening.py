@@ -12,7 +12,7 @@ from bot.errors import BadInput
 from bot.sources.bundle import queries
 from bot.sources.bundle.contents import from_file, is_known
 from bot.sources.bundle.finding import MANIFEST
-from bot.sources.bundle.manifest import Entry, Files, Manifest, Query, SavedPast, read_manifest
+from bot.sources.bundle.manifest import Entry, Files, Manifest, Query, SavedPast, SavedPrices, read_manifest
 from bot.sources.bundle.replay import ReplaySource
 from bot.sources.bundle.replay_account import ReplayAccount
 from bot.sources.cluster.scoped import ScopedSource
@@ -20,6 +20,7 @@ from bot.sources.decode import MALFORMED
 from playbooks.model.hpa import HpaDefaults
 from playbooks.model.kinds import Ref
 from playbooks.model.past import Recalled, Span
+from playbooks.model.prices import Prices, Tariff
 from playbooks.model.unread import Gap, Unread, or_empty
 from playbooks.model.world import World
 
@@ -44,6 +45,7 @@ class Bundle:
         world.history = lambda ref: past.get((ref.kind, ref.namespace, ref.name), ())
         world.quotes_boot_logs = manifest.quotes_boot_logs
         world.place, world.pasts, world.backtests = manifest.place, _SavedPasts(manifest.pasts), True
+        world.prices = _prices(manifest.prices) if manifest.prices else None
         return world
 
     def _allows(self, namespace: str) -> bool:
@@ -61,6 +63,12 @@ class _SavedPasts:
 
     def named(self, name: str, span: Span) -> Sequence[Ref]:
         return [each.target for each in self.saved if each.target.name == name]
+
+
+def _prices(saved: SavedPrices) -> Prices:
+    gap = Unread(saved.gap.source, saved.gap.reason, Gap[saved.gap.gap.upper()]) if saved.gap else None
+    tariff = Tariff(dict(saved.hourly), saved.source, saved.currency, gap)
+    return lambda _: tariff
 
 
 def open_bundle(files: Files, where: str) -> Bundle:

@@ -17,11 +17,13 @@ from bot.sources.bundle.manifest import (
     Query,
     Question,
     SavedPast,
+    SavedPrices,
 )
 from bot.sources.bundle.recorder import Recorder
 from bot.sources.cluster.scoped import without_headlines
 from playbooks.model.kinds import Ref
 from playbooks.model.past import Recalled
+from playbooks.model.prices import Tariff
 from playbooks.model.secrets import redact
 from playbooks.model.unread import Gap, Unread
 from playbooks.model.world import World
@@ -53,6 +55,7 @@ def pack(recorder: Recorder, world: World, question: Question, confined_to: Sequ
         confined_to=list(confined_to),
         history=[History(r.kind, r.namespace, r.name, list(past)) for r, past in recorder.samples.items() if past],
         pasts=[_saved_past(ref, each, confined_to) for ref, each in recorder.pasts.items() if each.past or each.gaps],
+        prices=_saved_prices(recorder.tariff) if recorder.tariff else None,
         reads=entries,
         place=world.place,
     )
@@ -62,6 +65,11 @@ def pack(recorder: Recorder, world: World, question: Question, confined_to: Sequ
 def _saved_past(target: Ref, recalled: Recalled, confined_to: Sequence[str]) -> SavedPast:
     past = without_headlines(recalled.past) if confined_to else recalled.past
     return SavedPast(target, past, [_failure(each, "") for each in recalled.gaps])
+
+
+def _saved_prices(tariff: Tariff) -> SavedPrices:
+    gap = _failure(tariff.gap, "") if tariff.gap else None
+    return SavedPrices(sorted(tariff.hourly.items()), tariff.source, tariff.currency, gap)
 
 
 def _failure(unread: Unread, rest: str) -> Failure:

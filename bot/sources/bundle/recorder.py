@@ -1,6 +1,6 @@
 """Notes every read of a World, whatever is behind it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from threading import Lock
 from typing import Any, TypeVar, cast
@@ -16,6 +16,7 @@ from playbooks.model.meta import ObjectName, Resource
 from playbooks.model.metrics import Metric, MetricValue
 from playbooks.model.past import PastSource, Recalled, Span
 from playbooks.model.pods import Pod
+from playbooks.model.prices import Offer, Prices, Tariff
 from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Unread
 from playbooks.model.workloads import Workload
@@ -31,6 +32,7 @@ class Recorder:
     def __init__(self) -> None:
         self._lock = Lock()
         self.pasts: dict[Ref, Recalled] = {}
+        self.tariff: Tariff | None = None  # an answer asks for prices once
         self._results: dict[Query | Ref, Any] = {}
 
     def watching(self, world: World) -> World:
@@ -38,7 +40,15 @@ class Recorder:
         watched = world.through(source, account)
         watched.history = self.remembering(world.history)
         watched.pasts = _RecordedPasts(world.pasts, self)
+        watched.prices = self._pricing(world.prices) if world.prices else None
         return watched
+
+    def _pricing(self, prices: Prices) -> Prices:
+        def recorded(offers: Collection[Offer]) -> Tariff:
+            self.tariff = prices(offers)
+            return self.tariff
+
+        return recorded
 
     def remembering(self, history: Samples) -> Samples:
         return lambda ref: self.once(ref, lambda: history(ref))

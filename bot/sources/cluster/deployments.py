@@ -41,6 +41,7 @@ class Provenance:
     release: str = ""
     parameters: Sequence[str] = ()
     obstacle: str = ""  # why no pull request can change it
+    may_lack_values: bool = False
 
 
 def provenance_of(api: KubernetesApi, resource: Editable) -> Provenance | None:
@@ -51,13 +52,25 @@ def provenance_of(api: KubernetesApi, resource: Editable) -> Provenance | None:
             if (name := labels.get(f"{kind.group}/name")) and (
                 found := _get(api, kind, labels.get(f"{kind.group}/namespace", ""), name)
             ):
-                return read(api, found)
+                return _unless_patched(read(api, found), found["spec"].get("patches"), resource)
         application = _application(api, resource)
-        return _of_application(application) if application else None
+        if application is None:
+            return None
+        sources = application["spec"].get("sources") or [application["spec"]["source"]]
+        patches = [each for source in sources for each in value_at(source, ("kustomize", "patches")) or ()]
+        return _unless_patched(_of_application(application), patches, resource)
     except (ApiError, NoAnswer) as error:
         raise Unreachable(f"Its Argo CD or Flux object can't be read: {error}") from None
     except (LookupError, TypeError, AttributeError):
         return None  # it is not of a shape that names a repository
+
+
+def _unless_patched(found: Provenance | None, patches: Sequence[Any] | None, resource: Editable) -> Provenance | None:
+    """Such a patch is applied after the repository's files, and would hide an edit of them."""
+    texts = map(json.dumps, patches or ())
+    if found and any(resource.kind in text or "kind" not in text for text in texts):
+        return replace(found, obstacle="its Argo CD or Flux object patches it, so make the edit in that patch")
+    return found
 
 
 def _get(
@@ -103,13 +116,14 @@ def _of_application(application: Document) -> Provenance:
     is_apart = "chart" in source or len({(each["repoURL"], each.get("targetRevision")) for each in sources}) > 1
     return Provenance(
         sources[-1]["repoURL"] if is_apart else source["repoURL"],
-        source.get("targetRevision", "").removeprefix("HEAD"),
+        source.get("targetRevision", "").removeprefix("HEAD").removeprefix("refs/heads/"),
         folder,
         files,
         Inline(APPLICATION.name, name, (*start, "helm", key), helm[key]) if key else None,
         helm.get("releaseName") or name,
-        [f"{each['name']}={each['value']}" for each in helm.get("parameters", ())],
+        [each["name"] + "=" + re.sub(r"(?<!\\),", r"\\,", each["value"]) for each in helm.get("parameters", ())],
         "its chart isn't in the same repository and revision as its values, so it can't be rendered" * is_apart,
+        bool(helm.get("ignoreMissingValueFiles")),
     )
 
 

@@ -10,6 +10,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -105,12 +106,13 @@ class Chart:
     def why_none(self, field: str) -> str:
         if self.layers and self.layers[-1].file is None:
             return f"No value in the repository changes {field} alone. Inline values outside it may set that."
-        return f"No value changes {field} and nothing else: the chart hard-codes it, or one value sets several fields."
+        causes = "the chart hard-codes it, " + "a parameter of its deployer sets it, " * bool(self.parameters)
+        return f"No value changes {field} and nothing else: {causes}or one value sets several fields."
 
     @property
     def _every_layer(self) -> Sequence[Values]:
-        has_file = any(each.file for each in self.layers)
-        return self.layers if has_file else [Values(self.folder / "values.yaml"), *self.layers]
+        """The chart's own values are shared by all its releases, so they are edited only where a release has none."""
+        return self.layers or [Values(self.folder / "values.yaml")]
 
     @cached_property
     def _files(self) -> dict[str, bytes]:
@@ -128,9 +130,17 @@ class Chart:
         for name in sorted(self._files, key=lambda each: -each.count("/")):
             if re.fullmatch(r"(charts/[^/]+/)*values\.yaml", name):
                 values: Any = next(iter(loaded(self._files[name].decode("utf-8-sig", "replace"), name)), {})
-                nested = reduce(lambda inner, key: {key: inner}, name.split("/")[-2::-2], values)
-                defaults = _merged(defaults, nested if isinstance(nested, dict) else {})
+                for keys in product(*(self._aliases.get(key, [key]) for key in name.split("/")[-2::-2])):
+                    nested = reduce(lambda inner, key: {key: inner}, keys, values)
+                    defaults = _merged(defaults, nested if isinstance(nested, dict) else {})
         return defaults
+
+    @cached_property
+    def _aliases(self) -> dict[str, list[str]]:
+        aliases: dict[str, list[str]] = {}
+        for each in value_at(loaded(read(self.folder / "Chart.yaml"), "Chart.yaml"), (0, "dependencies")) or ():
+            aliases.setdefault(each["name"], []).append(each.get("alias") or each["name"])
+        return aliases
 
     @cached_property
     def _templates(self) -> list[str]:

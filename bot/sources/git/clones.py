@@ -49,7 +49,7 @@ class Clone:
         return found
 
     def has_branch(self, name: str) -> bool:
-        return bool(self.git("ls-remote", "--heads", "--", self.forge.repository.url, f"refs/heads/{name}"))
+        return bool(self.git("ls-remote", "--heads", "--", self.forge.clone_url, f"refs/heads/{name}"))
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def cloned(forge: Forge, branch: str) -> Iterator[Clone]:
             "--no-tags",
             *[f"--branch={branch}"] * bool(branch),
             "--",
-            forge.repository.url,
+            forge.clone_url,
             ".",
         )
         yield clone

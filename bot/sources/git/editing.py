@@ -68,7 +68,7 @@ def source_in(
     if any(each.file for each in layers):
         raise Declined(f"{folder.name} has no Chart.yaml, so it takes no values.")
     kustomization = kustomization_in(folder)
-    return Overlay(folder, kustomization, within) if kustomization else Manifests(folder, ref.name)
+    return Overlay(folder, kustomization, within) if kustomization else Manifests(folder, ref)
 
 
 def edits_for(source: Source, patches: Sequence[Patch]) -> list[FileEdit]:

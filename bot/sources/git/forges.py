@@ -17,6 +17,7 @@ SECONDS, MOST_PAGES = 15, 20
 class Forge:
     def __init__(self, repository: Repository) -> None:
         self.repository, self._kind = repository, repository.kind
+        self.clone_url = repository.url.removesuffix(".git") + ".git"  # GitLab redirects any other
         scheme, _, host, *path = repository.url.removesuffix(".git").split("/")
         name = "/".join(path if self._kind == "gitlab" else path[-2:])
         home = "/".join([scheme, "", host, *([] if self._kind == "gitlab" else path[:-2])])

@@ -6,14 +6,24 @@ from functools import partial
 from pathlib import Path
 
 from bot.sources.git import yaml_edit
-from bot.sources.git.sources import Texts, attempts, objects_in, read, yaml_files
+from bot.sources.git.programs import Declined
+from bot.sources.git.sources import Texts, attempts, kustomization_in, objects_in, read, yaml_files
 from bot.sources.git.wanted import Difference, Document
+from playbooks.model.kinds import Ref
 
 
 class Manifests:
-    def __init__(self, folder: Path, name: str) -> None:
-        """Only the files that mention this name are parsed, so that another tool's YAML is no obstacle."""
-        self._files = [each for each in yaml_files(folder) if name.encode() in each.read_bytes()]
+    def __init__(self, folder: Path, ref: Ref) -> None:
+        """Only the files that mention the object are parsed, so that another tool's YAML is no obstacle."""
+        words = ref.kind.encode(), ref.name.encode()
+        self._files = [each for each in yaml_files(folder) if all(map(each.read_bytes().__contains__, words))]
+        for file in self._files:
+            parents = (each for each in file.parents if each.is_relative_to(folder))
+            if inner := next(filter(kustomization_in, parents), None):
+                name = inner.relative_to(folder)
+                raise Declined(
+                    f"{name} is a Kustomize folder, which others may share. Name the overlay that is deployed."
+                )
 
     def render(self, texts: Texts) -> list[Document]:
         return [each for file in self._files for each in objects_in(read(file, texts), file.name)]

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import repeat
+from itertools import product, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,10 @@ from bot.sources.git import programs, yaml_edit
 from bot.sources.git.manifests import in_place
 from bot.sources.git.programs import Declined
 from bot.sources.git.sources import Texts, attempts, kustomization_in, loaded, objects_in, read, yaml_files
-from bot.sources.git.wanted import Difference, Document
+from bot.sources.git.wanted import Difference, Document, differences
 from bot.sources.git.yaml_edit import REMOVED
-from playbooks.model.kinds import Ref
 from playbooks.model.secrets import redact
-from playbooks.model.steps import Change, Patch, value_at
+from playbooks.model.steps import Change, value_at
 
 _OF_PLUG_INS = ("generators", "transformers", "validators")
 _OF_PATHS = ("resources", "bases", "components", "crds", "configurations", "patchesStrategicMerge", *_OF_PLUG_INS)
@@ -31,15 +30,15 @@ class Overlay:
     def __init__(self, folder: Path, kustomization: Path, within: Path | None) -> None:
         """Nothing outside `within` is read."""
         self._folder, self._kustomization, self._within = folder, kustomization, within
-        self._folders: set[Path] = set()
+        self.folders: set[Path] = set()
         self._follow(kustomization)
-        others = [each for each in self._folders if each != folder and each.is_relative_to(folder)]
-        self._own = [each for each in yaml_files(folder) if not any(map(each.is_relative_to, others))]
+        others = [each for each in self.folders if each != folder and each.is_relative_to(folder)]
+        self.own_files = [each for each in yaml_files(folder) if not any(map(each.is_relative_to, others))]
 
     def render(self, texts: Texts) -> list[Document]:
-        root = Path(os.path.commonpath(self._folders))
+        root = Path(os.path.commonpath(self.folders))
         with tempfile.TemporaryDirectory() as copy:
-            for folder in self._folders:
+            for folder in self.folders:
                 shutil.copytree(
                     folder, copy / folder.relative_to(root), dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git")
                 )
@@ -54,18 +53,23 @@ class Overlay:
     def candidates(self, texts: Texts, target: Document, wanted: Document, difference: Difference) -> Iterator[Texts]:
         path, before, after = difference
         if before is not None:
-            yield from in_place(self._own, texts, target, difference)
+            yield from in_place(self.own_files, texts, target, difference)
         if isinstance(before, int | str) and isinstance(after, int | str):  # in a patch, or under `replicas`
-            for file in self._own:
+            for file in self.own_files:
                 places = re.finditer(rf"(?<=: )([\"']?){re.escape(str(before))}\1(?![\w.%])", read(file, texts))
                 yield from attempts(file, texts, *(partial(_with_value, at=each, value=after) for each in places))
-        yield from in_place(self._own, texts, target, difference) if before is None else ()
-        for name in self._names_of(target["metadata"]["name"]):
-            entry = {"target": {"kind": target["kind"], "name": name}, "patch": _operation(target, path, after)}
-            count = len(self._settings(texts).get("patches") or ())
-            yield from attempts(
-                self._kustomization, texts, partial(yaml_edit.edited, number=0, path=("patches", count), value=entry)
-            )
+        yield from in_place(self.own_files, texts, target, difference) if before is None else ()
+        settings = self._settings(texts)
+        # The older list is applied after the newer. A map that the overlay's labels make isn't there yet for a patch.
+        keys = ["patches", *["patchesJson6902"] * ("patchesJson6902" in settings)]
+        with_parent = [{"op": "add", "path": _pointer(path[:-1]), "value": {path[-1]: after}}]
+        patches = [_operations(target, wanted), *[with_parent] * (before is None)]
+        group, _, version = str(target.get("apiVersion")).rpartition("/")
+        for operations, key, name in product(patches, keys, self._names_of(target["metadata"]["name"])):
+            named = ({} if key == "patches" else {"group": group, "version": version}) | {"kind": target["kind"]}
+            entry = {"target": named | {"name": name}, "patch": yaml_edit.block(operations, 0)}
+            edit = partial(yaml_edit.edited, number=0, path=(key, len(settings.get(key) or ())), value=entry)
+            yield from attempts(self._kustomization, texts, edit)
 
     def why_none(self, field: str) -> str:
         return f"No edit of the overlay changes {field} alone: a later patch or replacement may set it."
@@ -83,8 +87,8 @@ class Overlay:
 
     def _follow(self, kustomization: Path) -> None:
         folder, settings = kustomization.parent, _settings_in(read(kustomization), kustomization.name)
-        self._folders.add(folder)
-        if len(self._folders) > MOST_FOLDERS:
+        self.folders.add(folder)
+        if len(self.folders) > MOST_FOLDERS:
             raise Declined(f"The overlay has more than {MOST_FOLDERS} bases.")
         _refuse_remote_files(settings)
         for key, entry in [(own, str(each)) for own in _OF_PATHS for each in settings.get(own) or ()]:
@@ -93,7 +97,7 @@ class Overlay:
                 raise _outside(entry)
             if key in _OF_PLUG_INS and (path is None or path.is_file()):
                 _refuse_remote_files(loaded(read(path) if path else entry, entry[:60]))
-            if path and path.is_dir() and path not in self._folders and (inner := kustomization_in(path)):
+            if path and path.is_dir() and path not in self.folders and (inner := kustomization_in(path)):
                 self._follow(inner)
                 for file in yaml_files(path) if key in _OF_PLUG_INS else ():
                     _refuse_remote_files(loaded(read(file), file.name))
@@ -124,7 +128,20 @@ def _with_value(text: str, at: re.Match[str], value: object) -> str:
     return f"{text[: at.start()]}{at[1]}{value}{at[1]}{text[at.end() :]}"
 
 
-def _operation(target: Document, path: tuple[str | int, ...], value: Any) -> str:
-    change = Change(path, value_at(target, path), None) if value is REMOVED else Change.setting(target, path, value)
-    operation = Patch(Ref("", "", "", ""), "", "", (change,)).operations[-1]
-    return yaml_edit.edited("", 0, (0,), operation)
+def _operations(target: Document, wanted: Document) -> list[dict[str, Any]]:
+    """A JSON patch for all that differs."""
+    operations: list[dict[str, Any]] = []
+    for path, before, after in differences(target, wanted):
+        start = path if after is REMOVED else Change.setting(target, path, after).path
+        operation = {
+            "op": "add" if before is None else "replace",
+            "path": _pointer(start),
+            "value": value_at(wanted, start),
+        }
+        operation = {"op": "remove", "path": _pointer(path)} if after is REMOVED else operation
+        operations += [operation] * (operation not in operations)
+    return operations
+
+
+def _pointer(path: tuple[str | int, ...]) -> str:
+    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in path)

@@ -58,7 +58,10 @@ class Repositories:
         if source.obstacle:
             raise Declined(f"No pull request can change {ref}: {source.obstacle}.")
         with cloned(forge, source.revision) as clone:
-            layers = [*(Values(clone.inside(each)) for each in source.values), *_inline(clone, source.inline)]
+            value_files = (
+                each for each in map(clone.inside, source.values) if each.exists() or not source.may_lack_values
+            )
+            layers = [*map(Values, value_files), *_inline(clone, source.inline)]
             releases = [*filter(None, [source.release]), *release_names(world, ref)]
             rendering = source_in(clone.inside(source.path), ref, layers, releases, clone.folder, source.parameters)
             edits = {each.file.relative_to(clone.folder).as_posix(): each for each in edits_for(rendering, patches)}

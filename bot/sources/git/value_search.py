@@ -34,6 +34,7 @@ def guesses(
     # A section may be put into the object whole, and then no template names its keys.
     places |= {(*path, field[-1]) for path in sections[1:] if _score(path[-1:], hints)}
     found = [*_same_figure(known, difference), *_passed_through(places, known, target, wanted, field)]
+    found += _as_a_flag(known, difference)
     found += _new_figure(places, known, difference, hints)
     ranked = sorted(
         found, key=lambda each: (each[0] not in known and each[0] not in named, -_score(each[0], hints), len(each[0]))
@@ -70,6 +71,13 @@ def _passed_through(
                     continue
                 own = (each for each in differences(before, after) if each.path == field[depth:])
                 yield from (((*place, *each.path), each.after) for each in own)
+
+
+def _as_a_flag(known: Mapping[Path, Any], difference: Difference) -> Iterator[Guess]:
+    """A map of flags, such as extraArgs."""
+    if flag := re.fullmatch(r"--([\w-]+)=(.*)", str(difference.after)):
+        maps = (path for path, value in known.items() if isinstance(value, dict) and "arg" in str(path[-1]).lower())
+        yield from (((*path, flag[1]), flag[2]) for path in maps)
 
 
 def _new_figure(

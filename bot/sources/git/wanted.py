@@ -49,23 +49,19 @@ def with_patch(document: Document, patch: Patch) -> Document:
 
 
 def differences(before: Any, after: Any, path: Path = ()) -> Iterator[Difference]:
-    """As deep as they go. An empty map or list counts as none."""
-    if (
-        isinstance(after or before, dict)
-        and isinstance(before or {}, dict)
-        and isinstance(after or {}, dict)
-        and (after or not path or not isinstance(path[-1], int))
-    ):
-        keys = sorted({*(before or {}), *(after or {})}, key=lambda key: (key in (after or {}), str(key)))
-        for key in keys:
-            yield from differences((before or {}).get(key), (after or {}).get(key), (*path, key))
-    elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+    """As deep as they go, but a map that is taken out goes as a whole. An empty map or list counts as none."""
+    are_lists = isinstance(before, list) and isinstance(after, list)
+    if isinstance(after, dict) and isinstance(before or {}, dict):
+        for key in sorted({*(before or {}), *after}, key=lambda key: (key in after, str(key))):
+            yield from differences((before or {}).get(key), after.get(key), (*path, key))
+    elif are_lists and len(before) == len(after):
         for at, pair in enumerate(zip(before, after, strict=True)):
             yield from differences(*pair, (*path, at))
-    elif isinstance(before, list) and isinstance(after, list) and all(each in before for each in after):
-        yield from (
-            Difference((*path, at), each, REMOVED) for at, each in [*enumerate(before)][::-1] if each not in after
-        )
+    elif are_lists and len(after) < len(before) and all(each in before for each in after):
+        gone = [at for at, each in enumerate(before) if each not in after] or range(len(after), len(before))
+        yield from (Difference((*path, at), before[at], REMOVED) for at in reversed(gone))
+    elif are_lists and before and after[: len(before)] == before:
+        yield from (Difference((*path, at), None, after[at]) for at in range(len(before), len(after)))
     elif before != after and not (before in (None, {}, []) and after in (None, {}, [])):
         yield Difference(path, before, REMOVED if after is None else after)
 

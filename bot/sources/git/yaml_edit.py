@@ -26,8 +26,9 @@ class NotEditable(Exception):
 
 
 def documents(text: str) -> list[Node]:
+    """Kubernetes allows a tab before a comment, and ruamel.yaml doesn't."""
     try:
-        return [each for each in YAML().compose_all(text) if each is not None]
+        return [each for each in YAML().compose_all(text.replace("\t", " ")) if each is not None]
     except (YAMLError, RecursionError) as error:
         raise NotEditable(str(error)) from None
 
@@ -66,7 +67,7 @@ def line_of(node: Node, path: Path) -> int:
 def edited(text: str, number: int, path: Path, value: Any) -> str:
     roots = documents(text)
     if not roots:
-        return _ended(text) + _block(_nested(path, value), 0)
+        return _ended(text) + block(_nested(path, value), 0)
     node, depth = roots[number], 0
     while depth < len(path) - 1 and (entry := _entry(node, path[depth])) and _is_open_block(entry[1]):
         node, depth = entry[1], depth + 1
@@ -76,11 +77,7 @@ def edited(text: str, number: int, path: Path, value: Any) -> str:
     if entry is None:
         return text if value is REMOVED else _added(text, node, path[depth], _nested(rest, value))
     if not rest and value is REMOVED:
-        return (
-            _removed(text, node, entry)
-            if node.value[1:]
-            else edited(text, number, path[:-1], type(_loaded(text, node))())
-        )
+        return _removed(text, node, entry) if node.value[1:] else _emptied(text, roots[number], path, entry)
     if rest and entry[1].value and not isinstance(entry[1], ScalarNode):
         return _in_flow(text, entry[1], rest, value)
     return text if value is REMOVED else _replaced(text, node, entry, _nested(rest, value))
@@ -119,14 +116,14 @@ def _replaced(text: str, parent: Node, entry: tuple[Node, Node], value: Any) -> 
     column, is_item = _column(text, parent), key is old
     last_line = text[old.end_mark.index : end] if not _is_open_block(old) and old.value in ("", []) else ""
     comment = last_line.rstrip("\n") if "#" in last_line and "\n" not in last_line.rstrip("\n") else ""
-    first, _, rest = _block([value] if is_item else {key.value: value}, column).partition("\n")
+    first, _, rest = block([value] if is_item else {key.value: value}, column).partition("\n")
     return f"{text[: start + column]}{first[column:]}{comment}\n{rest}{text[end:]}"
 
 
 def _added(text: str, parent: Node, key: str | int, value: Any) -> str:
     end = _line_end(text, _end_of(parent))
     new = [value] if isinstance(parent, SequenceNode) else {key: value}
-    return _ended(text[:end]) + _block(new, _column(text, parent)) + text[end:]
+    return _ended(text[:end]) + block(new, _column(text, parent)) + text[end:]
 
 
 def _removed(text: str, parent: Node, entry: tuple[Node, Node]) -> str:
@@ -138,6 +135,17 @@ def _removed(text: str, parent: Node, entry: tuple[Node, Node]) -> str:
         if not text[start : start + column].strip()
         else text[: start + column] + text[end:].lstrip()
     )
+
+
+def _emptied(text: str, root: Node, path: Path, entry: tuple[Node, Node]) -> str:
+    """Without its only entry, a map or a list would read as null."""
+    node, holder = node_at(root, path[:-1]), _entry(node_at(root, path[:-2]), path[-2]) if path[1:] else None
+    assert node is not None
+    empty = "{}" if isinstance(node, MappingNode) else "[]"
+    if holder is None or holder[0] is holder[1]:
+        return f"{text[: node.start_mark.index]}{empty}{text[_end_of(node) :]}"
+    colon, rest = text.index(":", holder[0].end_mark.index) + 1, _removed(text, node, entry)
+    return f"{rest[:colon]} {empty}{rest[colon:]}"
 
 
 def _lines_of(text: str, parent: Node, entry: tuple[Node, Node]) -> tuple[int, int]:
@@ -176,7 +184,7 @@ def _scalar(value: Any, style: str | None) -> str:
     return _dumped([value], is_flow=True).strip()[1:-1]
 
 
-def _block(data: Any, column: int) -> str:
+def block(data: Any, column: int) -> str:
     return textwrap.indent(_dumped(data, is_flow=False), " " * column)
 
 
@@ -199,8 +207,6 @@ _Representer.add_representer(str, _Representer.represent_text)
 
 
 def _loaded(text: str, node: Node) -> Any:
-    if _is_open_block(node):
-        return {} if isinstance(node, MappingNode) else []
     try:
         return YAML(typ="safe", pure=True).load(text[node.start_mark.index : node.end_mark.index])
     except YAMLError as error:

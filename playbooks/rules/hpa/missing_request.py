@@ -1,11 +1,14 @@
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from playbooks.controllers.hpa.readings import Failure, Fault, request_of
 from playbooks.fixes.kinds.hpa_set_target import SetTarget
 from playbooks.fixes.kinds.pod_delete import deleting
 from playbooks.model import Metric, Pod, kinds
 from playbooks.model.fix import Edit
+from playbooks.model.meta import Path
+from playbooks.model.steps import value_at
 from playbooks.rules import Found, Rank, Role, rule, scopes
 from playbooks.rules.hpa.foreign_pods import owner_labels
 from playbooks.rules.hpa.metric_failing import fault_role
@@ -62,13 +65,22 @@ def as_written(manifest: Manifest) -> Iterator[Found]:
         return
     role = Role.NOTE if any(each.ref.kind == "LimitRange" for each in manifest.others) else Role.HOLDS
     for resource, only in _utilizations(manifest, view):
-        lacking = [
-            e.name for e in template.spec.lasting_containers if only in ("", e.name) and e.request(resource) is None
-        ]
+        counted = (each for each in template.spec.lasting_containers if only in ("", each.name))
+        written = _containers(manifest, view)
+        # The API server takes a limit for the request that is missing.
+        limited = {each.get("name") for each in written.values() if value_at(each, ("resources", "limits", resource))}
+        lacking = [each.name for each in counted if each.request(resource) is None and each.name not in limited]
         if lacking and (only or resource not in template.spec.resources.requests):
-            at = next((at for at, each in enumerate(template.spec.containers) if each.name in lacking), 0)
+            at = next((path for path, each in written.items() if each.get("name") in lacking), ())
             facts = {"resource": resource, "containers": lacking, "scaler": str(manifest.ref)}
-            yield Found(role, facts | {"at": ("spec", "template", "spec", "containers", at)}, view.workload_ref)
+            yield Found(role, facts | {"at": at}, view.workload_ref)
+
+
+def _containers(manifest: Manifest, view: WorkloadView) -> dict[Path, Any]:
+    """As written, each by its path."""
+    workloads = (each for each in manifest.others if each.ref == view.workload_ref)
+    paths = [("spec", "template", "spec", key) for key in ("containers", "initContainers")]
+    return {(*path, at): e for each in workloads for path in paths for at, e in enumerate(each.at(*path) or ())}
 
 
 def _utilizations(manifest: Manifest, view: WorkloadView) -> list[tuple[str, str]]:

@@ -59,4 +59,5 @@ def as_written(manifest: Manifest) -> Iterator[Found]:
             "near": near,
         }
         facts |= {"error": "", "exists": False, "lacks_selector": False, "at": ("spec", "scaleTargetRef")}
-        yield Found(Role.HOLDS if present else Role.NOTE, facts)
+        may_be_rendered = any(each.ref.kind in ("HelmRelease", "Application") for each in manifest.others)
+        yield Found(Role.HOLDS if present and not may_be_rendered else Role.NOTE, facts)

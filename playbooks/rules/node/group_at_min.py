@@ -29,15 +29,14 @@ def group_at_min(view: NodeView) -> Iterator[Found]:
             yield Found(Role.EXPLAINS, {"group": None})
         return
     if view.is_at_group_minimum:
-        yield of_minimum(view, view.group)
+        yield of_minimum(view, view.group, need_of(view.group))
 
 
-def of_minimum(view: NodeView, group_view: GroupView) -> Found:
+def of_minimum(view: NodeView, group_view: GroupView, need: int | None) -> Found:
     """Whether or not the group is down to it yet."""
     group = group_view.group
     explicit = view.autoscaler.explicit_bounds(group.name) if view.autoscaler else None
     minimum, maximum = group_view.minimum, explicit[1] if explicit else group.max_size
-    need = view.world.derived(f"need of {group.name}", lambda: _need(group_view)) if minimum > REDUNDANT else None
     is_pinned = minimum == maximum or minimum > group.min_size
     role, lower = judge_minimum(minimum, need, is_pinned=is_pinned)
     edits: list[Edit] = []
@@ -66,8 +65,14 @@ def _is_reported_at_min(view: NodeView) -> bool:
     return are_at_min or bool(view.autoscaler.said("node group min size reached", view.node.name))
 
 
+def need_of(group: GroupView) -> int | None:
+    """How many nodes the group's pods would fill to the default threshold. A low minimum needs no such check."""
+    return (
+        group.world.derived(f"need of {group.group.name}", lambda: _need(group)) if group.minimum > REDUNDANT else None
+    )
+
+
 def _need(group: GroupView) -> int | None:
-    """How many nodes the group's pods would fill to the default threshold."""
     views = [NodeView(group.world, node, group) for node in group.cluster.nodes.values()]
     if len(views) < group.group.desired_capacity or any(isinstance(e.pods, Unread) for e in views):
         return None

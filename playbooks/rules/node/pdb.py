@@ -114,7 +114,7 @@ def as_written(manifest: Manifest) -> Iterator[Found]:
     if not isinstance(budget, DisruptionBudget) or (selector := budget.spec.selector) is None:
         return
     workloads = (each for each in manifest.others if each.is_workload)
-    covered = [e for e in workloads if selector.matches(e.at("spec", "template", "metadata", "labels") or {})]
+    covered = [e for e in workloads if selector.matches(e.pod_labels)]
     count, spec = sum(each.fewest_replicas for each in covered), budget.spec
     is_minimum = spec.min_available is not None
     limit = _in_pods(spec.min_available if is_minimum else spec.max_unavailable, count or 100)

@@ -39,7 +39,8 @@ def for_opt_out(view: NodeView, pod: Pod) -> list[FixRequest]:
 def for_pool(view: NodeView) -> list[FixRequest]:
     """Only where this node would then go."""
     would_go = isinstance(view.move, Move) and view.move.is_possible and not view.karpenter.blocking_pods
-    return [request] if would_go and (request := opening(view.karpenter)) else []
+    request = opening(view.karpenter, is_empty=view.karpenter.is_empty) if would_go else None
+    return [request] if request else []
 
 
 def _for_today(view: NodeView, pod: Pod, alike: Sequence[Pod], edit: AllowEviction) -> FixRequest:

@@ -48,6 +48,8 @@ class Backtest:
 
     def told(self, when: str) -> str:
         saved = self.unchanged.replica_hours - self.after.replica_hours
+        if self.caveat and saved > 0:  # no more can be saved than was really used
+            saved = min(saved, max(0, self.before.replica_hours - self.after.replica_hours))
         hours = f"{wording.number(abs(saved))} {'fewer' if saved > 0 else 'more'}" if abs(saved) >= 0.5 else "as many"
         peak = f"the peak would have been {self.after.peak_percent_of_target:.0f}% of target"
         if not self.starves:

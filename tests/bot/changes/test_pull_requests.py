@@ -160,6 +160,20 @@ def test_argo_cd_says_where_the_values_are(team, plane, hpa, helm, edited):
     assert [each.path for each in team.propose().fix.steps[0].files] == [edited]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"path": "chart", "helm": {"valuesObject": {"port": 81}}},
+        {"path": "plain", "kustomize": {"patches": [{"target": {"kind": "HorizontalPodAutoscaler"}, "patch": "[]"}]}},
+    ],
+)
+def test_what_only_the_deployers_object_holds_is_no_reason_to_edit_shared_files(team, plane, hpa, source):
+    team.publish(under("chart", CHART) | {"plain/hpa.yaml": HPA}, sources=[])
+    hand_to_argo(plane, hpa, application(hpa, team.url, **source))
+    with pytest.raises(BadInput):
+        team.propose()
+
+
 def test_flux_says_where_the_manifests_are(team, plane, hpa):
     team.publish({"staging/hpa.yaml": HPA, "prod/hpa.yaml": HPA}, sources=[])
     metadata, source = hpa["metadata"], {"kind": "GitRepository", "name": "web"}

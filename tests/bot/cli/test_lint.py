@@ -97,3 +97,33 @@ def test_environments_in_folders_of_their_own_are_no_duplicates(run, tmp_path):
 def test_an_unrendered_chart_gets_the_command_that_renders_it(run, tmp_path):
     status, _, error = run("lint", lay_out(tmp_path, CHART))
     assert (status, "helm template" in " ".join(error.split())) == (2, True)
+
+
+def test_a_limit_stands_in_for_a_request(lint):
+    limited = without_requests()
+    limited["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"cpu": "1"}
+    assert lint(limited, m.hpa(WEB, CPU)) == set()
+
+
+def test_environments_in_files_of_their_own_are_each_judged(run, tmp_path):
+    lay_out(
+        tmp_path, {"prod.yaml": f"{HPA}---\n{DEPLOYMENT}  replicas: 3\n", "staging.yaml": f"{HPA}---\n{DEPLOYMENT}"}
+    )
+    assert [each["file"] for each in json.loads(run("lint", tmp_path, "--json")[1])["findings"]] == [
+        f"{tmp_path}/prod.yaml"
+    ]
+
+
+@pytest.mark.parametrize("has_kustomize", [True, False])
+def test_under_kustomize_only_what_an_overlay_renders_is_an_error(run, tmp_path, renderers, monkeypatch, has_kustomize):
+    if not has_kustomize:
+        monkeypatch.setenv("PATH", "")
+    unset = "patches: [{target: {kind: Deployment}, patch: '[{op: remove, path: /spec/replicas}]'}]"
+    files = {"base/kustomization.yaml": "resources: [web.yaml]", "base/web.yaml": f"{DEPLOYMENT}  replicas: 3\n"}
+    files |= {"prod/kustomization.yaml": f"resources: [../base, hpa.yaml]\n{unset}", "prod/hpa.yaml": HPA}
+    assert run("lint", lay_out(tmp_path, files))[0] == 0
+    status, out, _ = run(
+        "lint", lay_out(tmp_path, {"prod/kustomization.yaml": "resources: [../base, hpa.yaml]"}), "--json"
+    )
+    (found,) = json.loads(out)["findings"]
+    assert (status, found["file"]) == (has_kustomize, f"{tmp_path}/base/web.yaml")

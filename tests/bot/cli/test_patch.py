@@ -107,6 +107,7 @@ def test_helms_own_scaffold(patch, repo):
         (CHART | {"templates/broken.yaml": "{{ .Values.no.such }}"}, "broken.yaml"),
         ({"hpa.yaml": HPA.replace("80}", "70}")}, "70"),
         ({"hpa.yaml": HPA.replace("80}", "&both 80}").replace(": 80", ": *both")}, "anchor"),
+        (BASE, "base is a Kustomize folder"),
         ({"web.yaml": DEPLOYMENT}, "no HorizontalPodAutoscaler"),
         ({"a.yaml": HPA, "b.yaml": HPA}, "more than one"),
         ({"kustomization.yaml": "resources: ['http://127.0.0.1:9/base']"}, "127.0.0.1:9"),

@@ -43,6 +43,19 @@ def test_no_template_is_marked_where_the_restart_would_harm_or_not_happen(estate
     assert offers(answer(estate)) == ["pod.allow-eviction"]
 
 
+@pytest.mark.parametrize(
+    ("strategy", "restarts"),
+    [
+        ({"type": "OnDelete"}, False),
+        ({"rollingUpdate": {"partition": 2}}, False),
+        ({"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}, True),
+    ],
+)
+def test_a_stateful_sets_template_is_marked_only_where_every_pod_restarts(estate, strategy, restarts):
+    estate.deploy("db", 100, 0, 1, 0, marks=PINNED, kind="StatefulSet")["spec"]["updateStrategy"] = strategy
+    assert ("workload.allow-eviction" in offers(answer(estate))) is restarts
+
+
 def test_a_budget_never_comes_to_allow_the_eviction_of_an_only_pod(estate):
     api = estate.deploy("api", 100, 0, 1, 1)
     estate.guard("api", 3)
@@ -52,6 +65,7 @@ def test_a_budget_never_comes_to_allow_the_eviction_of_an_only_pod(estate):
         "spec.minAvailable: (not set) → 2",
         "spec.maxUnavailable: 0 → (removed)",
     ]
+    assert "2" in answer(estate).fixes[0].risk  # a fixed count lets more go at once as the workload grows
 
 
 def one_pod(estate):
