@@ -35,9 +35,11 @@ def are_pods_busy(view: WorkloadView) -> bool | None:
 
 
 def enough_replicas(view: WorkloadView) -> int | None:
-    """The count that today's usage needs; None unless every pod is ready and measured."""
+    """The count that today's usage needs; None unless every pod is ready, and all its work is measured."""
     pods = [pod for pod in view.own_pods if pod.is_live]
     if len(pods) <= REDUNDANT or not all(pod.is_ready for pod in pods):
+        return None
+    if any(map(_works_on_a_device, pods)):
         return None
     by_pod = _samples(view)
     needs = [REDUNDANT]
@@ -59,6 +61,13 @@ def still_working(view: WorkloadView, pods: list[Pod]) -> dict[str, bool]:
         return DRAINING_SHARE * (sum(each.request("cpu") or 0 for each in pod.spec.lasting_containers) or 500)
 
     return {pod.name: usage[pod.name] >= threshold(pod) for pod in pods if pod.name in usage}
+
+
+def _works_on_a_device(pod: Pod) -> bool:
+    """A busy GPU shows in neither cpu nor memory. What the VPC hands out is only the pod's network."""
+    resources = (each.resources for each in pod.spec.lasting_containers)
+    names = (name for each in resources for name in (*each.requests, *each.limits))
+    return bool(pod.spec.resource_claims) or any("/" in e and not e.startswith("vpc.amazonaws.com/") for e in names)
 
 
 def _samples(view: WorkloadView) -> dict[str, PodMetrics]:
