@@ -38,6 +38,7 @@ class BlueGreen(Fact):
 class RollingUpdate(Fact):
     max_surge: int | str = "25%"
     max_unavailable: int | str = "25%"
+    partition: Count = 0  # a StatefulSet's pods below this keep their template
 
 
 class Strategy(Fact):
@@ -58,6 +59,7 @@ class WorkloadSpec(Fact):
     workload_ref: ObjectName | None = None  # a Rollout that takes its template from a Deployment
     paused: bool = False
     strategy: Strategy = field(default_factory=Strategy)
+    update_strategy: Strategy = field(default_factory=Strategy)  # a StatefulSet's
     progress_deadline_seconds: Count = 600
     min_ready_seconds: Count = 0
     pod_management_policy: str = "OrderedReady"

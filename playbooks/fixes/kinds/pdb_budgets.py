@@ -9,21 +9,25 @@ from playbooks.fixes.patches import patch_of
 from playbooks.fixes.safety.restarts import workload_of
 from playbooks.model import kinds, or_empty
 from playbooks.model.attachments import DisruptionBudget
-from playbooks.model.fix import Removal
+from playbooks.model.fix import Fix, Removal
 from playbooks.model.kinds import Ref
 from playbooks.model.pods import Pod
-from playbooks.model.steps import Change, CreateBudget
+from playbooks.model.steps import Change, CreateBudget, Patch
 from playbooks.model.unread import Gone, Unread
 from playbooks.model.world import World
 from playbooks.views.workload.activity import REDUNDANT
 from playbooks.views.workload.owners import workload_of_pod
 from playbooks.views.workload.view import WorkloadView
 
-_ONE_AT_A_TIME = "One pod at a time may be evicted, so the workload may be one pod short while a node is drained."
-
 
 def nodes_covered(world: World, budget: Ref) -> set[str]:
     return {pod.spec.node_name for pod in _covered(world, _budget(world, budget))} - {""}
+
+
+def keeps_a_fixed_count(fix: Fix) -> bool:
+    """Then the budget closes again as soon as the workload shrinks."""
+    changes = (change for step in fix.steps if isinstance(step, Patch) for change in step.changes)
+    return any(each.path == ("spec", "minAvailable") and each.after is not None for each in changes)
 
 
 SET = FixKind(
@@ -77,12 +81,13 @@ def allow_one(asked: AnyTarget, _: AllowOne) -> Draft:
     fewest = status.current_healthy if world.is_partial and len(ready) == 1 else min(ready.values())
     if fewest < REDUNDANT:
         raise Refused("an eviction would leave a workload with no Ready pod")
-    wanted = {"minAvailable": None, "maxUnavailable": None} | _one_eviction(world, ready, status.current_healthy)
+    rule = _one_eviction(world, ready, status.current_healthy)
+    wanted = {"minAvailable": None, "maxUnavailable": None} | rule
     present = {"minAvailable": budget.spec.min_available, "maxUnavailable": budget.spec.max_unavailable}
     changes = [Change(("spec", key), present[key], value) for key, value in wanted.items() if present[key] != value]
-    effect = Effect("Its pods may then be moved, one at a time, and no longer hold their nodes.")
+    effect = Effect("Its pods may then be moved, and no longer hold their nodes.")
     patch = patch_of(world, budget, *changes)
-    return Draft(SET, f"Let budget {budget.name} allow one eviction", effect, _ONE_AT_A_TIME, (patch,), budget)
+    return Draft(SET, f"Let budget {budget.name} allow one eviction", effect, _risk_of(rule), (patch,), budget)
 
 
 @builds(CoverWithBudget, on=WorkloadView)
@@ -103,10 +108,11 @@ def cover(view: WorkloadView, _: CoverWithBudget) -> Draft:
     ready = workload.status.ready_replicas if workload.status else 0
     if ready < max(REDUNDANT, workload.spec.replicas or 0):
         raise Refused("it needs two pods or more, all of them Ready")
-    spec = {"selector": {"matchLabels": selector.match_labels}} | _one_eviction(world, [view.workload_ref], ready)
+    rule = _one_eviction(world, [view.workload_ref], ready)
+    spec = {"selector": {"matchLabels": selector.match_labels}} | rule
     step = CreateBudget(Ref(world.cluster, kinds.BUDGET.name, workload.namespace, workload.name), spec)
-    effect = Effect("Cluster Autoscaler may then move its pods, one at a time. No pod restarts now.")
-    return Draft(CREATE, f"Give {workload.name} a disruption budget", effect, _ONE_AT_A_TIME, (step,))
+    effect = Effect("Cluster Autoscaler may then move its pods. No pod restarts now.")
+    return Draft(CREATE, f"Give {workload.name} a disruption budget", effect, _risk_of(rule), (step,))
 
 
 def _one_eviction(world: World, workloads: Iterable[Ref | None], ready: int) -> dict[str, Any]:
@@ -121,6 +127,15 @@ def _one_eviction(world: World, workloads: Iterable[Ref | None], ready: int) -> 
         return all((e.spec.min_replicas or 1) >= REDUNDANT for e in or_empty(hpas) if e.targets(ref.kind, ref.name))
 
     return {"maxUnavailable": 1} if all(map(stays_redundant, workloads)) else {"minAvailable": ready - 1}
+
+
+def _risk_of(rule: dict[str, Any]) -> str:
+    if (kept := rule.get("minAvailable")) is None:
+        return "One pod at a time may be evicted, so the workload may be one pod short while a node is drained."
+    return (
+        f"All but {kept} of the pods may be evicted at once: one today, and more as the workload grows. "
+        f"If it shrinks to {kept}, the budget holds its nodes again."
+    )
 
 
 def _budget(world: World, ref: Ref) -> DisruptionBudget:

@@ -30,6 +30,10 @@ def mark_template(view: WorkloadView, edit: MarkTemplate) -> Draft:
         raise Refused("its only pod would be down for the restart")
     if workload.spec.paused:
         raise Refused("its rollout is paused, so no pod would get the mark")
+    if workload.spec.update_strategy.type == "OnDelete":
+        raise Refused("its OnDelete strategy restarts no pod, so none would get the mark")
+    if partition := workload.spec.update_strategy.rolling_update.partition:
+        raise Refused(f"the pods below its partition of {partition} wouldn't get the mark")
     present = template.metadata.annotations
     values = marks(present, edit.volumes, is_karpenters=edit.is_karpenters)
     changes = changes_in(("spec", "template", "metadata", "annotations"), present, values)
