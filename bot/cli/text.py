@@ -85,7 +85,8 @@ def history_text(found: History, footer: str) -> str:
 
 def savings_text(plan: Savings, footer: str) -> str:
     def row(label: str, step: Saving) -> str:
-        lines = [f"{label:4}{_wrap(step.summary, ' ' * 4).lstrip()}", _wrap(wording.names(step.frees, 6), " " * 4)]
+        nodes = wording.names([*step.frees, *step.swaps], 6)
+        lines = [f"{label:4}{_wrap(step.summary, ' ' * 4).lstrip()}", _wrap(nodes, " " * 4)]
         return "\n".join([lines[0], typer.style(lines[1], dim=True)])
 
     further = ["Beyond that, by hand, and at most:", *(row("-", each) for each in plan.further)] if plan.further else []

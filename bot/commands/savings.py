@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from difflib import get_close_matches
 
 from bot.commands import questions
 from bot.commands.as_json import VERSION, dump, fix_keys, place_keys, unread_keys
@@ -14,7 +16,7 @@ from playbooks.model.attachments import DisruptionBudget
 from playbooks.model.kinds import Ref
 from playbooks.model.place import Place
 from playbooks.model.report import Report
-from playbooks.model.selector import Selector
+from playbooks.model.selector import EVERYTHING, Selector
 from playbooks.model.unread import Gap, Gone, or_empty
 from playbooks.model.world import World
 from playbooks.savings.plan import Saving, Savings, plan_savings
@@ -33,11 +35,14 @@ def savings(world: World, namespace: str = "", labels: str = "", reports: Sequen
     if reports is None:
         reports = questions.judged(world, [*questions.autoscalers(world, ""), *without_autoscaler(world, "")])
     try:
-        return plan_savings(world, [each for each in reports if each.target.namespace], is_wanted)
+        plan = plan_savings(world, [each for each in reports if each.target.namespace], is_wanted)
     except Gone as gone:
         is_unsaved = gone.unread is not None and gone.unread.gap is Gap.NOT_SAVED
         told = f"A plan needs every node and pod. {gone}."
         raise (BadInput(told) if is_unsaved else problem_of(gone.unread, told)) from None
+    if (namespace or selector) and not (plan.steps or plan.further):
+        return replace(plan, headline=_empty_scope(world, namespace, selector) or plan.headline)
+    return plan
 
 
 def savings_json(plans: Sequence[Savings], *, is_of_many: bool = False) -> str:
@@ -55,6 +60,20 @@ def savings_csv(plans: Sequence[Savings]) -> str:
             row = *about, len(step.frees), step.cores, _rounded(step.monthly), " ".join(step.frees)
             writer.writerow(map(_as_cell, row))
     return text.getvalue()
+
+
+def _empty_scope(world: World, namespace: str, selector: Selector | None) -> str:
+    """A slip of the keyboard must not pass for nothing to save."""
+    pods = or_empty(world.pods_matching("", EVERYTHING))
+    namespaces = sorted({pod.namespace for pod in pods})
+    if namespace and namespace not in namespaces:
+        near = get_close_matches(namespace, namespaces)
+        hint = f" Did you mean -n {' or '.join(near)}?" if near else ""
+        return f"Namespace {namespace} has no pods, so there is nothing to change.{hint}"
+    within = (pod for pod in pods if namespace in ("", pod.namespace))
+    if selector and not any(selector.matches(pod.metadata.labels) for pod in within):
+        return f"No pod has the labels {selector}, and no change was found for anything else that has them."
+    return ""
 
 
 def _as_cell(value: object) -> object:
@@ -107,6 +126,7 @@ def _step(step: Saving, place: Place) -> dict[str, object]:
         "summary": step.summary,
         "fixes": [fix_keys(each, place) for each in step.fixes],
         "frees": step.frees,
+        "swaps": step.swaps,
         "cores": step.cores,
         "share_of_time": round(step.share, 3),
         "monthly_saving": _rounded(step.monthly),

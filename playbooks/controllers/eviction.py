@@ -16,3 +16,14 @@ def refusing_budgets(
     always_allows = covering[0].spec.unhealthy_pod_eviction_policy == "AlwaysAllow" and not in_autoscalers_simulation
     is_exempt = always_allows and not pod.is_ready
     return covering if covering[0].allows_none and not is_exempt else []
+
+
+def closing_loss(budget: DisruptionBudget, pods: int) -> int | None:
+    """How many of these pods must be gone for good until it allows no eviction. maxUnavailable follows the count."""
+    written = str(budget.spec.min_available)
+    if not written.removesuffix("%").isdecimal() or not (kept := int(written.removesuffix("%"))):
+        return None
+    if not written.endswith("%"):
+        return max(0, pods - kept)
+    # A percentage is rounded up, so a whole pod must fit in the rest.
+    return max(0, pods - 99 // (100 - kept)) if kept < 100 else 0

@@ -15,7 +15,7 @@ from playbooks.model.world import World
 
 _TYPE_LABELS = (INSTANCE_TYPE, "beta.kubernetes.io/instance-type")
 _CAPACITY_LABELS = (CAPACITY_TYPE, "eks.amazonaws.com/capacityType")
-NO_PRICES = Unread("prices", "give --prices, or set prices in the settings", Gap.NOT_SET_UP)
+NO_PRICES = Unread("prices", "not set up", Gap.NOT_SET_UP)
 
 
 def offers_of(world: World, nodes: Sequence[Node]) -> dict[str, Offer]:

@@ -12,6 +12,7 @@ from playbooks.controllers.scheduler.fit import requests_of
 from playbooks.digest.extent import Extent
 from playbooks.digest.waste import waste_of
 from playbooks.history.account import history_of
+from playbooks.model import kinds
 from playbooks.model.fix import ReplicasAtMost
 from playbooks.model.kinds import Ref
 from playbooks.model.past import Past, Span
@@ -21,9 +22,10 @@ from playbooks.model.report import Report, Verdict, Wants
 from playbooks.model.unread import Unread
 from playbooks.model.world import World
 from playbooks.savings.simulation import Lever
+from playbooks.savings.stacked import of_stacked_holds
 from playbooks.views.node.destinations import layout_of
 from playbooks.views.node.view import NodeView
-from playbooks.views.workload.owners import workload_of_pod
+from playbooks.views.workload.owners import owner_or_self
 
 MOST_NIGHTS_READ = 100  # the largest workloads' alone, since each is a read of its own
 HEADROOM = 2  # a smaller request is this many times what the pod uses
@@ -35,10 +37,21 @@ def going_anyway(world: World, reports: Iterable[Report]) -> list[Pod]:
 
 
 def of_replicas(world: World, reports: Sequence[Report]) -> list[Lever]:
-    levers = {each.target: lever for each in reports if (lever := _of_the_present(world, each))}
-    calm = [each for each in reports if each.target not in levers and each.verdict is Verdict.FINE]
+    levers = {each.target: _of_the_present(world, each) for each in reports}
+    calm = [each for each in reports if not levers[each.target] and each.verdict is Verdict.FINE]
     largest = sorted(calm, key=lambda each: -sum(map(len, each.removed_first or ())))[:MOST_NIGHTS_READ]
-    return [*levers.values(), *filter(None, (_of_the_night(world, each) for each in largest))]
+    nightly = filter(None, (_of_the_night(world, each) for each in largest))
+    return [*(lever for own in levers.values() for lever in own), *nightly]
+
+
+def unjudged(reports: Iterable[Report]) -> list[Report]:
+    """Those that may have too many replicas, for all that was read."""
+
+    def lacks_usage(report: Report) -> bool:
+        is_unscaled = any(each.code == "workload.no-autoscaler" for each in report.findings)
+        return is_unscaled and any(each.source == kinds.POD_METRICS.resource for each in report.unread)
+
+    return [each for each in reports if each.verdict is Verdict.UNKNOWN or lacks_usage(each)]
 
 
 def of_requests(world: World, views: Iterable[NodeView]) -> list[Lever]:
@@ -46,14 +59,23 @@ def of_requests(world: World, views: Iterable[NodeView]) -> list[Lever]:
     by_workload: dict[Ref, list[Pod]] = defaultdict(list)
     for pod in (pod for view in views for pod in view.work if pod.is_live):
         if smaller := _smaller(world, pod):
-            by_workload[workload_of_pod(world, pod) or world.ref(pod)].append(smaller)
+            by_workload[owner_or_self(world, pod)].append(smaller)
     told = "Cut the requests of {} to twice what it uses"
     return [
         Lever(ref, ["node.idle-requests"], told.format(ref.path), shrinks=pods) for ref, pods in by_workload.items()
     ]
 
 
-def _of_the_present(world: World, report: Report) -> Lever | None:
+def _of_the_present(world: World, report: Report) -> list[Lever]:
+    """The deeper lever comes first, so that the search takes the other for the pods that both remove."""
+    single, found = _of_one_hold(world, report), of_stacked_holds(world, report)
+    stacked = _leaving(world, report, *found) if found else None
+    if stacked is None or (single and len(single.removes) >= len(stacked.removes)):
+        return [single] if single else []
+    return [stacked, single] if single and single.is_exact and not stacked.is_exact else [stacked]
+
+
+def _of_one_hold(world: World, report: Report) -> Lever | None:
     is_held = report.wants is Wants.FEWER and report.verdict is Verdict.HELD
     goals = [
         (goal.replicas, finding, fix)
@@ -71,6 +93,11 @@ def _of_the_present(world: World, report: Report) -> Lever | None:
         lever = Lever(report.target, [report.findings[0].code], f"Mend this: {report.headline}".removesuffix("."))
     else:
         return None
+    return _leaving(world, report, lever, count)
+
+
+def _leaving(world: World, report: Report, lever: Lever, count: int) -> Lever | None:
+    """The lever with the pods that go above this count, unless none ever would."""
     lever.removes = _surplus(world, report, count)
     lever.share = _share_within(world.last_week(report.target), count) if lever.removes else 0
     return lever if lever.share else None

@@ -20,10 +20,7 @@ class Pull:
     levers: Sequence[Lever]
     freed: Sequence[Site]
     state: State  # afterwards
-
-    @property
-    def share(self) -> float:
-        return min(each.share for each in self.levers)
+    share: float  # of the time
 
     @property
     def worth(self) -> float:
@@ -36,10 +33,13 @@ class Search:
         self._bears_on: dict[Lever, set[str]] = defaultdict(set)
         self._easing = {pod.path: lever for lever in levers for pod in lever.shrinks}
         self._easing |= {pod.path: lever for lever in levers for pod in lever.removes}
-        self._lowering = {key: lever for lever in levers for key in lever.spares}
+        self._lowering: dict[str, list[Lever]] = defaultdict(list)
+        for key, lowering in ((key, each) for each in levers for key in each.spares):
+            self._lowering[key].append(lowering)
         for name, site in start.sites.items():
-            own = (*(each.lever for each in site.keepers), site.waiver, *map(self._lowering.get, site.takes))
-            for lever in filter(None, own):
+            lifting = (lever for each in site.keepers for lever in (each.lever, each.wider))
+            lower = (lever for key in site.takes for lever in self._lowering[key])
+            for lever in filter(None, (*lifting, site.waiver, *lower)):
                 self._bears_on[lever].add(name)
 
     def steps(self, state: State) -> list[Pull]:
@@ -56,7 +56,7 @@ class Search:
             roomier = (name for name, pod in state.stranded.items() if eased and after.layout.may_take(pod, eased))
             among = eased.union(roomier, *(self._bears_on[lever] for lever in levers))
         after, freed = after.settled(among)
-        return Pull(levers, freed, after)
+        return Pull(levers, freed, after, min(each.share for each in levers))
 
     def _options(self, state: State, most: int) -> list[Pull]:
         found: dict[frozenset[Lever], Pull] = {}
@@ -117,7 +117,8 @@ class Search:
         for keeper in state.kept_by(site, pods):
             is_allowed = keeper.lever in self._allowed or not keeper.pods
             needed += [keeper.lever] if is_allowed else [self._easing.get(path) for path in keeper.pods]
-        needed += map(self._lowering.get, state.lacks_room_above(site))
+        for key in state.lacks_room_above(site):
+            needed.append(next((each for each in self._lowering[key] if each not in state.applied), None))
         needed += self._lightening(state, site, pods)
         levers = [each for each in dict.fromkeys(needed) if each in self._allowed and each not in state.applied]
         if not needed and (stranded := state.stranded.get(site.node.name)):

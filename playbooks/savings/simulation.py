@@ -1,16 +1,19 @@
 """The autoscalers' loops, repeated with budgets recovered, on a cluster in which some changes have been made."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from playbooks.controllers import cluster_autoscaler
 from playbooks.controllers.cluster_autoscaler import ScaleDownFlags, is_movable
-from playbooks.controllers.karpenter.consolidation import AFTERWARDS
+from playbooks.controllers.karpenter.consolidation import AFTERWARDS, Candidate
+from playbooks.controllers.karpenter.pods import is_reschedulable, leave_empty
 from playbooks.controllers.scheduler.layout import Layout, Stranded
 from playbooks.model.cluster import Node
 from playbooks.model.fix import Fix
 from playbooks.model.kinds import Ref
 from playbooks.model.pods import Pod
+from playbooks.model.unread import Unread
 from playbooks.views.autoscaler.options import DEFAULT_THRESHOLD
 
 
@@ -27,7 +30,7 @@ class Lever:
     shrinks: Sequence[Pod] = ()  # in their smaller form
     spares: Mapping[str, int] = field(default_factory=dict)  # what it adds to the room above a minimum
     share: float = 1  # of the time in which it has that effect
-    is_advised: bool = True  # a minimum that is judged ordinary isn't
+    is_advised: bool = True  # a minimum that is judged ordinary isn't, nor an eviction that does harm
 
     @property
     def is_exact(self) -> bool:
@@ -40,6 +43,10 @@ class Keeper:
 
     lever: Lever
     pods: Collection[str] = ()  # it also ends once these pods are gone; none, if it is about the node
+    while_empty: bool | None = None  # of a pool's setting that keeps only empty nodes, or only the others
+    wider: Lever | None = None  # another lever that includes this one
+    budget: str = ""  # one that closes only once it has lost this many pods
+    closing_loss: int = 0
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,12 @@ class Site:
     threshold: float = 1
     waiver: Lever | None = None  # a setting that takes overhead out of the utilization
     wishes: Mapping[str, Pod] = field(default_factory=dict)  # its pods as Karpenter places them
+    candidate: Candidate | None = None  # under Karpenter
+    may_be_swapped: bool = False
+    unsaved: Sequence[Unread] = ()  # what might keep it too, and wasn't there to be read
+
+    def is_empty(self, pods: Sequence[Pod]) -> bool:
+        return self.candidate is not None and leave_empty([*filter(is_reschedulable, pods)], self.candidate.settings)
 
     def is_light(self, pods: Sequence[Pod], applied: Collection[Lever]) -> bool:
         if self.rules is None:
@@ -69,6 +82,8 @@ class State:
     sites: Mapping[str, Site]  # those that are still there
     layout: Layout
     spare: Mapping[str, int]
+    budgets: Mapping[str, Sequence[str]]  # of each pod that a lever may remove
+    lost: Mapping[str, int] = field(default_factory=dict)  # the pods removed, by budget
     applied: frozenset[Lever] = frozenset()
     smaller: Mapping[str, Pod] = field(default_factory=dict)
     stranded: Mapping[str, Pod] = field(default_factory=dict)  # by node, the pod that found no room
@@ -78,7 +93,17 @@ class State:
 
     def kept_by(self, site: Site, pods: Sequence[Pod]) -> list[Keeper]:
         paths = {pod.path for pod in pods}
-        return [e for e in site.keepers if e.lever not in self.applied and not (e.pods and paths.isdisjoint(e.pods))]
+
+        def holds(keeper: Keeper) -> bool:
+            if keeper.lever in self.applied or keeper.wider in self.applied:
+                return False
+            if keeper.while_empty is not None:
+                return keeper.while_empty == site.is_empty(pods)
+            if self.lost.get(keeper.budget, 0) < keeper.closing_loss:
+                return False
+            return not keeper.pods or not paths.isdisjoint(keeper.pods)
+
+        return [*filter(holds, site.keepers)]
 
     def lacks_room_above(self, site: Site) -> list[str]:
         return [key for key, amount in site.takes.items() if self.spare[key] < amount]
@@ -98,9 +123,10 @@ class State:
             before = [pod for node in nodes for pod in layout.pods.on(node) if pod.path in smaller]
             layout = layout.resizing(before, smaller.values())
         spare = {key: left + sum(each.spares.get(key, 0) for each in new) for key, left in self.spare.items()}
-        return replace(
-            self, layout=layout, spare=spare, applied=self.applied | {*new}, smaller={**self.smaller, **smaller}
-        )
+        lost = Counter(self.lost)
+        lost.update(budget for path in gone for budget in self.budgets.get(path, ()))
+        applied, smaller = self.applied | {*new}, {**self.smaller, **smaller}
+        return replace(self, layout=layout, spare=spare, lost=lost, applied=applied, smaller=smaller)
 
     def settled(self, among: Iterable[str]) -> tuple["State", list[Site]]:
         """A removal never makes room for another, so one turn for each node is enough. The emptiest go first."""

@@ -1,6 +1,6 @@
 """Which pods count for what. Upstream: utils/pod/scheduling.go and utils/disruption/disruption.go."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -58,6 +58,11 @@ def disruption_cost(pods: Iterable[Pod]) -> float:
         deletion = int(written) if written.removeprefix("-").isdecimal() and len(written) < 20 else 0
         total += min(10, max(0, 1 + deletion / 2**27 + pod.spec.priority / 2**25))
     return total
+
+
+def leave_empty(reschedulable: Sequence[Pod], settings: Settings) -> bool:
+    """From 1.14, pods whose deletion cost or priority makes them worth nothing don't count."""
+    return not reschedulable or (settings.is_from(1, 14) and disruption_cost(reschedulable) <= 1)
 
 
 def with_preferences_required(pod: Pod) -> Pod:

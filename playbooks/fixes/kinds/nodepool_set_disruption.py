@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from playbooks.controllers.karpenter import budgets as reasons
 from playbooks.fixes import AnyTarget, Draft, Effect, FixKind, Refused, StoredEdit, Undoable, builds, may
 from playbooks.fixes.patches import patch_of
 from playbooks.model import kinds, or_empty
@@ -41,22 +42,23 @@ class SetDisruption(StoredEdit, frozen=True, tag="set-disruption"):
     after: str = ""
     opened_budgets: tuple[int, ...] = ()  # by their places; each then allows one node
 
+    def includes(self, other: "SetDisruption") -> bool:
+        has_settings = other.policy in ("", self.policy) and other.after in ("", self.after)
+        return has_settings and set(other.opened_budgets) <= set(self.opened_budgets)
 
-def opening(node: KarpenterNode) -> FixRequest | None:
-    """All that its pool would have to change for this node to go."""
+
+def opening(node: KarpenterNode, *, is_empty: bool) -> FixRequest | None:
+    """All that its pool would have to change for this node to go, with or without pods on it."""
     if not isinstance(node.pool, NodePool) or node.pool.is_static:
         return None
-    settings, allowance = node.pool.spec.disruption, node.allowance(node.reason)
-    zeros = (
-        at
-        for at, each in enumerate(settings.budgets)
-        if _is_zero(each) and node.reason in (each.reasons or [node.reason])
-    )
+    reason = reasons.EMPTY if is_empty else reasons.UNDERUTILIZED
+    settings, allowance = node.pool.spec.disruption, node.allowance(reason)
+    zeros = (at for at, each in enumerate(settings.budgets) if _is_zero(each) and reason in (each.reasons or [reason]))
     closed = [] if allowance.opens_at else list(zeros)
     # Beside a budget that is always 0, one with a schedule is a freeze that someone still wants.
     lasting = [at for at in closed if not settings.budgets[at].schedule] or closed
     edit = SetDisruption(
-        UNDERUTILIZED if settings.consolidation_policy == "WhenEmpty" and not node.is_empty else "",
+        UNDERUTILIZED if settings.consolidation_policy == "WhenEmpty" and not is_empty else "",
         "5m" if settings.consolidate_after == "Never" else "",
         tuple(lasting),
     )
@@ -70,9 +72,13 @@ def set_disruption(asked: AnyTarget, edit: SetDisruption) -> Draft:
     before = pool.spec.disruption
     if pool.is_static:
         raise Refused(f"{target} is static, so it isn't consolidated")
-    if not all(at < len(before.budgets) and _is_zero(before.budgets[at]) for at in edit.opened_budgets):
+    # An earlier step of the same plan may have opened one already.
+    ours = {at for at, each in enumerate(before.budgets) if _is_zero(each) or each.nodes == "1"}
+    if not ours.issuperset(edit.opened_budgets):
         raise Refused(f"the budgets of {target} have changed")
     after = _changed(before, edit)
+    if after == before:
+        raise Refused(f"{target} has these settings already")
     changes = [
         Change((*_PATH, "consolidationPolicy"), before.consolidation_policy, after.consolidation_policy),
         Change((*_PATH, "consolidateAfter"), before.consolidate_after, after.consolidate_after),

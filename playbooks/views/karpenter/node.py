@@ -77,10 +77,7 @@ class KarpenterNode:
 
     @property
     def is_empty(self) -> bool:
-        """From 1.14, pods whose deletion cost or priority makes them worth nothing don't count."""
-        return not self.reschedulable or (
-            self.settings.is_from(1, 14) and sets.disruption_cost(self.reschedulable) <= 1
-        )
+        return sets.leave_empty(self.reschedulable, self.settings)
 
     @property
     def reason(self) -> str:

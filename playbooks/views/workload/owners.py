@@ -37,3 +37,15 @@ def workload_of_pod(world: World, pod: Pod) -> Ref | None:
     """It reads nothing, and goes by the names that controllers give."""
     owner = top_owner(pod, {})
     return Ref(world.cluster, owner.kind, pod.namespace, owner.name) if owner else None
+
+
+def owner_or_self(world: World, pod: Pod) -> Ref:
+    """What a person would call it. ReplicaSets are read only where the names don't lead past one."""
+    named = workload_of_pod(world, pod) or world.ref(pod)
+    if named.kind != kinds.REPLICA_SET.name:
+        return named
+    replica_sets = world.derived(
+        ("replica sets", pod.namespace), lambda: world.afresh().workloads_by_name(kinds.REPLICA_SET, pod.namespace)
+    )
+    owner = top_owner(pod, replica_sets)
+    return Ref(world.cluster, owner.kind, pod.namespace, owner.name) if owner else named

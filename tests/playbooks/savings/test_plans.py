@@ -92,14 +92,32 @@ def test_a_scan_has_an_oversized_workload_without_an_autoscaler_first():
     assert [str(each.target) for each in scan(oversized(has_hpa=False).world(), "shop").reports] == ["deploy/shop/web"]
 
 
-def test_a_nights_waste_counts_for_the_nights_hours():
+def with_quiet_nights(estate):
+    """The load needs 2 replicas for 6 hours, and 12 for the rest."""
     times = range(int(NOW.timestamp()) - 86400, int(NOW.timestamp()), 60)
     loads, many = [100 if at < 360 else 900 for at in range(len(times))], len(times)
     track = Track(Signal("cpu", "", "Utilization"), [80] * many, loads)
     past = Past("a record", [*times], [60] * many, [12] * many, [12] * many, [30] * many, [None] * many, [track])
-    world = oversized(has_hpa=True).world()
-    world.pasts = SimpleNamespace(recall=lambda *_, **__: Recalled(past))
-    assert savings(world).monthly_saving == pytest.approx(10 * 73 / 4)
+    world = estate.world()
+    world.pasts = SimpleNamespace(recall=lambda ref, *_, **__: Recalled(past if ref.name == "web" else None))
+    return world
+
+
+def test_a_nights_waste_counts_for_the_nights_hours():
+    assert savings(with_quiet_nights(oversized(has_hpa=True))).monthly_saving == pytest.approx(10 * 73 / 4)
+
+
+def test_room_that_is_there_only_at_night_frees_a_node_only_at_night():
+    estate = Estate(*["small"] * 12, "large", "large")
+    web = estate.deploy("web", 1800, *range(12), uses=18)
+    estate.objects.append(m.hpa(web, m.resource("cpu", 80), minimum=12, maximum=30))
+    estate.deploy("base", 2100, *range(12))
+    estate.deploy("cache", 1700, 12, marks=PINNED)
+    estate.deploy("other", 1700, 13, marks=PINNED)
+    for at in (12, 13):
+        estate.node_of(estate.serving[at])["spec"]["unschedulable"] = True
+    plan = savings(with_quiet_nights(estate))
+    assert ([each.share for each in plan.steps], plan.monthly_saving) == ([0.25, 0.25], pytest.approx(2 * 182.5 / 4))
 
 
 def test_a_change_may_free_a_node_by_making_room_elsewhere():
@@ -142,7 +160,7 @@ def test_a_pool_is_one_change_and_without_prices_the_plan_is_in_cores(disruption
     plan = savings(world)
     (step,) = plan.steps
     assert (step.fixes[0].kind, step.frees, step.cores) == ("nodepool.set-disruption", ["node-a", "node-c"], 8)
-    assert (plan.monthly_saving, plan.monthly_cost, plan.unread[0].source) == (None, None, "prices")
+    assert (plan.monthly_saving, plan.monthly_cost, plan.unread[-1].source) == (None, None, "prices")
     assert (removal_by(world, step.fixes[0]).instances, nodes_freed_by(world, step.fixes[0])) == (
         2,
         ("node-a", "node-c"),
