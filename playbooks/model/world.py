@@ -87,14 +87,14 @@ class World:
     def afresh(self) -> "World":
         """The same view for another question, with nothing marked unread yet."""
         world = self.through(self.source, self.account.source)
-        world._derived, world.prices = self._derived, self.prices
+        world._derived = self._derived
         return world
 
     def through(self, source: Source, aws: AccountSource | None) -> "World":
         """The same cluster and time, behind other sources."""
         world = World(self.cluster, self.now, source, self.hpa_defaults, aws)
         world.quotes_boot_logs, world.history = self.quotes_boot_logs, self.history
-        world.pasts, world.backtests = self.pasts, self.backtests
+        world.pasts, world.backtests, world.prices = self.pasts, self.backtests, self.prices
         world.tell, world.for_each, world.place, world.kept = self.tell, self.for_each, self.place, self.kept
         return world
 

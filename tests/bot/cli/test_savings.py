@@ -48,6 +48,19 @@ def test_without_prices_the_plan_is_in_cores_and_says_why(ask):
     assert ("4 cores" in text.splitlines()[0], "--prices" in text) == (True, True)
 
 
+def test_a_saved_answer_keeps_its_cost(run, tmp_path):
+    estate = Estate("small", "large")
+    estate.deploy("base", 2100, 0)
+    estate.deploy("cache", 100, 1, marks=PINNED)
+    (tmp_path / "saved.json").write_text(json.dumps(estate.documents()))
+    (tmp_path / "settings.yaml").write_text("clusters: [{name: prod, prices: {large: 0.25}}]")
+    asked = "why", f"node/node-{estate.serving[1]}", "--json"
+    files = "--from", tmp_path / "saved.json", "--now", NOW.isoformat(), "--config", tmp_path / "settings.yaml"
+    saved = json.loads(run(*asked, *files, "--save", tmp_path / "bundle")[1])
+    assert saved["monthly_cost"] == 182.5
+    assert json.loads(run(*asked, "--from", tmp_path / "bundle")[1]) == saved
+
+
 def test_in_csv_text_stays_text(ask):
     (row,) = csv.DictReader(io.StringIO(ask("--csv", prices=b"large: 1")[1]))
     assert (row["namespace"], row["monthly_saving"]) == ("'@sum", "730.0")
