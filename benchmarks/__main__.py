@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks import shapes, terminal
+from benchmarks import past, shapes, terminal
 from benchmarks.big_lab import big_lab
 from benchmarks.serving import BURST, serving
 from bot.sources.cluster.live import PAGE_SIZE
@@ -40,6 +40,7 @@ def in_the_terminal(lab, fleet):
             assert all(each["verdict"] == "held" and each["findings"][0]["fixes"] for each in of_hpas)
         ratio_row(f"Scan in the terminal, {name}", scan.seconds, dump.seconds, "s", 0.35, "The dump")
         ratio_row("Its peak memory", scan.mebibytes, dump.mebibytes, "MiB", 0.15, "The dump")
+        ratio_row("A savings plan", terminal.savings(lab).seconds, scan.seconds, "s", 2, "That scan")
         most = len(kinds.KINDS) + lab.plane.objects // PAGE_SIZE
         row("Its calls to Kubernetes", f"{calls} (and {aws_calls} to AWS)", "", f"≤ {most}", calls <= most)
     ratio_row("A node in the terminal", terminal.one_node(lab).seconds, pods.seconds, "s", 2, "The list")
@@ -97,6 +98,14 @@ def of_shapes(folder):
         ratio_row(name, measure(), plain, "s", 3, "A plain scan")
 
 
+def of_the_past(_):
+    history, backtest, fetch = past.week_from_prometheus()
+    ratio_row("A week's history of an HPA", history, fetch, "s", 2, "Fetching its series")
+    ratio_row("A backtest on that week", backtest, fetch, "s", 2, "Fetching its series")
+    size = past.mebibytes_of_the_record()
+    row(f"Redis for 14 days of {past.HPAS:,} HPAs", f"{size:.0f} MiB", "", "≤ 150", size <= 150)
+
+
 def of_the_largest(folder):
     scan = terminal.from_files(shapes.save(folder / "largest", shapes.plain(MOST_NODES), MOST_NODES), "scan")
     row(
@@ -118,7 +127,7 @@ def fleets(lab):
 
 
 LIVE = {"terminal": in_the_terminal, "slack": in_slack, "churn": under_churn}
-FROM_FILES = {"shapes": of_shapes, "largest": of_the_largest}
+FROM_FILES = {"shapes": of_shapes, "past": of_the_past, "largest": of_the_largest}
 
 
 def main(parts):
@@ -140,4 +149,4 @@ def main(parts):
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the lab's processes are stopped too
     os.environ.update(SEALED)
-    main(sys.argv[1:] or [*LIVE, "shapes"])
+    main(sys.argv[1:] or [*LIVE, "shapes", "past"])

@@ -35,6 +35,13 @@ def scan(lab):
     return figures, printed["reports"], lab.plane.calls() - before[0], len(lab.aws.calls) - before[1]
 
 
+def savings(lab):
+    output = lab.folder / "savings.json"
+    figures = run([SCALEWHY, "savings", "--json"], lab.environment, output)
+    assert json.loads(output.read_text())["steps"]
+    return figures
+
+
 def light_node(lab):
     """Nothing holds it, so all its pods have to be fitted elsewhere."""
     pinned = {node for app in lab.plane.apps if "volumes" in population.pod_spec(app) for node in app.nodes}

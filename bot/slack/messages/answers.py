@@ -132,8 +132,9 @@ def _body(
     is_terse = room is Room.TERSE
     for at, cause in enumerate(causes[:count]):
         first, fix = cause.first, cause.fix
-        reason = _reason(report, cause, words) if at == 0 else _further_reason(first)
-        lines = [told(f"{reason} {cause.repeats}", 900)]
+        reason = _reason(report, cause, words) if at == 0 else _further_reason(first, causes[0].first)
+        yield from [section(text)] if (text := told(f"{reason} {cause.repeats}", 900)) else ()
+        lines = []
         if fix and (at == 0 or room is Room.RISK):
             effect = brief.sentences(fix.effect.text)
             # A backtest is worth its words, and one that warns comes first.
@@ -150,7 +151,7 @@ def _body(
             and 0 < len(diff := yaml_diff(fix)) <= MOST_DIFF_LINES
         ):
             lines.append(code(diff, 600))
-        yield from [section(text)] if (text := "\n".join(filter(None, lines))) else ()
+        yield from [section("\n".join(lines))] if lines else ()
     if causes[count:]:
         yield context(f"Details has {wording.plural(len(causes) - count, 'more cause')}.")
 
@@ -166,9 +167,9 @@ def _reason(report: Report, cause: brief.Cause, words: int) -> str:
     return " ".join(filter(None, [brief.within(summary, words - len(advice.split())), end * (words >= 0), advice]))
 
 
-def _further_reason(finding: Finding) -> str:
-    """A near miss is in the sum already."""
-    if finding.code in NEAR_MISSES or finding.role is Role.EXPLAINS:
+def _further_reason(finding: Finding, foremost: Finding) -> str:
+    """A near miss is in the sum already, and "it will go" or "it is fine" would contradict what stands above."""
+    if finding.code in NEAR_MISSES or finding.role > max(foremost.role, Role.UNCLEAR):
         return ""
     _, because, reason = finding.headline.partition(" because ")
     return brief.within(f"Also, {reason.replace(' also ', ' ')}" if because else finding.headline, 25)
