@@ -12,6 +12,7 @@ from playbooks.savings.simulation import Lever, Site, State
 
 # Nodes compete for room, so the best step now may spoil two better ones. With this few, each is tried as the next.
 LOOK_AHEAD_AMONG = 8
+LOOK_AHEAD_NODES = 100  # each try goes over them all
 MOST_TRIALS = 24  # to find which of many levers are needed together
 
 
@@ -43,6 +44,8 @@ class Search:
                 self._bears_on[lever].add(name)
 
     def steps(self, state: State) -> list[Pull]:
+        if len(state.sites) > LOOK_AHEAD_NODES:
+            return list(self._greedily(state))
         found: list[Pull] = []
         while 1 < len(options := self._options(state, LOOK_AHEAD_AMONG + 1)) <= LOOK_AHEAD_AMONG:
             found.append(max(options, key=lambda e: (round(_total([e, *self._greedily(e.state)]), 6), e.worth)))

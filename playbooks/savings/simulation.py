@@ -143,6 +143,14 @@ class State:
             (room.get(e, 0) / size[e].milli for e in ("cpu", "memory") if e in size and size[e].milli), default=0
         )
 
+    def _surely_stranded(self, node: str, moving: Sequence[Pod]) -> Pod | None:
+        """A quick look at the choosy pods, and at the one that failed last time, spares placing all the others."""
+        last = self.stranded.get(node)
+        for pod in (each for each in moving if each.spec.node_selector or (last and each.path == last.path)):
+            if not self.layout.may_take(pod, (each for each in self.layout.hosts if each != node)):
+                return pod
+        return None
+
     def _tried(self, site: Site) -> "State":
         name = site.node.name
         if self.lacks_room_above(site) or self.kept_by(site, pods := self.pods_on(name)):
@@ -150,6 +158,8 @@ class State:
         if not site.is_light(pods, self.applied):
             return self
         moving = [site.wishes.get(e.path, e) if e.path not in self.smaller else e for e in pods if is_movable(e)]
+        if stranded := self._surely_stranded(name, moving):
+            return replace(self, stranded={**self.stranded, name: stranded})
         moves = self.layout.empty([name], moving, site.rules.emptied_node if site.rules else AFTERWARDS)
         if isinstance(moves, Stranded):
             return replace(self, stranded={**self.stranded, name: moves.pod})
