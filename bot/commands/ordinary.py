@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from difflib import get_close_matches
-from itertools import pairwise
 
 from bot.commands import asked
 from bot.commands.alerts import Alert
@@ -32,9 +31,8 @@ def targets_in(said: str, catalog: Catalog, cluster: str, namespace: str = "") -
     if pasted := _PASTED.search(text := plain(said)):
         return [parse_target([pasted[0].rstrip(".,?!)")], namespace)]
     names, text = {ref.name for ref in catalog.leads_to}, re.sub(r"\bin general\b", "", text.lower())
-    for first, second in pairwise(re.findall(r"[\w-]+", text)):
-        if f"{first}-{second}" in names:
-            text = text.replace(f"{first} {second}", f"{first}-{second}")
+    for name in sorted((each for each in names if each.replace("-", " ") in text), key=len, reverse=True):
+        text = text.replace(name.replace("-", " "), name)
     found = Alert(text).named(catalog, cluster)
     return [*map(Target.of, [ref for ref in found if namespace and ref.namespace in ("", namespace)] or found)]
 
@@ -72,6 +70,6 @@ def fleet_question(command: asked.OfTarget, catalog: Catalog, *, has_subject: bo
     if _OF_PENDING.search(text) and (not has_subject or "pods" in text or text.strip(" ?") == "pending"):
         return asked.ListPending(namespace, cluster)
     is_of_all = _OF_THE_FLEET.search(text) and (not has_subject or re.search("cluster(?!.auto)|fleet|all ", text))
-    return (
-        asked.Scan(namespace, cluster) if (named and not (has_subject and len(text.split()) > 3)) or is_of_all else None
-    )
+    # In "chekout -n shop", the namespace only says where to look for a name.
+    is_of_a_namespace = named and command.target.name in ("", *named) and not (has_subject and len(text.split()) > 3)
+    return asked.Scan(namespace, cluster) if is_of_a_namespace or is_of_all else None

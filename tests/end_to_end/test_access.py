@@ -103,7 +103,7 @@ def test_each_channel_reads_only_what_it_may(plane, namespace, bot_kubeconfig, a
         ]
 
         withheld = "boot logs aren't shown in this channel"
-        assert [withheld in say("asg/render-gpu", channel=each).content for each in (CHANNEL, "C0LOGS")] == [
+        assert [withheld in say("details asg/render-gpu", channel=each).content for each in (CHANNEL, "C0LOGS")] == [
             True,
             False,
         ]

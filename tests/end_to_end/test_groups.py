@@ -43,7 +43,8 @@ def test_a_raised_grace_period_lets_the_slow_boot_finish(aws, slack, redis_serve
     with Bot(tmp_path, slack, NO_CLUSTER, redis_server.url, "http", aws=aws):
         answer = slack.next_message(lambda: slack.slash("asg/render-gpu", ASKER))
         assert "its grace period of 5 minutes" in answer.text
-        assert "health-check grace ends (5 minutes): FIRED" in answer.content
+        details = slack.next_message(lambda: slack.click(answer, "Details", ASKER))
+        assert "health-check grace ends (5 minutes): FIRED" in details.content
         card = slack.next_message(lambda: slack.click(answer, "fix:asg.set-grace-period", ASKER))
         assert all(words in card.content for words in ("300 → 720", "is a guess", "health_check_grace_period = 720"))
         assert "not yet exercised" in slack.next_message(lambda: slack.click(card, "approve", APPROVER)).text
@@ -68,7 +69,8 @@ def test_the_autoscalers_timer_is_raised_from_the_measured_boot(
         assert (
             answer.text == "Cluster Autoscaler gives up on ci-gpu's new nodes after 5 minutes, and they need 8 minutes."
         )
-        assert all(words in answer.content for words in ("left behind", "out of scale-ups until", "readiness probes"))
+        details = slack.next_message(lambda: slack.click(answer, "Details", ASKER))
+        assert all(words in details.content for words in ("left behind", "out of scale-ups until", "readiness probes"))
         assert "Couldn't read" not in answer.content
         card = slack.next_message(lambda: slack.click(answer, "fix:autoscaler.set-flag", ASKER))
         slack.click(card, "approve", APPROVER)

@@ -49,8 +49,9 @@ def test_without_them_the_new_nodes_stay_until_a_drain_empties_them(burst, slack
         assert burst.occupied() == burst.new_nodes
         answer = ask(slack, f"storefront -n {namespace}")
         assert answer.text.endswith("is already down to 4 replicas, but 2 nodes stay: each keeps one of its pods.")
+        details = ask(slack, f"details storefront -n {namespace}")
         assert all(
-            words in answer.content for words in ("left occupied   ← holds", "workers is at 6 with a minimum of 4")
+            words in details.content for words in ("left occupied   ← holds", "workers is at 6 with a minimum of 4")
         )
         assert "fix:node.drain:0" in [each["action_id"] for each in ask(slack, burst.new_nodes[0]).buttons]
         approve(slack, slack.next_message(lambda answer=answer: slack.click(answer, "fix:node.drain", ASKER)))

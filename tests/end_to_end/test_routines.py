@@ -153,7 +153,7 @@ def test_samples_narrow_when_a_window_ends(plane, namespace, redis_server, start
         for count in (2, 3):
             clock.advance(minutes=2)
             wait_for(lambda count=count: redis_server.client.llen(f"scalewhy:lab:history:hpa/{namespace}/web") == count)
-        answer = say(f"web -n {namespace}")
+        answer = say(f"details web -n {namespace}")
         assert ("(in 11 minutes)" in answer.text, "going by samples" in answer.content) == (True, True)
 
 

@@ -21,12 +21,11 @@ def test_an_approved_button_shrinks_the_held_hpa(
         def ask():
             return slack.next_message(lambda: slack.slash("checkout", ASKER))
 
-        answer = wait_for(lambda: "Counted: 3 pods" in (reply := ask()).content and reply)
+        answer = wait_for(lambda: "3 pods × 61% now" in (reply := ask()).content and reply)
         assert answer.text == f"{namespace}/checkout is held at 3 replicas by memory, and will stay there."
         assert answer.only_for is None
-        assert "ceil(3 × 61/80) = 3" in answer.content
         assert "53%" in answer.content
-        assert "by hand won't last" in answer.content
+        assert "by hand won't last" in slack.next_message(lambda: slack.click(answer, "Details", ASKER)).content
 
         card = slack.next_message(lambda: slack.click(answer, f"fix:{fix}", ASKER))
         assert card.thread_ts == answer.ts

@@ -16,6 +16,7 @@ from playbooks.fixes.kinds.pod_delete import DeletePods
 from playbooks.model import kinds
 from playbooks.model.fix import FixRequest
 from playbooks.model.kinds import Ref
+from playbooks.model.past import NoPast
 from playbooks.model.steps import value_at
 from tests import manifests as m
 from tests.lab.bot_process import APPROVER, ASKER
@@ -107,6 +108,7 @@ class Cluster:
         for each in self.saved.objects:
             each["metadata"] |= {"uid": f"uid-{each['metadata']['name']}", "resourceVersion": "1"}
         self.api, self.unread = Api(self.saved.objects), []
+        self.pasts = NoPast()
 
     def start(self, name, on=1):
         pod = self.saved.pod(name, self.saved.serving[on])
@@ -115,6 +117,9 @@ class Cluster:
     @property
     def is_cordoned(self):
         return self.node["spec"].get("unschedulable", False)
+
+    def world_for_scan(self, _):
+        return self.world()
 
     def world(self):
         world = self.saved.world()

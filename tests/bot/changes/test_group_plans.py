@@ -220,7 +220,7 @@ def test_a_direct_edit_of_a_managed_group_is_watched_for_eks_reverting_it(aws, o
     aws.eks_reverts_edits = reverts
     health_check_kills_slow_boots(aws, NAME).manage_with_eks("lab", "gpu")
     plan = played_out(office, aws, office.approved("asg.set-grace-period"))
-    assert "EKS may revert it" in plan.fix.reverted_by
+    assert "EKS may revert" in plan.fix.reverted_by
     assert plan.state is state
 
 

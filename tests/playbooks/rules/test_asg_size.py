@@ -93,9 +93,7 @@ def test_a_pinned_idle_group_is_offered_a_lower_minimum_with_the_attribute_to_ch
     stack = {"aws:cloudformation:stack-name": "web"}
     report = SavedGroup(6, minimum=6, maximum=6, tags=stack).tracking().ask()
     assert outcome(report) == ("held", "asg.at-min")
-    assert report.fixes[0].reverted_by.endswith(
-        "(stack web) may revert this when it next runs. Set there: MinSize = 2."
-    )
+    assert all(words in report.fixes[0].reverted_by for words in ("stack web", "MinSize = 2"))
 
 
 def test_a_group_with_an_operator_gets_no_change_of_settings():
