@@ -7,6 +7,7 @@ from urllib.parse import unquote
 _LINK = re.compile(
     r"<?(https://[\w.-]*console\.(?:aws\.amazon\.com|amazonaws(?:-us-gov\.com|\.cn))/[^\s|>]*)(?:\|[^>]*)?>?"
 )
+_REGION = r"([a-z]{2}(?:-[a-z]+)+-\d)\b"
 _FORMS = {
     r"\b(i-[0-9a-f]{8,17})\b": "{0}",
     r"/clusters/[\w-]+/nodes/([\w.-]+)": "node/{0}",
@@ -20,7 +21,7 @@ def without_console_links(text: str) -> str:
 
 
 def _meant_by(url: str) -> str:
-    region = re.search(r"(?:region=|//(?:[\w-]+\.)?)([a-z]{2}(?:-[a-z]+)+-\d)\b", url)
+    region = re.search(rf"region={_REGION}", url) or re.search(rf"//(?:[\w-]+\.)?{_REGION}", url)
     for pattern, form in _FORMS.items():
         if found := re.search(pattern, url):
             return form.format(*found.groups(), region=region[1] if region else "")

@@ -124,7 +124,7 @@ def _command(typed: Typed, said: str, is_mention: bool) -> Command:
         raise BadInput(f"Only {wording.names(takers)} take{'s' * (len(takers) == 1)} {min(extra)}.")
     command = _of_verb(verb, replace(typed, words=words[1:]), is_mention) or _question(words, typed, is_mention)
     if isinstance(command, asked.Why | asked.LookBack | asked.WhatIf) and not command.target.kind:
-        command = replace(command, said=said)
+        command = replace(command, said=_OPTION.sub("", said).strip())
     if isinstance(command, asked.OfTarget | asked.OfNamespace):
         return replace(command, is_anywhere=typed.is_anywhere)
     return command

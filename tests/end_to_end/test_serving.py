@@ -49,7 +49,7 @@ def test_everyday_requests_each_get_their_reply(plane, namespace, slack, redis_s
         assert say(f"scan -n {namespace}").text == "1 autoscaler: 1 held."
         typo = say(f"chekout -n {namespace}")
         assert (typo.only_for, f"Did you mean hpa/checkout -n {namespace}?" in typo.text) == (ASKER, True)
-        assert "is not a target" in say("<!channel> hi").text
+        assert say("<!channel> hi").only_for == ASKER
         assert "Configured: lab" in say("checkout --cluster prod").text
 
         uninvited = say(f"checkout -n {namespace}", channel="C0ELSEWHERE")
