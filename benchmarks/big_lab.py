@@ -83,9 +83,8 @@ class BigPlane(ControlPlane):
 
     def _run_autoscaler(self):
         """Its pod, with as long a log as scalewhy reads."""
-        told = (
-            f"Node {population.node_name(n % self.nodes)} unremovable: cpu requested is above" for n in range(10_000)
-        )
+        busy = itertools.cycle(population.node_name(n) for n in range(self.nodes) if not population.is_light(n))
+        told = (f"Node {name} unremovable: cpu requested is above" for name in itertools.islice(busy, 10_000))
         log = "".join(
             f"I{datetime.now(UTC):%m%d %H:%M:%S}.000000       1 eligibility.go:163] {each}\n" for each in told
         )

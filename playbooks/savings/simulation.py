@@ -64,6 +64,7 @@ class Site:
     candidate: Candidate | None = None  # under Karpenter
     may_be_swapped: bool = False
     unsaved: Sequence[Unread] = ()  # what might keep it too, and wasn't there to be read
+    full_below: Mapping[str, float] = field(default_factory=dict)  # with less room than this, it is surely too busy
 
     def is_empty(self, pods: Sequence[Pod]) -> bool:
         return self.candidate is not None and leave_empty([*filter(is_reschedulable, pods)], self.candidate.settings)
@@ -131,11 +132,15 @@ class State:
     def settled(self, among: Iterable[str]) -> tuple["State", list[Site]]:
         """A removal never makes room for another, so one turn for each node is enough. The emptiest go first."""
         state, gone = self, []
-        sites = [self.sites[name] for name in among if name in self.sites]
+        sites = [self.sites[name] for name in among if name in self.sites and not self._is_surely_busy(name)]
         for site in sorted(sites, key=lambda each: (-self._free_share(each), -each.worth, each.node.name)):
             state = state._tried(site)
             gone += [] if site.node.name in state.sites else [site]
         return state, gone
+
+    def _is_surely_busy(self, node: str) -> bool:
+        room = self.layout.hosts[node].room
+        return any(room.get(name, 0) < least for name, least in self.sites[node].full_below.items())
 
     def _free_share(self, site: Site) -> float:
         room, size = self.layout.hosts[site.node.name].room, site.node.status.allocatable

@@ -9,6 +9,7 @@ from playbooks.controllers.eviction import closing_loss, refusing_budgets
 from playbooks.controllers.karpenter.consolidation import UNINITIALIZED, Move
 from playbooks.controllers.karpenter.pods import is_budgeted
 from playbooks.controllers.scale_down_loop import CORDONED
+from playbooks.controllers.scheduler.fit import requests_of
 from playbooks.controllers.scheduler.layout import Layout
 from playbooks.fixes.build import build
 from playbooks.fixes.kinds.node_drain import DrainNodes
@@ -29,7 +30,7 @@ from playbooks.rules.node import remedies
 from playbooks.savings.caveats import gaps_of, harm_of_evicting
 from playbooks.savings.simulation import Keeper, Lever, Site, State
 from playbooks.views.autoscaler.flags import seconds_in
-from playbooks.views.autoscaler.options import CLUSTER_LIMITS
+from playbooks.views.autoscaler.options import CLUSTER_LIMITS, DEFAULT_THRESHOLD
 from playbooks.views.karpenter.consolidation import refusal_to_swap
 from playbooks.views.node.blockers import budgets_of
 from playbooks.views.node.view import NodeView
@@ -111,6 +112,7 @@ class Sites:
             view.options.threshold(view.node).value,
             self._of_finding(overhead).lever if overhead else None,
             unsaved=gaps,
+            full_below=_full_below(view),
         )
 
     def _under_karpenter(self, view: NodeView, holding: Sequence[Finding], gaps: Sequence[Unread]) -> Site:
@@ -256,3 +258,13 @@ def _closing_loss(budget: DisruptionBudget, lever: Lever | None) -> int | None:
     if lever:
         return 1 if any(map(keeps_a_fixed_count, lever.fixes)) else None
     return closing_loss(budget, budget.status.expected_pods or budget.status.current_healthy) if budget.status else None
+
+
+def _full_below(view: NodeView) -> dict[str, float]:
+    """The room at which its movable pods alone are over the threshold. That spares adding them up at each try."""
+    if view.options.rules.gpu_resource(view.node):
+        return {}
+    free = 1 - max(view.options.threshold(view.node).value, DEFAULT_THRESHOLD)
+    others = [requests_of(pod.spec) for pod in or_empty(view.pods) if pod.is_terminating or not is_movable(pod)]
+    sizes = {name: size.milli for name, size in view.node.status.allocatable.items() if name in ("cpu", "memory")}
+    return {name: free * size - sum(each[name] for each in others) - 1 for name, size in sizes.items()}

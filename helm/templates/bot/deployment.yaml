@@ -75,7 +75,7 @@ spec:
             - {{ toJson . }}
             {{- end }}
       volumes:
-        - {name: tmp, emptyDir: {sizeLimit: 128Mi}}
+        - {name: tmp, emptyDir: {sizeLimit: {{ empty .Values.settings.repositories | ternary "128Mi" "2Gi" }}}}
         - {name: settings, configMap: {name: {{ include "scalewhy.name" . }}}}
         {{- with .Values.kubeconfig.existingSecret }}
         - {name: kubeconfig, secret: {secretName: {{ quote . }}}}

@@ -131,11 +131,11 @@ class Layout:
     def _placing(self, pods: Sequence[Pod]) -> Iterator[tuple[Pod, str | None, "Layout"]]:
         """Each pod with its destination, and the layout once it is there."""
         hosts = dict(self.hosts)
-        layout = replace(self, hosts=hosts)
+        layout = replace(self, hosts=hosts, pods=self.pods.own_copy())
         for pod in sorted(pods, key=_bulk):
             if host := layout._destination(pod):
                 hosts[host.name] = _with_room(host, requests_of(pod.spec), -1)
-                layout = replace(layout, pods=layout.pods.moving(pod, host.name))
+                layout.pods.move(pod, host.name)
             yield pod, host.name if host else None, layout
 
     def _destination(self, pod: Pod) -> Host | None:

@@ -39,8 +39,8 @@ class PodIndex:
     """The pods as they were read, with the moves of a simulation laid over them."""
 
     _index: _Index
-    _moved: Mapping[str, str | None] = field(default_factory=dict)  # by path, the new node, or None for none
-    _arrived: Mapping[str, Sequence[Pod]] = field(default_factory=dict)  # by node
+    _moved: dict[str, str | None] = field(default_factory=dict)  # by path, the new node, or None for none
+    _arrived: dict[str, Sequence[Pod]] = field(default_factory=dict)  # by node
 
     @classmethod
     def of(cls, by_node: Mapping[str, Sequence[Pod]]) -> "PodIndex":
@@ -68,10 +68,14 @@ class PodIndex:
     def without(self, pods: Iterable[Pod]) -> "PodIndex":
         return replace(self, _moved={**self._moved, **{pod.path: None for pod in pods}})
 
-    def moving(self, pod: Pod, node: str) -> "PodIndex":
+    def own_copy(self) -> "PodIndex":
+        """For `move`. A copy for each pod would take the square of the time."""
+        return replace(self, _moved=dict(self._moved), _arrived=dict(self._arrived))
+
+    def move(self, pod: Pod, node: str) -> None:
         """The pod must be one of those that were read."""
-        arrived = {**self._arrived, node: (*self._arrived.get(node, ()), pod)}
-        return replace(self, _moved={**self._moved, pod.path: node}, _arrived=arrived)
+        self._arrived[node] = (*self._arrived.get(node, ()), pod)
+        self._moved[pod.path] = node
 
     def _present(self, seats: Iterable[Seat]) -> Iterator[Seat]:
         return ((node, pod) for first, pod in seats if (node := self._moved.get(pod.path, first)))
