@@ -16,9 +16,10 @@ RUN python3 -m venv /opt/build \
 
 # What a pull request needs, from conda-forge. With an empty value, the image goes without.
 ARG PROGRAMS="git=2 kubernetes-helm=3 kustomize=5"
-RUN mkdir /opt/programs && /opt/build/bin/python -c "import asyncio, rattler, sys; \
+# os._exit, because rattler's threads can crash an interpreter that is shutting down.
+RUN mkdir /opt/programs && [ -z "${PROGRAMS}" ] || /opt/build/bin/python -c "import asyncio, os, rattler, sys; \
 records = asyncio.run(rattler.solve(['conda-forge'], sys.argv[1:], virtual_packages=rattler.VirtualPackage.detect())); \
-asyncio.run(rattler.install(records, '/opt/programs', show_progress=False))" ${PROGRAMS} \
+asyncio.run(rattler.install(records, '/opt/programs', show_progress=False)); os._exit(0)" ${PROGRAMS} \
     && chmod -R a+rX,go-w /opt/programs
 
 COPY pyproject.toml README.md ./

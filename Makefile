@@ -16,7 +16,7 @@ $(READY): pyproject.toml requirements-dev.txt
 	@touch $@
 
 test: $(READY)
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest -q -n 3 --dist loadfile $(ARGS)
 
 soak: $(READY)
 	$(BIN)/python -m pytest -q --require-lab --soak tests/end_to_end/test_faults.py tests/end_to_end/test_cluster_faults.py

@@ -64,13 +64,18 @@ def _passed_through(
     """A value that is named after the field or a map around it, and is put there as it is."""
     for place in places:
         for depth, key in enumerate(field, 1):
-            if isinstance(key, str) and str(place[-1]).lower() in (key.lower(), _ALSO_CALLED.get(key.lower())):
+            if isinstance(key, str) and _is_named_after(str(place[-1]).lower(), key.lower()):
                 before, after = value_at(target, field[:depth]), value_at(wanted, field[:depth])
                 if isinstance(after, list) and not known.get(place):
                     yield place, after
                     continue
                 own = (each for each in differences(before, after) if each.path == field[depth:])
                 yield from (((*place, *each.path), each.after) for each in own)
+
+
+def _is_named_after(name: str, key: str) -> bool:
+    """Many values end in "annotations", so such a key has to match whole."""
+    return name in (key, _ALSO_CALLED[key]) if key in _ALSO_CALLED else name.endswith(key)
 
 
 def _as_a_flag(known: Mapping[Path, Any], difference: Difference) -> Iterator[Guess]:
