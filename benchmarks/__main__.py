@@ -1,4 +1,4 @@
-"""Prints the table of docs/speed.md, and exits 1 if a target is missed."""
+"""Prints the figures of docs/speed.md, and exits 1 if a target is missed."""
 
 import compileall
 import os
