@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -47,6 +48,12 @@ def sealed(monkeypatch):
         monkeypatch.delenv(name)
     for name, value in wanted.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(autouse=True)
+def quiet_log():
+    """An earlier test may have set up the log as `serve` does."""
+    logging.getLogger("bot").setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

@@ -75,7 +75,8 @@ def test_a_groups_third_value_is_no_reversion(aws, redis_server, caplog):
     plan = office.desk.propose(FixRequest(GROUP, SetTimer("grace", 900)), ASKER, "C1", "1.0")
     plan = office.look(office.desk.decide(plan.id, APPROVER, "2.0", approve=True))
     group.fields["HealthCheckGracePeriod"] = 1000
-    assert (office.look(plan, minutes=1).state, plan.id in caplog.text) == (State.UNEXERCISED, False)
+    assert office.look(plan, minutes=1).state is State.UNEXERCISED
+    assert [each for each in caplog.records if each.levelname == "WARNING" and plan.id in each.getMessage()] == []
 
 
 def test_a_worker_takes_a_due_plan_after_an_outage_that_it_logs_once(office, monkeypatch, caplog):

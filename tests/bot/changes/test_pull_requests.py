@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 import yaml
+from msgspec.structs import replace
 
 from bot.changes.arrival import news_of
 from bot.commands.targets import Target
@@ -11,7 +12,8 @@ from bot.doctor.repositories import check_repository
 from bot.errors import BadInput
 from bot.settings import ClusterSettings, Repository
 from bot.sources.connection import Cluster
-from bot.sources.git import forges
+from bot.sources.git import forges, writer
+from bot.sources.writes import WriteRefused, WriteTurnedAway
 from bot.store.records import State
 from bot.store.routines import Merge, Proof
 from bot.store.store import Store
@@ -124,6 +126,33 @@ def test_a_file_that_changed_after_the_approval_stops_it(team):
     commit(lay_out(team.folder, {"hpa.yaml": f"# Changed.\n{HPA}"}))
     git(team.folder, "push", "--quiet")
     assert (team.ended(plan).state, team.branches) == (State.STALE, ["main"])
+
+
+def test_the_writer_itself_refuses_what_the_checks_before_it_may_have_missed(team):
+    team.publish({"hpa.yaml": HPA})
+    (step,) = team.propose().fix.steps
+
+    def too_late():
+        raise WriteTurnedAway("too late")
+
+    def is_refused(step, repositories=team.cluster.git, before_send=lambda: None):
+        heads = git(team.folder, "ls-remote")
+        with pytest.raises(WriteRefused):
+            writer.send(repositories, step, "Title", "Text", before_send)
+        return git(team.folder, "ls-remote") == heads
+
+    assert is_refused(replace(step, files=(replace(step.files[0], digest="other"),)))
+    assert is_refused(replace(step, branch="main"))
+    assert is_refused(step, repositories=None)
+    assert is_refused(step, before_send=too_late)
+
+
+def test_a_forges_own_error_leaves_the_request_in_doubt(team, gitea):
+    team.publish({"hpa.yaml": HPA})
+    with ForgeApi("github", team.path.removeprefix("/repos/"), gitea.token) as api:
+        team.use(forge="github", api_url=api.url)
+        api.refusal = 502
+        assert (team.ended(team.approved()).journal[0].is_in_doubt, len(team.branches)) == (True, 2)
 
 
 def test_a_refused_push_is_named_and_leaves_nothing(team, gitea):
