@@ -1,3 +1,5 @@
+from collections import Counter
+
 from bot.commands.questions import scan, why
 from bot.commands.targets import Target
 from bot.sources.cluster.live import LiveSource
@@ -23,7 +25,8 @@ def test_a_scan_lists_each_kind_once(plane, namespace, cluster):
     reports = scan(cluster.world_for_scan(namespace), namespace).reports
     calls = plane.calls_by_scalewhy(namespace)
     assert len(reports) == 4
-    assert len(calls) <= 8
+    # Which kinds are needed depends on how far the controllers have got, but none is read for each workload.
+    assert max(Counter(resource for _, resource, _ in calls).values()) < len(workloads), calls
 
 
 def test_the_servers_own_v1_form_of_an_hpa_reads_like_its_v2_form(plane, namespace):
