@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bot.sources.git.overlays import Overlay
+from bot.sources.git.overlays import Overlay, settings_in
 from bot.sources.git.programs import Declined
-from bot.sources.git.sources import KUSTOMIZATIONS, kustomization_in, loaded, read, yaml_files
+from bot.sources.git.sources import KUSTOMIZATIONS, kustomization_in, yaml_files
 from bot.sources.git.wanted import Document
 
 # A kustomization with no other keys leaves what lint looks at as it is written.
@@ -49,16 +49,12 @@ class Kustomized:
     def may_change(self, file: Path) -> bool:
         """Whether a kustomization that wasn't rendered may make something else of it."""
         is_kustomized = any(map(kustomization_in, file.resolve().parents))
-        return is_kustomized and not all(_is_harmless(_settings(each)) for each in self._unrendered)
+        return is_kustomized and not all(_is_harmless(settings_in(each, {})) for each in self._unrendered)
 
     def _give_up(self, file: Path, refusal: Declined, pass_over: Callable[[str], None]) -> None:
         self._unrendered.add(file)
-        if not _is_harmless(_settings(file)):
+        if not _is_harmless(settings_in(file, {})):
             pass_over(f"{file.parent} can't be rendered, so faults in its files are only warnings. {refusal}")
-
-
-def _settings(file: Path) -> Document:
-    return next((each for each in loaded(read(file), file.name) if isinstance(each, dict)), {})
 
 
 def _is_harmless(settings: Document) -> bool:
@@ -68,6 +64,8 @@ def _is_harmless(settings: Document) -> bool:
 
 
 def _is_a_patch(file: Path, kustomization: Path) -> bool:
-    entries = (each for key in ("patches", "patchesStrategicMerge") for each in _settings(kustomization).get(key) or ())
+    entries = (
+        each for key in ("patches", "patchesStrategicMerge") for each in settings_in(kustomization, {}).get(key) or ()
+    )
     names = (each.get("path", "") if isinstance(each, dict) else str(each) for each in entries)
     return any("\n" not in name and (kustomization.parent / name).resolve() == file for name in names)

@@ -1,11 +1,10 @@
 """A fix as the lines of YAML that it changes, for someone who will make the edit in Git."""
 
 import difflib
-from functools import reduce
 from typing import Any
 
 from playbooks.model.fix import Fix
-from playbooks.model.steps import Change, Patch
+from playbooks.model.steps import Change, Patch, nested
 
 
 def yaml_diff(fix: Fix) -> list[str]:
@@ -27,10 +26,8 @@ def _lines(change: Change, value: Any, other: Any) -> list[str]:
 
     if value is None:
         return []
-    nested = reduce(
-        lambda inner, key: [inner] if isinstance(key, int) else {key: inner}, change.path[::-1], _changed(value, other)
-    )
-    return [line.removesuffix(" {}").removesuffix(" []") for line in yaml.safe_dump(nested).splitlines()]
+    document = nested(change.path, _changed(value, other))
+    return [line.removesuffix(" {}").removesuffix(" []") for line in yaml.safe_dump(document).splitlines()]
 
 
 def _changed(value: Any, other: Any) -> Any:

@@ -34,6 +34,18 @@ def value_at(document: Any, path: Path) -> Any:
     return document
 
 
+def nested(path: Path, value: Any) -> Any:
+    """The smallest document with this value at that path. A list in it has that one item."""
+    for key in reversed(path):
+        value = [value] if isinstance(key, int) else {key: value}
+    return value
+
+
+def pointer_to(path: Path) -> str:
+    """As a JSON patch spells a path."""
+    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in path)
+
+
 class Change(Struct, frozen=True):
     """None stands for a field that isn't set. Equal sides make a pure precondition."""
 
@@ -66,7 +78,7 @@ class Patch(Struct, frozen=True, tag="patch", tag_field="step"):
         """A JSON patch that applies only while every `before` still holds."""
         tests, writes = [], []
         for change in self.changes:
-            pointer = "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in change.path)
+            pointer = pointer_to(change.path)
             # A Scale leaves a count of zero out.
             before = None if self.subresource == "scale" and change.before == 0 else change.before
             tests.append({"op": "test", "path": pointer, "value": before})

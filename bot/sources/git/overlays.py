@@ -17,7 +17,7 @@ from bot.sources.git.sources import Texts, attempts, kustomization_in, loaded, o
 from bot.sources.git.wanted import Difference, Document, differences
 from bot.sources.git.yaml_edit import REMOVED
 from playbooks.model.secrets import redact
-from playbooks.model.steps import Change, value_at
+from playbooks.model.steps import Change, pointer_to, value_at
 
 _OF_PLUG_INS = ("generators", "transformers", "validators")
 _OF_PATHS = ("resources", "bases", "components", "crds", "configurations", "patchesStrategicMerge", *_OF_PLUG_INS)
@@ -59,10 +59,10 @@ class Overlay:
                 places = re.finditer(rf"(?<=: )([\"']?){re.escape(str(before))}\1(?![\w.%])", read(file, texts))
                 yield from attempts(file, texts, *(partial(_with_value, at=each, value=after) for each in places))
         yield from in_place(self.own_files, texts, target, difference) if before is None else ()
-        settings = self._settings(texts)
+        settings = settings_in(self._kustomization, texts)
         # The older list is applied after the newer. A map that the overlay's labels make isn't there yet for a patch.
         keys = ["patches", *["patchesJson6902"] * ("patchesJson6902" in settings)]
-        with_parent = [{"op": "add", "path": _pointer(path[:-1]), "value": {path[-1]: after}}]
+        with_parent = [{"op": "add", "path": pointer_to(path[:-1]), "value": {path[-1]: after}}]
         patches = [_operations(target, wanted), *[with_parent] * (before is None)]
         group, _, version = str(target.get("apiVersion")).rpartition("/")
         for operations, key, name in product(patches, keys, self._names_of(target["metadata"]["name"])):
@@ -76,17 +76,14 @@ class Overlay:
 
     def _names_of(self, rendered: str) -> list[str]:
         """The overlay's own prefix and suffix are added after its patches."""
-        settings = self._settings({})
+        settings = settings_in(self._kustomization, {})
         own = rendered.removeprefix(str(settings.get("namePrefix", ""))).removesuffix(
             str(settings.get("nameSuffix", ""))
         )
         return list(dict.fromkeys([own, rendered]))
 
-    def _settings(self, texts: Texts) -> dict[str, Any]:
-        return _settings_in(read(self._kustomization, texts), self._kustomization.name)
-
     def _follow(self, kustomization: Path) -> None:
-        folder, settings = kustomization.parent, _settings_in(read(kustomization), kustomization.name)
+        folder, settings = kustomization.parent, settings_in(kustomization, {})
         self.folders.add(folder)
         if len(self.folders) > MOST_FOLDERS:
             raise Declined(f"The overlay has more than {MOST_FOLDERS} bases.")
@@ -103,12 +100,12 @@ class Overlay:
                     _refuse_remote_files(loaded(read(file), file.name))
 
 
+def settings_in(kustomization: Path, texts: Texts) -> Document:
+    return next((each for each in loaded(read(kustomization, texts), kustomization.name) if isinstance(each, dict)), {})
+
+
 def _outside(entry: str) -> Declined:
     return Declined(f"The overlay names {redact(entry)[:120]}, which isn't in the repository. Nothing else is fetched.")
-
-
-def _settings_in(text: str, name: str) -> dict[str, Any]:
-    return next((each for each in loaded(text, name) if isinstance(each, dict)), {})
 
 
 def _refuse_remote_files(settings: Any, key: object = "") -> None:
@@ -135,13 +132,9 @@ def _operations(target: Document, wanted: Document) -> list[dict[str, Any]]:
         start = path if after is REMOVED else Change.setting(target, path, after).path
         operation = {
             "op": "add" if before is None else "replace",
-            "path": _pointer(start),
+            "path": pointer_to(start),
             "value": value_at(wanted, start),
         }
-        operation = {"op": "remove", "path": _pointer(path)} if after is REMOVED else operation
+        operation = {"op": "remove", "path": pointer_to(path)} if after is REMOVED else operation
         operations += [operation] * (operation not in operations)
     return operations
-
-
-def _pointer(path: tuple[str | int, ...]) -> str:
-    return "".join("/" + str(key).replace("~", "~0").replace("/", "~1") for key in path)

@@ -8,7 +8,6 @@ import json
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import reduce
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -17,6 +16,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from playbooks.model.meta import Path
+from playbooks.model.steps import nested
 
 REMOVED = object()  # as a value, takes the key or the item out. None writes null.
 
@@ -67,7 +67,7 @@ def line_of(node: Node, path: Path) -> int:
 def edited(text: str, number: int, path: Path, value: Any) -> str:
     roots = documents(text)
     if not roots:
-        return _ended(text) + block(_nested(path, value), 0)
+        return _ended(text) + block(nested(path, value), 0)
     node, depth = roots[number], 0
     while depth < len(path) - 1 and (entry := _entry(node, path[depth])) and _is_open_block(entry[1]):
         node, depth = entry[1], depth + 1
@@ -75,12 +75,12 @@ def edited(text: str, number: int, path: Path, value: Any) -> str:
         return _in_flow(text, node, path, value)
     entry, rest = _entry(node, path[depth]), path[depth + 1 :]
     if entry is None:
-        return text if value is REMOVED else _added(text, node, path[depth], _nested(rest, value))
+        return text if value is REMOVED else _added(text, node, path[depth], nested(rest, value))
     if not rest and value is REMOVED:
         return _removed(text, node, entry) if node.value[1:] else _emptied(text, roots[number], path, entry)
     if rest and entry[1].value and not isinstance(entry[1], ScalarNode):
         return _in_flow(text, entry[1], rest, value)
-    return text if value is REMOVED else _replaced(text, node, entry, _nested(rest, value))
+    return text if value is REMOVED else _replaced(text, node, entry, nested(rest, value))
 
 
 def _entry(node: Node | None, key: str | int) -> tuple[Node, Node] | None:
@@ -227,10 +227,6 @@ def put(data: Any, path: Path, value: Any) -> None:
         data.append(value)
     else:
         data[key] = value
-
-
-def _nested(path: Path, value: Any) -> Any:
-    return reduce(lambda inner, key: [inner] if isinstance(key, int) else {key: inner}, reversed(path), value)
 
 
 def _ended(text: str) -> str:
